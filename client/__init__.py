@@ -1,0 +1,1 @@
+"""ctxkeep keeps an LLM agent's context small and loses nothing."""

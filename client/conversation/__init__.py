@@ -1,0 +1,1 @@
+"""Conversations: a numbered catalogue, and folding that lowers the bill."""

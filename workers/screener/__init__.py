@@ -1,0 +1,1 @@
+"""Picks the earlier items of a conversation that a new request needs."""
