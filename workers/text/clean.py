@@ -3,7 +3,8 @@
 import re
 
 _ESCAPE = re.compile(
-    r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])"
+    r"\x1b(?:\[8mha:[^\x1b\n]*+\x1b\[0m"  # a Jenkins console note, which is concealed text
+    r"|\[[0-?]*+[ -/]*+[@-~]|[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])"
 )
 _TO_COLUMN_ONE = re.compile(r"\x1b\[[01]?G")
 _BACKSPACES = re.compile(r"(\x08+)")
