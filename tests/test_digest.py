@@ -103,6 +103,11 @@ def test_finds_one_error_among_a_thousand_warnings_that_name_errors():
     assert result.count("warning") < 30
 
 
+def test_finds_one_error_in_a_flood_of_lesser_complaints():
+    noise = "".join(f"probe {n}: cannot open the optional cache\n" for n in range(20_000))
+    assert ERROR in shorten(f"{noise}{ERROR}\n{noise}")
+
+
 def test_keeps_the_first_error_and_the_summary_of_a_flood():
     errors = "".join(f"cart.c:{n}:1: error: unknown type 't{n}'\n" for n in range(200_000))
     result = shorten(f"{chatter(100)}{errors}200000 errors generated.\n")

@@ -58,17 +58,21 @@ _KEPT = {
     Kind.DETAIL: (0.96, 0.85, 0.96),
     Kind.OTHER: (0.88, 0.75, 0.95),
 }
-_LIGHTEST = 0.03
+_NEAR = 80  # lines before the end of its step at which a seed is halfway down to _FAR
+_FAR = 0.45
+_LIGHTEST = 0.03  # anything lighter is noise, and not worth the room even if there is some
 _MOST_ALARMS = 400
 _MOST_HINTS = 200
 _HINT_BLOCKS = 24  # weaker signs are sought only this near the end
-_MOST_MISFITS = 20
+_MOST_MISFITS = 20  # lines too long for what is left, after which the room counts as used
 _SHORT = 16  # a shorter line is punctuation or a heading, and repeats without being a repeat
 
 
 def quote_failure(transcript: Transcript, room: int, language: str) -> str | None:
     """The evidence in at most `room` characters, or None if nothing stands out."""
     alarms = list(islice(transcript.alarms(), _MOST_ALARMS))
+    if len(alarms) == _MOST_ALARMS:  # only a sample, which a flood of lesser signs can fill
+        alarms += islice(transcript.find(cues.UNMISTAKABLE), _MOST_ALARMS // 4)
     hints = list(islice(transcript.find(cues.HINT, last=_HINT_BLOCKS), _MOST_HINTS))
     marked = sorted({line.number: line for line in hints + alarms}.values())
     if not any(line.kind in cues.ALARMS for line in marked):
@@ -114,7 +118,7 @@ def _seeds(transcript: Transcript, marked: list[Line]) -> Iterator[Offer]:
         else:
             end, harmless = transcript.length, has_verdict
         weight *= 0.3 if harmless else 1.0
-        weight *= 0.45 + 0.55 / (1 + (end - line.number) / 80)
+        weight *= _FAR + (1 - _FAR) / (1 + (end - line.number) / _NEAR)
         shapes[shape := _shape(message)] += 1
         kinds[line.kind, step] += 1
         weight /= shapes[shape] ** 0.7 * kinds[line.kind, step] ** 0.1
@@ -166,8 +170,8 @@ def _in_run(transcript: Transcript, line: Line) -> bool:
     if len(line.text) < _SHORT and line.kind is not Kind.FAILURE:
         return False
     around = (transcript.line(line.number + offset) for offset in range(-2, 3))
-    same = bytes(other is not None and other.text == line.text for other in around)
-    return b"\1\1\1" in same
+    same = [other is not None and other.text == line.text for other in around]
+    return any(all(same[start : start + 3]) for start in range(3))
 
 
 def _shape(text: str) -> str:
