@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, get_args, get_origin
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -85,7 +85,8 @@ def override(
         try:
             checked[key] = msgspec.convert(plain, kind, strict=strict)
         except msgspec.ValidationError as error:
-            why = f"choose from {get_args(kind)}" if get_origin(kind) is Literal else error
+            choices = [choice for choice in get_args(kind) if isinstance(choice, str)]
+            why = f"choose from {', '.join(choices)}" if choices else error
             raise BadInput(f"bad value {value!r} for setting {key}{where}: {why}") from None
     return msgspec.structs.replace(settings, **checked)
 

@@ -1,0 +1,57 @@
+"""`python -m ctxkeep.broker FOLDER STORE [REFUSAL]`: be the store's broker, unless it has one."""
+
+import math
+import os
+import shutil
+import signal
+import sys
+
+from ctxkeep.broker.errors import Unavailable
+
+
+def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = False) -> None:
+    import logging
+
+    import filelock
+
+    from ctxkeep.broker.rendezvous import Folder
+    from ctxkeep.broker.server import IDLE_EXIT, Server
+
+    os.umask(0o077)
+    logging.raiseExceptions = False  # a full disk must not stop the routing
+    _allow_many_files()
+    folder = Folder(folder_path)
+    lock = filelock.FileLock(folder.broker_lock, mode=0o600)
+    try:
+        lock.acquire(timeout=0.2, poll_interval=0.02)
+    except filelock.Timeout:
+        if foreground:
+            raise Unavailable(f"{store} already has a broker; run `ctxkeep down` first") from None
+        return
+    server = Server(folder, store, math.inf if foreground else 3 if refusal else IDLE_EXIT, refusal)
+    for number in signal.SIGTERM, signal.SIGINT:
+        signal.signal(number, lambda *_: server.stop.set())
+    if not foreground:  # the client that started this process reads its errors up to here
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    server.run()
+    lock.release()
+    if refusal:  # a temporary cluster, for one client that cannot use its store
+        shutil.rmtree(folder.path, ignore_errors=True)
+
+
+def _allow_many_files() -> None:
+    """Each worker and each call in progress is a connection; macOS starts with room for 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < 8192:
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE, (8192 if hard < 0 else min(8192, hard), hard)
+            )
+
+
+if __name__ == "__main__":
+    if sys.platform != "win32" and os.fork():  # outlive the client, and be no child of it
+        os._exit(0)
+    run(*sys.argv[1:])

@@ -1,0 +1,48 @@
+"""A child's end of the two pipes to its parent.
+
+Standard input brings the key, then the ids of abandoned requests. At an empty line or its end, the
+child exits. Standard output takes heartbeats. Neither depends on the broker.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from ctxkeep.broker import system
+
+BEAT = 0.5
+
+
+class Lifeline:
+    def __init__(self) -> None:
+        system.wake_when_orphaned()
+        self._input = open(0, "rb", closefd=False)  # noqa: SIM115 - open for the process's life
+        self.key = bytes.fromhex(self._input.readline().decode())
+        self.closed = threading.Event()
+        self._parent = os.getppid()
+        self._beaten = 0.0
+
+    def listen(self, abandon: Callable[[str], None], wake: Callable[[], None]) -> None:
+        def read() -> None:
+            while id := self._input.readline().decode().strip():
+                abandon(id)
+            self.closed.set()
+            wake()
+
+        threading.Thread(target=read, daemon=True).start()
+
+    def beat(self) -> None:
+        """Call often, from the main loop: a stuck loop then looks as hung as a stopped process."""
+        if time.monotonic() - self._beaten < BEAT:
+            return
+        self._beaten = time.monotonic()
+        say("beat", os.getpid())
+        if os.getppid() != self._parent:  # a fork of the parent can hold the pipe open
+            self.closed.set()
+
+
+def say(word: str, number: int) -> None:
+    with suppress(OSError):
+        os.write(1, f"{word} {number}\n".encode())

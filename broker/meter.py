@@ -1,0 +1,54 @@
+"""Counts and latencies since the broker started, in constant memory."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict, deque
+
+from msgspec import Struct
+
+BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 600.0)
+_SAMPLES = 1024
+_MAX_COUNTERS = 256
+
+
+class Latency(Struct):
+    """Seconds from arrival to answer. The percentiles cover the latest 1,024 requests."""
+
+    count: int
+    total: float
+    p50: float
+    p95: float
+    p99: float
+    buckets: list[int]  # requests in each of BUCKETS, then those above the last
+
+
+class Meter:
+    def __init__(self) -> None:
+        self._counters: Counter[tuple[str, str]] = Counter()
+        self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_SAMPLES))
+        self._buckets: dict[str, list[int]] = defaultdict(lambda: [0] * (len(BUCKETS) + 1))
+        self._totals: dict[str, float] = defaultdict(float)
+
+    def count(self, name: str, reason: str) -> None:
+        if len(self._counters) < _MAX_COUNTERS or (name, reason) in self._counters:
+            self._counters[name, reason] += 1
+
+    def observe(self, service: str, result: str, seconds: float) -> None:
+        if result != "ok":
+            self.count("failures", result)
+        self._recent[service].append(seconds)
+        self._buckets[service][bisect_left(BUCKETS, seconds)] += 1
+        self._totals[service] += seconds
+
+    def counters(self) -> dict[str, dict[str, int]]:
+        nested: dict[str, dict[str, int]] = {}
+        for (name, reason), count in sorted(self._counters.items()):
+            nested.setdefault(name, {})[reason] = count
+        return nested
+
+    def latencies(self) -> dict[str, Latency]:
+        found = {}
+        for service, recent in sorted(self._recent.items()):
+            ordered, buckets = sorted(recent), self._buckets[service]
+            p50, p95, p99 = (ordered[len(ordered) * percent // 100] for percent in (50, 95, 99))
+            found[service] = Latency(sum(buckets), self._totals[service], p50, p95, p99, buckets)
+        return found

@@ -1,0 +1,306 @@
+"""The broker's decisions, as a state machine that is handed the time and touches no socket.
+
+Messages to send pile up in `outbox`, and things worth logging in `events`.
+"""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from ctxkeep.broker.errors import BadInput, Busy, Cancelled, DeadlineExceeded, Error, Unavailable
+from ctxkeep.broker.meter import Meter
+from ctxkeep.broker.protocol import (
+    PRIVATE,
+    Cancel,
+    ChildReport,
+    Claim,
+    Count,
+    Failure,
+    Keep,
+    Message,
+    Offer,
+    Reply,
+    Report,
+    Request,
+    Retire,
+    Role,
+    Service,
+    Want,
+)
+from ctxkeep.broker.queues import FairQueue, Job
+
+MAX_QUEUED = 512  # for each client and service
+MAX_QUEUED_BYTES = 128 << 20
+IDLE_WORKER = 60.0
+CLAIM_GRACE = 5.0  # time for the worker of a claimed request to find this broker
+_UNCLAIMED = 4096
+
+Pool = tuple[Service, str]
+
+
+@dataclass(slots=True)
+class Member:
+    offer: Offer
+    idle_since: float
+    jobs: dict[str, Job] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Crew:
+    """One client's supervisor."""
+
+    peer: bytes
+    report: Report
+    heard: float
+    wanted: dict[Role, int] = field(default_factory=dict)
+
+
+def pool_of(service: Service, owner: str) -> Pool:
+    return service, owner if service in PRIVATE else ""
+
+
+class Router:
+    def __init__(self, now: float) -> None:
+        self.outbox: deque[tuple[bytes, Message, bytes]] = deque()
+        self.events: list[dict[str, object]] = []
+        self.meter = Meter()
+        self.jobs: dict[str, Job] = {}
+        self.queues: dict[Pool, FairQueue] = {}
+        self.workers: dict[bytes, Member] = {}
+        self.crews: dict[str, Crew] = {}
+        self.ceiling: int | None = None
+        self.draining = False
+        self.last_request = now
+        self._queued_bytes = 0
+        self._claims: dict[str, tuple[bytes, float]] = {}
+        self._unclaimed: dict[str, tuple[Reply | Failure, bytes]] = {}
+
+    def receive(self, peer: bytes, message: Message, body: bytes, now: float) -> None:
+        member = self.workers.get(peer)
+        match message:
+            case Request():
+                self._enqueue(Job(message, body, peer, now), now)
+            case Reply() | Failure() if member:
+                member.idle_since = now
+                self._answer(message, body, member.jobs.pop(message.id, None), now)
+            case Cancel(id) if job := self.jobs.get(id):
+                if job.worker:
+                    self.outbox.append((job.worker, message, b""))
+                else:
+                    self._drop(job, Cancelled("cancelled in the queue"), now)
+            case Claim(id) if id in self._unclaimed:
+                self.outbox.append((peer, *self._unclaimed.pop(id)))
+            case Claim(id):
+                self._claims[id] = peer, now
+            case Offer() if not member:
+                member = self.workers[peer] = Member(message, now)
+                for request in message.holding:
+                    if request.id not in self.jobs:
+                        job = Job(request, b"", None, now, peer, now)
+                        self.jobs[request.id] = member.jobs[request.id] = job
+            case Keep(keeping) if member:
+                member.offer.keeping, member.idle_since = keeping, now
+                self._staff(member.offer.owner, now)
+            case Report(owner):
+                crew = self.crews.get(owner)
+                wanted = crew.wanted if crew and crew.peer == peer else {}
+                self.crews[owner] = Crew(peer, message, now, wanted)
+                self.cannot_start(owner, message.children, now)
+                self._staff(owner, now)
+            case Count(name, reason):
+                self.meter.count(name, reason)
+
+    def dispatch(self, now: float) -> None:
+        """Call once all that has arrived is received, so that a cancel overtakes its request."""
+        for pool, queue in list(self.queues.items()):
+            for peer, member in self.workers.items():
+                if pool_of(pool[0], member.offer.owner) == pool and not member.offer.keeping:
+                    self._fill(pool, queue, peer, member, now)
+            if not queue:
+                del self.queues[pool]
+            elif pool[1]:
+                self._staff(pool[1], now)
+
+    def tick(self, now: float) -> None:
+        for job in [job for queue in self.queues.values() for job in queue]:
+            if not job.request.deadline > now:
+                self._drop(job, _expired(job), now)
+        for id, (_, since) in list(self._claims.items()):
+            if id not in self.jobs and now - since > CLAIM_GRACE:
+                lost = Unavailable("the broker died with the request: outcome unknown", "unknown")
+                self._answer(Failure.of(id, lost), b"", None, now)
+        for owner in self.crews:
+            self._staff(owner, now)
+
+    def gone(self, peer: bytes, now: float, undelivered: Message | None = None) -> None:
+        """A send to `peer` failed. A request in it never arrived, so it can wait for another."""
+        if member := self.workers.pop(peer, None):
+            for id, job in member.jobs.items():
+                if isinstance(undelivered, Request) and undelivered.id == id:
+                    job.worker = None
+                    self._queue(job)
+                else:
+                    text = f"the {member.offer.role} worker died: outcome unknown"
+                    self._answer(Failure.of(id, Unavailable(text, "unknown")), b"", job, now)
+        self.crews = {owner: crew for owner, crew in self.crews.items() if crew.peer != peer}
+
+    def cannot_start(self, owner: str, children: list[ChildReport], now: float) -> None:
+        """Requests do not wait for a worker that keeps dying before it can take one."""
+        for child in children:
+            if child.never_ran:
+                error = Error(f"the {child.role} worker cannot start: {child.last_error}")
+                for (service, client), queue in list(self.queues.items()):
+                    if client == owner and (not owner or service == child.role):
+                        for job in list(queue):
+                            self._drop(job, error, now)
+
+    def retire_all(self) -> None:
+        for owner, crew in self.crews.items():
+            self.outbox.append((crew.peer, Want(dict.fromkeys(PRIVATE, 0)), b""))
+            for peer in self._serving(owner, "exec") + self._serving(owner, "screener"):
+                self._retire(peer)
+
+    def _enqueue(self, job: Job, now: float) -> None:
+        request = job.request
+        if request.service != "inspect":
+            self.last_request = now
+        if error := self._refusal(job, now):
+            assert job.caller
+            self.outbox.append((job.caller, Failure.of(request.id, error), b""))
+            self._record(job, type(error).__name__, now)
+        else:
+            self.jobs[request.id] = job
+            self._queue(job)
+
+    def _refusal(self, job: Job, now: float) -> Error | None:
+        request = job.request
+        if request.id in self.jobs:
+            return BadInput("a request with this id is in progress")
+        if not request.deadline > now:
+            return _expired(job)
+        if self.draining and not self._finishes_a_command(request):
+            return Unavailable("the cluster is shutting down")
+        queue = self.queues.get(pool_of(request.service, request.owner))
+        if (queue and queue.depth(request.owner) >= MAX_QUEUED) or (
+            self._queued_bytes + len(job.body) > MAX_QUEUED_BYTES
+        ):
+            return Busy(f"busy: the {request.service} queue is full; the request was not started")
+        return None
+
+    def _finishes_a_command(self, request: Request) -> bool:
+        return request.service == "inspect" or (
+            request.service not in PRIVATE
+            and any(
+                (job.request.service, job.request.owner) == ("exec", request.owner)
+                for job in self.jobs.values()
+            )
+        )
+
+    def _queue(self, job: Job) -> None:
+        pool = pool_of(job.request.service, job.request.owner)
+        self.queues.setdefault(pool, FairQueue()).add(job)
+        self._queued_bytes += len(job.body)
+
+    def _drop(self, job: Job, error: Error, now: float) -> None:
+        self.queues[pool_of(job.request.service, job.request.owner)].remove(job)
+        self._queued_bytes -= len(job.body)
+        self._answer(Failure.of(job.request.id, error), b"", job, now)
+
+    def _fill(self, pool: Pool, queue: FairQueue, peer: bytes, member: Member, now: float) -> None:
+        service, owner = pool
+        held = [j.request.owner for j in member.jobs.values() if j.request.service == service]
+        slots = member.offer.slots.get(service, 0)
+
+        def eligible(client: str) -> bool:
+            # The last slot of a shared worker is kept for a client that has none.
+            return bool(owner) or len(held) < slots - 1 or client not in held
+
+        while len(held) < slots and queue and self._has_room(pool):
+            if (job := queue.take(eligible)) is None:
+                return
+            self._queued_bytes -= len(job.body)
+            if not job.request.deadline > now:
+                self._answer(Failure.of(job.request.id, _expired(job)), b"", job, now)
+                continue
+            job.worker, job.dispatched = peer, now
+            member.jobs[job.request.id] = job
+            held.append(job.request.owner)
+            self.outbox.append((peer, job.request, job.body))
+
+    def _has_room(self, pool: Pool) -> bool:
+        if pool[0] != "exec":
+            return True
+        busy = sum(bool(self.workers[peer].jobs) for peer in self._serving(pool[1], "exec"))
+        return busy < self._ceiling(pool[1], "exec")
+
+    def _answer(self, answer: Reply | Failure, body: bytes, job: Job | None, now: float) -> None:
+        claimant, _ = self._claims.pop(answer.id, (None, 0))
+        if caller := claimant or (job and job.caller):
+            self.outbox.append((caller, answer, body))
+        else:
+            self._unclaimed[answer.id] = answer, body
+            if len(self._unclaimed) > _UNCLAIMED:
+                del self._unclaimed[next(iter(self._unclaimed))]
+        if job:
+            del self.jobs[answer.id]
+            self._record(job, answer.kind if isinstance(answer, Failure) else "ok", now)
+
+    def _record(self, job: Job, result: str, now: float) -> None:
+        request, took = job.request, now - job.arrived
+        if request.service != "inspect":
+            self.meter.observe(request.service, result, took)
+            self.events.append(
+                {"event": "request", "id": request.id, "service": request.service}
+                | {"client": request.owner, "result": result, "ms": round(took * 1000, 1)}
+            )
+
+    def _serving(self, owner: str, role: Role) -> list[bytes]:
+        return [
+            peer
+            for peer, member in self.workers.items()
+            if member.offer.owner == owner and member.offer.role == role
+            if not member.offer.keeping
+        ]
+
+    def _ceiling(self, owner: str, role: Role) -> int:
+        crew = self.crews.get(owner)
+        return 1 if role != "exec" else self.ceiling or (crew.report.ceiling if crew else 1)
+
+    def _staff(self, owner: str, now: float) -> None:
+        """Retire spare workers, and tell the supervisor how many to keep running."""
+        if (crew := self.crews.get(owner)) is None:
+            return
+        wanted: dict[Role, int] = {}
+        spare: list[bytes] = []
+        for role in PRIVATE:
+            serving, ceiling = self._serving(owner, role), self._ceiling(owner, role)
+            idle = [peer for peer in serving if not self.workers[peer].jobs]
+            demand = len(serving) - len(idle) + len(self.queues.get(pool_of(role, owner), ()))  # type: ignore[arg-type]
+            used = crew.wanted.get(role) or any(c.role == role for c in crew.report.children)
+            needed = min(ceiling, max(demand, 1 if used else 0))
+            size = len(serving)
+            for peer in reversed(idle):
+                long_idle = now - self.workers[peer].idle_since > IDLE_WORKER
+                if size > (needed if long_idle else ceiling):
+                    spare.append(peer)
+                    size -= 1
+            keepers = sum(
+                m.offer.keeping and (m.offer.owner, m.offer.role) == (owner, role)
+                for m in self.workers.values()
+            )
+            wanted[role] = max(needed, min(size, ceiling)) + keepers
+        if wanted != crew.wanted:
+            crew.wanted = wanted
+            self.outbox.append((crew.peer, Want(wanted), b""))
+        for peer in spare:
+            self._retire(peer)
+
+    def _retire(self, peer: bytes) -> None:
+        del self.workers[peer]
+        self.outbox.append((peer, Retire(), b""))
+
+
+def _expired(job: Job) -> DeadlineExceeded:
+    queue = job.request.service
+    return DeadlineExceeded(
+        f"the deadline passed in the {queue} queue; the request was not started"
+    )

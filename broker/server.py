@@ -1,0 +1,175 @@
+"""The broker process: sockets, the log and the index worker, around the router."""
+
+import logging
+import os
+import threading
+import time
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
+
+import msgspec
+import psutil
+import zmq
+
+from ctxkeep.broker import RELEASE, children, health, link, protocol, rendezvous
+from ctxkeep.broker.children import Brood, Child
+from ctxkeep.broker.errors import BadInput
+from ctxkeep.broker.protocol import Failure, Ping, Reply, Request
+from ctxkeep.broker.rendezvous import Address, Folder
+from ctxkeep.broker.requests import Down, GetStatus, Scale
+from ctxkeep.broker.router import Router
+
+IDLE_EXIT = 600.0
+_ROUND = 0.25  # seconds between rounds of pings
+
+
+class Server:
+    """The caller holds the folder's broker lock. `refusal` is why the store is not to be opened."""
+
+    def __init__(self, folder: Folder, store: str, idle_exit: float, refusal: str = "") -> None:
+        self.stop = threading.Event()  # set to drain and exit
+        self._folder, self._idle_exit = folder, idle_exit
+        self._started = time.monotonic()
+        self._router = Router(self._started)
+        argv = children.python("ctxkeep.workers.index", str(folder.path), "", store, refusal)
+        self._index = Brood("index", lambda: Child(argv, b""), wanted=1)
+        self._index.step(self._started)
+        self._log = RotatingFileHandler(folder.log, maxBytes=2 << 20, backupCount=2, delay=True)
+        self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+        self._gate = self._context.socket(zmq.REP)
+        self._gate.bind("inproc://zeromq.zap.01")
+        public, secret = zmq.curve_keypair()
+        self._socket = self._context.socket(zmq.ROUTER)
+        self._socket.set(zmq.CURVE_SECRETKEY, secret)
+        self._socket.set(zmq.CURVE_SERVER, 1)
+        self._socket.set(zmq.ZAP_DOMAIN, b"ctxkeep")
+        self._socket.set(zmq.ROUTER_MANDATORY, 1)
+        self._socket.set(zmq.MAXMSGSIZE, protocol.MAX_FRAME)
+        self._socket.set(zmq.BACKLOG, 1024)
+        self._socket.bind("tcp://127.0.0.1:*")
+        endpoint = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
+        started = rendezvous.started(psutil.Process())
+        self._address = Address(
+            endpoint, public.decode(), protocol.PROTOCOL, RELEASE, os.getpid(), started
+        )
+
+    def run(self) -> None:
+        router = self._router
+        for stale in self._folder.peers.iterdir():
+            with suppress(OSError):
+                if time.time() - stale.stat().st_mtime > 60:
+                    stale.unlink()
+        self._folder.publish(self._address)
+        router.events.append({"event": "start", "pid": os.getpid(), "release": RELEASE})
+        ticked = rounded = 0.0
+        while not router.draining or router.jobs:
+            for socket in link.readable([self._gate, self._socket], 0.01 if router.queues else 0.1):
+                self._admit() if socket is self._gate else self._receive()
+            now = time.monotonic()
+            if now - ticked > 0.01:
+                ticked = now
+                router.tick(now)
+            if now - rounded > _ROUND:
+                rounded = now
+                self._round(now)
+            router.dispatch(now)
+            self._flush(now)
+        router.retire_all()
+        router.events.append({"event": "stop"})
+        self._flush(time.monotonic())
+        self._write_log()
+        if self._folder.address() == self._address:
+            with suppress(OSError):
+                self._folder.connection.unlink()
+        children.stop(self._index.children, patience=5)
+        self._context.destroy(linger=500)
+
+    def _admit(self) -> None:
+        """Answer ZeroMQ's question whether a key may connect (ZAP, RFC 27)."""
+        version, sequence, *_, key = self._gate.recv_multipart()
+        allowed = len(key) == 32 and self._folder.revoke(key)
+        self._gate.send_multipart([version, sequence, b"200" if allowed else b"400", b"", b"", b""])
+        if not allowed:
+            self._dropped("unlisted key")
+
+    def _receive(self) -> None:
+        for _ in range(1000):
+            frames = self._socket.recv_multipart()
+            try:
+                peer, header, body = frames
+                message = protocol.decode(header)
+            except protocol.MALFORMED:
+                self._dropped("malformed message")
+            else:
+                if isinstance(message, Request) and message.service == "broker":
+                    self._control(peer, message, body)
+                else:
+                    self._router.receive(peer, message, body, time.monotonic())
+            if not link.readable([self._socket], 0):
+                return
+
+    def _dropped(self, reason: str) -> None:
+        self._router.meter.count("dropped", reason)
+        self._router.events.append({"event": "dropped", "reason": reason})
+
+    def _control(self, peer: bytes, request: Request, body: bytes) -> None:
+        router, now = self._router, time.monotonic()
+        if not request.deadline > now:
+            return self._dropped("expired control request")
+        try:
+            command = msgspec.msgpack.decode(body, type=GetStatus | Scale | Down)
+        except protocol.MALFORMED as error:
+            refusal = Failure.of(request.id, BadInput(f"malformed request: {error}"))
+            return router.outbox.append((peer, refusal, b""))
+        answer: object = None
+        match command:
+            case GetStatus():
+                me = health.Process("broker", os.getpid(), "running", uptime=now - self._started)
+                answer = health.survey(router, me, self._index.report(now), now)
+            case Scale(ceiling):
+                router.ceiling = ceiling
+                router.events.append({"event": "scale", "ceiling": ceiling})
+            case Down(only_if_idle):
+                answer = router.draining = router.draining or not (only_if_idle and router.jobs)
+        return router.outbox.append((peer, Reply(request.id), protocol.encode(answer)))
+
+    def _round(self, now: float) -> None:
+        router = self._router
+        for peer in [*router.workers, *(crew.peer for crew in router.crews.values())]:
+            router.outbox.append((peer, Ping(), b""))
+        for child in self._index.step(now):
+            router.events.append({"event": "index worker exited", "pid": child.pid})
+        router.cannot_start("", self._index.report(now), now)
+        if router.crews:
+            router.last_request = now
+        if self.stop.is_set() or now - router.last_request > self._idle_exit:
+            router.draining = True
+        if self._folder.address() == self._address:
+            with suppress(OSError):
+                os.utime(self._folder.connection)
+        elif self._folder.broker_lock.exists() and not self._folder.connection.exists():
+            with suppress(OSError):
+                self._folder.publish(self._address)
+        else:  # the folder was removed: nobody can find this broker any more
+            router.draining = True
+        self._write_log()
+
+    def _flush(self, now: float) -> None:
+        while self._router.outbox:
+            peer, message, body = self._router.outbox.popleft()
+            try:
+                link.send(self._socket, peer, protocol.encode(message), body)
+            except zmq.ZMQError as error:
+                if isinstance(error, zmq.Again) and isinstance(message, Ping):
+                    continue  # there, but not reading
+                if isinstance(message, Reply | Failure):
+                    self._router.events.append({"event": "caller gone", "id": message.id})
+                self._router.gone(peer, now, undelivered=message)
+
+    def _write_log(self) -> None:
+        """One record for a round's events keeps the log off the path of each request."""
+        events, self._router.events = self._router.events, []
+        if events:
+            stamp = {"time": time.strftime("%Y-%m-%dT%H:%M:%S%z")}
+            lines = "\n".join(msgspec.json.encode(stamp | event).decode() for event in events)
+            self._log.emit(logging.makeLogRecord({"msg": lines}))

@@ -1,0 +1,101 @@
+"""Masked text on its way to the store, as compressed blocks."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import zstandard
+
+from ctxkeep.broker.caller import Caller
+from ctxkeep.broker.limit import Limit
+from ctxkeep.broker.requests import Append, Block, Kind
+
+BLOCK = 32_768  # characters
+_BATCH = 128  # blocks in a request; fewer if they compress badly
+_BATCH_BYTES = 4 << 20
+_IN_MEMORY = 8 << 20
+
+
+def new_ref() -> str:
+    return os.urandom(6).hex()
+
+
+class Spool:
+    """Blocks end at a line end where there is one. Past a few megabytes they wait in a file."""
+
+    def __init__(self, folder: Path) -> None:
+        self.chars = 0
+        self._folder = folder
+        self._line = 1
+        self._open_line = False
+        self._pending = ""
+        self._blocks: list[tuple[int, int, bytes | tuple[int, int]]] = []
+        self._bytes = 0
+        self._file: IO[bytes] | None = None
+        self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+
+    @property
+    def lines(self) -> int:
+        return self._line - 1 + self._open_line
+
+    def write(self, text: str, *, last: bool = False) -> None:
+        text, start = self._pending + text, 0
+        while len(text) - start > BLOCK:
+            end = text.rfind("\n", start + BLOCK // 2, start + BLOCK) + 1 or start + BLOCK
+            self._add(text[start:end])
+            start = end
+        self._pending = text[start:]
+        if last and self._pending:
+            self._add(self._pending)
+
+    def pieces(self) -> Iterator[str]:
+        decompress = zstandard.ZstdDecompressor().decompress
+        return (decompress(block.data).decode() for block in self._read())
+
+    def upload(
+        self, caller: Caller, project: str, ref: str, kind: Kind, limit: Callable[[], Limit]
+    ) -> Callable[[], None]:
+        """Send the blocks. Returns a function that waits for the last batch to be written."""
+        batch: list[Block] = []
+        size = 0
+        for block in self._read():
+            if len(batch) == _BATCH or size > _BATCH_BYTES:
+                caller.call(Append(project, ref, kind, batch), type(None), limit())
+                batch, size = [], 0
+            batch.append(block)
+            size += len(block.data)
+        call = caller.begin(Append(project, ref, kind, batch), limit())
+        return lambda: call.result(type(None), limit())
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _add(self, text: str) -> None:
+        data = self._compressor.compress(text.encode())
+        self._bytes += len(data)
+        kept: bytes | tuple[int, int] = data
+        if self._bytes > _IN_MEMORY:
+            with suppress(OSError):  # with no room on disk, memory is better than loss
+                kept = self._spill(data)
+        self._blocks.append((self.chars, self._line, kept))
+        self.chars += len(text)
+        self._line += text.count("\n")
+        self._open_line = not text.endswith("\n")
+
+    def _spill(self, data: bytes) -> bytes | tuple[int, int]:
+        import tempfile
+
+        self._file = self._file or tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
+        position = self._file.seek(0, os.SEEK_END)
+        return (position, len(data)) if self._file.write(data) == len(data) else data
+
+    def _read(self) -> Iterator[Block]:
+        for start, line, kept in self._blocks:
+            if isinstance(kept, tuple):
+                assert self._file
+                self._file.seek(kept[0])
+                kept = self._file.read(kept[1])
+            yield Block(start, line, kept)

@@ -1,0 +1,110 @@
+"""The few things that differ between operating systems, outside of running commands."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+# Popen options for a process without a console that the terminal's Ctrl-C does not reach.
+APART: dict[str, Any]
+if sys.platform == "win32":
+    APART = {"creationflags": 0x08000000 | 0x00000200}  # CREATE_NO_WINDOW, ..._NEW_PROCESS_GROUP
+else:
+    APART = {"start_new_session": True}
+
+
+def adopt_orphans() -> None:
+    """On Linux, become the parent of every descendant whose own parent dies."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def wake_when_orphaned() -> None:
+    """A stopped process cannot see its lifeline close. On Linux, have the kernel continue it."""
+    _prctl(_PR_SET_PDEATHSIG, 18)  # SIGCONT
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(option, *(ctypes.c_ulong(n) for n in (value, 0, 0, 0)))
+
+
+def make_private_folder(folder: Path) -> None:
+    """Create the folder and its missing parents, for the owner alone."""
+    if folder.is_dir():
+        return
+    if folder.parent != folder:
+        make_private_folder(folder.parent)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    make_private(folder)
+
+
+def make_private(path: Path) -> None:
+    if sys.platform != "win32":
+        path.chmod(0o700 if path.is_dir() else 0o600)
+        return
+    import ctypes
+
+    security, descriptor = ctypes.windll.advapi32, ctypes.c_void_p()
+    owner_and_system = "D:P(A;OICI;FA;;;OW)(A;OICI;FA;;;SY)"
+    parse = security.ConvertStringSecurityDescriptorToSecurityDescriptorW
+    if not parse(owner_and_system, 1, ctypes.byref(descriptor), None):
+        raise ctypes.WinError()
+    try:
+        if not security.SetFileSecurityW(str(path), 4, descriptor):  # DACL_SECURITY_INFORMATION
+            raise ctypes.WinError()
+    finally:
+        ctypes.windll.kernel32.LocalFree(descriptor)
+
+
+def is_private(path: Path) -> bool:
+    if sys.platform == "win32":
+        return True  # set on creation; access lists are not read back
+    found = path.stat()
+    return found.st_uid == os.geteuid() and not found.st_mode & 0o077
+
+
+def kill_tree(root: int, spare: frozenset[int] = frozenset()) -> None:
+    """Kill every descendant of `root`, except the children in `spare` and theirs.
+
+    All are stopped before any is killed, so that none forks or loses its parent unseen.
+    """
+    import psutil
+
+    seen: set[psutil.Process] = set()
+    while fresh := set(descendants(root, spare)) - seen:
+        seen |= fresh
+        for process in fresh:
+            with suppress(psutil.Error):
+                process.suspend()
+    for process in seen:
+        with suppress(psutil.Error):
+            process.kill()
+
+
+def descendants(root: int, spare: frozenset[int] = frozenset()) -> list[Any]:
+    import psutil
+
+    children: dict[int, list[psutil.Process]] = {}
+    for pid in psutil.pids():
+        try:
+            process = psutil.Process(pid)
+            children.setdefault(process.ppid(), []).append(process)
+        except psutil.Error:
+            continue
+    found = [child for child in children.get(root, []) if child.pid not in spare]
+    for process in found:
+        found += children.pop(process.pid, [])
+    return found
+
+
+def reap(pid: int) -> None:
+    """Collect a killed process, parents before their children. One that cannot die is left."""
+    import psutil
+
+    with suppress(psutil.Error):
+        psutil.Process(pid).wait(timeout=0.2)

@@ -1,0 +1,161 @@
+"""The loop that every worker runs.
+
+The main thread owns the connection, so cancels, heartbeats and a change of broker are dealt with
+while handlers run. Handlers run on threads that last as long as the process: a sandbox can tie a
+command's life to the thread that started it.
+"""
+
+import hmac
+import os
+import sys
+import threading
+import time
+import traceback
+from collections import OrderedDict, deque
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any, NoReturn
+
+import msgspec
+
+from ctxkeep.broker import protocol
+from ctxkeep.broker.errors import BadInput, Cancelled, Error
+from ctxkeep.broker.lifeline import Lifeline
+from ctxkeep.broker.limit import Limit
+from ctxkeep.broker.protocol import (
+    Cancel,
+    Failure,
+    Keep,
+    Offer,
+    Reply,
+    Request,
+    Retire,
+    Role,
+    Service,
+)
+from ctxkeep.broker.rendezvous import Folder
+from ctxkeep.broker.uplink import Uplink
+
+Handler = Callable[[Any, Limit], object]
+_LAST_JOB = 1.3  # seconds to finish in once the parent is gone
+_REMEMBERED = 4096
+
+
+class Worker:
+    """Started as `python -m MODULE FOLDER OWNER` by a parent that holds its lifeline.
+
+    `requests` is the union of bodies that `handle` takes; `slots` is how many at once.
+    """
+
+    def __init__(self, role: Role, slots: dict[Service, int], requests: Any) -> None:
+        self.folder, self.owner = Folder(sys.argv[1]), sys.argv[2]
+        self.keeping = False  # set by a handler, before it returns, to take no further requests
+        self._said_keeping = False
+        self._role, self._slots = role, slots
+        self._decoder = msgspec.msgpack.Decoder(requests)
+        self._lifeline = Lifeline()
+        self._uplink = Uplink(self.folder, self._greet)
+        self._running: dict[str, tuple[Request, threading.Event]] = {}
+        self._spent: OrderedDict[str, None] = OrderedDict()  # ids that must not start (again)
+        self._abandoned: deque[str] = deque()
+        self._todo: SimpleQueue[tuple[Request, bytes, Limit]] = SimpleQueue()
+        self._done: deque[tuple[Reply | Failure, bytes]] = deque()
+        self._recent: deque[tuple[Reply | Failure, bytes]] = deque(maxlen=8)
+
+    def serve(self, handle: Handler, finish: Callable[[], None] = lambda: None) -> NoReturn:
+        """Run until the parent goes or the broker retires this worker, then `finish` and exit."""
+        for _ in range(sum(self._slots.values())):
+            threading.Thread(target=self._work, args=(handle,), daemon=True).start()
+        self._lifeline.listen(self._abandon, self._uplink.wake)
+        while not self._lifeline.closed.is_set():
+            self._step()
+        deadline = time.monotonic() + _LAST_JOB
+        while self._running and time.monotonic() < deadline:
+            self._abandoned.extend(self._running)
+            self._step()
+        self._uplink.close()
+        finish()
+        os._exit(0)
+
+    def _step(self) -> None:
+        self._lifeline.beat()
+        while self._abandoned:
+            self._cancel(self._abandoned.popleft())
+        for message, body in self._uplink.receive(0.1):
+            match message:
+                case Request():
+                    self._accept(message, body)
+                case Cancel(id):
+                    self._cancel(id)
+                case Retire():
+                    self._lifeline.closed.set()
+        while self._done:
+            answer, body = self._done.popleft()
+            self._running.pop(answer.id, None)
+            self._tell_keeping()
+            if self._role in protocol.PRIVATE:
+                self._recent.append((answer, body))
+            self._uplink.send(answer, body)
+        self._tell_keeping()
+
+    def _tell_keeping(self) -> None:
+        if self._said_keeping != self.keeping:
+            self._said_keeping = not self._said_keeping
+            self._uplink.send(Keep(self._said_keeping))
+
+    def _greet(self) -> None:
+        holding = [request for request, _ in self._running.values()]
+        self._uplink.send(
+            Offer(self._role, self.owner, os.getpid(), self._slots, holding, self._said_keeping)
+        )
+        for answer, body in self._recent:  # the last broker may have died with these in hand
+            self._uplink.send(answer, body)
+
+    def _abandon(self, id: str) -> None:
+        self._abandoned.append(id)
+        self._uplink.wake()
+
+    def _cancel(self, id: str) -> None:
+        if id in self._running:
+            self._running[id][1].set()
+        self._spent[id] = None
+        if len(self._spent) > _REMEMBERED:
+            self._spent.popitem(last=False)
+
+    def _accept(self, request: Request, body: bytes) -> None:
+        if self._role in protocol.PRIVATE:
+            expected = protocol.signature(self._lifeline.key, request, body)
+            if not hmac.compare_digest(expected, request.signature):
+                refusal = BadInput("the request is not signed by this worker's client")
+                return self._uplink.send(Failure.of(request.id, refusal))
+            if request.id in self._spent or request.id in self._abandoned:
+                return self._uplink.send(
+                    Failure.of(request.id, Cancelled("cancelled in the queue"))
+                )
+            self._cancel(request.id)
+        cancel = threading.Event()
+        self._running[request.id] = request, cancel
+        return self._todo.put((request, body, Limit(request.deadline, cancel)))
+
+    def _work(self, handle: Handler) -> None:
+        while True:
+            self._done.append(self._answer(handle, *self._todo.get()))
+            self._uplink.wake()
+
+    def _answer(
+        self, handle: Handler, request: Request, body: bytes, limit: Limit
+    ) -> tuple[Reply | Failure, bytes]:
+        try:
+            limit.check("the request was queued")
+            try:
+                decoded = self._decoder.decode(body)
+            except protocol.MALFORMED as error:
+                raise BadInput(f"malformed request: {error}") from None
+            return Reply(request.id), protocol.encode(handle(decoded, limit))
+        except Error as error:
+            return Failure.of(request.id, error), b""
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            text = f"{error!r:.300} at {os.path.basename(place.filename)}:{place.lineno}"
+            failure = Error(f"internal error in the {self._role} worker: {text}", "unknown")
+            return Failure.of(request.id, failure), b""
