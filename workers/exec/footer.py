@@ -1,0 +1,45 @@
+"""The last lines of a reply: what is still running, and how the command ended."""
+
+import signal
+from contextlib import suppress
+
+from ctxkeep.broker.requests import Ending
+from ctxkeep.workers.text.phrase import Phrase
+
+ENDINGS: dict[Ending, Phrase] = {
+    "exited": Phrase("[exit code: {code}]", "[exit code: {code}]"),
+    "signalled": Phrase("[killed by signal {signal}]", "[被信号 {signal} 终止]"),
+    "timed out": Phrase(
+        "[timed out after {seconds:g} s and was killed]", "[运行 {seconds:g} 秒后超时，已终止]"
+    ),
+    "capped": Phrase(
+        "[killed at the output cap of {cap} bytes (maxOutputBytes)]",
+        "[输出超过 {cap} 字节上限（maxOutputBytes），已终止]",
+    ),
+    "cancelled": Phrase("[cancelled and killed]", "[已取消并终止]"),
+    "not started": Phrase("[could not start: {why}]", "[无法启动：{why}]"),
+}
+BACKGROUND = Phrase(
+    "[still running in the background, output not captured: {names}]",
+    "[仍在后台运行，输出不再记录：{names}]",
+)
+_NAMED = 3
+
+
+def signal_name(status: int | None) -> str:
+    number = -(status or 0)
+    return signal.Signals(number).name if number in list(signal.Signals) else str(number)
+
+
+def background(pids: list[int], language: str) -> str:
+    """Programs are named without their arguments, which may hold a credential."""
+    import psutil
+
+    names = []
+    for pid in pids:
+        with suppress(psutil.Error):
+            name = "".join(filter(str.isprintable, psutil.Process(pid).name()))
+            names.append(f"{name[:20]} (pid {pid})")
+    if len(names) > _NAMED:
+        names[_NAMED:] = [f"+{len(names) - _NAMED}"]
+    return BACKGROUND(language, names=", ".join(names)) + "\n" if names else ""
