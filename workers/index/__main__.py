@@ -1,0 +1,15 @@
+import os
+import sys
+from pathlib import Path
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each core, unused
+
+from ctxkeep.broker.worker import Worker
+from ctxkeep.workers.index.database import Database
+from ctxkeep.workers.index.service import Requests, Service
+
+sys.setswitchinterval(0.0002)  # a search gets the interpreter back from the indexer at once
+worker = Worker("index", {"read": 8, "write": 3, "inspect": 1}, Requests)
+store, refusal = sys.argv[3:]
+service = Service(Database(Path(store), worker.folder, refusal))
+worker.serve(service.handle, finish=service.close)

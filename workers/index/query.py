@@ -1,0 +1,61 @@
+"""What a query asks for. Nothing in it is syntax: all of it reaches FTS5 inside quotes."""
+
+import re
+from typing import NamedTuple
+
+from ctxkeep.broker.errors import BadInput
+from ctxkeep.workers.index.tokens import spaced
+from ctxkeep.workers.text.clean import clean_document
+from ctxkeep.workers.text.words import (
+    STOP_WORDS,
+    UNSPACED,
+    UNSPACED_RUN,
+    WORD,
+    bigrams,
+    parts,
+    stem,
+)
+
+_MAX_TERMS = 64
+_TERM = re.compile(f"[{UNSPACED}]+|[^\\s{UNSPACED}\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
+_WRAPPING = "\"'`“”‘’()[]{}.,;:!?"
+
+
+class Term(NamedTuple):
+    match: str  # an FTS5 expression; empty for a term such as `->`, which has no word
+    literal: str  # case-folded
+    root: str  # what all forms of it contain
+
+
+class Query(NamedTuple):
+    needle: str  # all of it, case-folded
+    phrase: str  # its words in their order, as an FTS5 expression; may be empty
+    terms: list[Term]
+
+
+def parse(text: str) -> Query:
+    if not (text := clean_document(text).strip()):
+        raise BadInput("the query is empty")
+    terms: list[Term] = []
+    for found in _TERM.findall(text):
+        if UNSPACED_RUN.match(found):
+            terms += [Term(_quoted([pair]), pair, pair) for pair in bigrams(found)]
+        elif word := re.sub("['’]s$", "", found.strip(_WRAPPING)):
+            terms.append(_term(word))
+    telling = [term for term in terms if term.literal not in STOP_WORDS]
+    phrase = _quoted(WORD.findall(spaced(text))[:_MAX_TERMS])
+    return Query(text.casefold(), phrase, list(dict.fromkeys(telling or terms))[:_MAX_TERMS])
+
+
+def _term(word: str) -> Term:
+    """`user_name`, `userName` and `username` are spellings of one another."""
+    literal, words = word.casefold(), WORD.findall(word)
+    pieces = [piece for whole in words for piece in parts(whole)]
+    spellings = [words, pieces, ["".join(words)]] if "".join(words).isalpha() else [words]
+    match = " OR ".join(dict.fromkeys(map(_quoted, spellings)))
+    root = stem(literal)  # which may end in a letter of its own: "copy" gives "copi"
+    return Term(f"({match})" if words else "", literal, root if root in literal else root[:-1])
+
+
+def _quoted(words: list[str]) -> str:
+    return f'"{" ".join(words)}"' if words else ""

@@ -1,0 +1,124 @@
+"""ctx_read: one bounded page of a source, by lines, by offset or by pattern."""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+import re2
+
+from ctxkeep.broker.errors import BadInput
+from ctxkeep.broker.limit import Limit
+from ctxkeep.broker.requests import Page, Read
+from ctxkeep.workers.index import catalog
+from ctxkeep.workers.index.text import Piece, Texts
+
+PAGE = 8000
+_CONTEXT = 2
+_SHOWN_LINE = 500
+_LONGEST_LINE = 1 << 20  # a longer one is searched in overlapping parts
+_OVERLAP = 10_000
+
+
+def read(db: sqlite3.Connection, request: Read, limit: Limit) -> Page:
+    source, texts = catalog.find(db, request.project, request.ref), Texts(db)
+    start, end = request.offset or 0, source.chars
+    if start > end:
+        raise BadInput(f"offset {start} is past the end: the text has {end} characters")
+    if request.lines:
+        first, last = request.lines
+        if first > source.lines:
+            raise BadInput(f"line {first} is past the end: the text has {source.lines} lines")
+        start = max(start, texts.offset_of(source.id, first))
+        end = texts.offset_of(source.id, min(last, source.lines) + 1)
+    if start >= end:
+        return Page("", 0, 0, source.lines, None)
+    if request.grep:
+        return _grep(texts, source, request.grep, start, end, limit)
+    text = texts.between(source.id, start, min(end, start + PAGE))
+    if start + len(text) < end:
+        text = text[: text.rfind("\n", PAGE // 2) + 1 or PAGE]
+    first = texts.line_at(source.id, start)
+    following = start + len(text) if start + len(text) < end else None
+    return Page(text, first, first + text.count("\n", 0, -1), source.lines, following)
+
+
+def _grep(
+    texts: Texts, source: catalog.Found, pattern: str, start: int, end: int, limit: Limit
+) -> Page:
+    """Lines as `grep -n -C2` prints them."""
+    expression, literal = _compile(pattern)
+    shown: dict[int, str] = {}
+    following = None
+    for number, offset, line in _matches(texts, source.id, expression, start, end, limit):
+        around = _neighbours(texts, source, number)
+        added = {n: f"{n}-{_clip(text, 0)}" for n, text in around if n not in shown}
+        added[number] = f"{number}:{line}"
+        if sum(len(row) + 4 for row in (shown | added).values()) > PAGE:
+            following = offset
+            break
+        shown |= added
+    numbers = sorted(shown)
+    rows = [shown[n] if n - 1 in shown or n == numbers[0] else f"--\n{shown[n]}" for n in numbers]
+    first, last = (numbers[0], numbers[-1]) if numbers else (0, 0)
+    return Page("\n".join(rows), first, last, source.lines, following, literal)
+
+
+def _compile(pattern: str) -> tuple[Any, bool]:
+    """Matches the pattern as an expression or as it stands, in time linear in the text."""
+    options = re2.Options()
+    options.log_errors, options.never_nl, options.never_capture = False, True, True
+    options.case_sensitive = pattern != pattern.lower()
+    as_text = re2.escape(pattern)
+    try:
+        re2.compile(pattern, options)
+        return re2.compile(f"(?m){as_text}|(?:{pattern})".encode(), options), False
+    except re2.error:
+        return re2.compile(as_text.encode(), options), True
+
+
+def _matches(
+    texts: Texts, source: int, expression: Any, start: int, end: int, limit: Limit
+) -> Iterator[tuple[int, int, str]]:
+    """The number, offset and clipped text of each matching line."""
+    reported = 0
+    for piece in _whole_lines(texts, source, start, end):
+        limit.check("searching the text")
+        data, position = piece.text.removesuffix("\n").encode(), 0
+        while position <= len(data) and (match := expression.search(data, position)):
+            begins = data.rfind(b"\n", 0, match.start()) + 1
+            position = data.find(b"\n", match.start()) + 1 or len(data) + 1
+            number = piece.line + data.count(b"\n", 0, begins)
+            if number > reported:
+                reported = number
+                column = len(data[begins : match.start()].decode(errors="ignore"))
+                offset = piece.start + len(data[:begins].decode())
+                yield number, offset, _clip(data[begins : position - 1].decode(), column, offset)
+
+
+def _whole_lines(texts: Texts, source: int, start: int, end: int) -> Iterator[Piece]:
+    held = Piece(start, texts.line_at(source, start), "")
+    for block in texts.pieces(source, start):
+        part = block.text[max(0, start - block.start) : end - block.start]
+        held = held._replace(text=held.text + part)
+        if block.end >= end:
+            yield held
+            return
+        if cut := held.text.rfind("\n") + 1:
+            yield held._replace(text=held.text[:cut])
+        elif len(held.text) > _LONGEST_LINE:
+            yield held
+            cut = len(held.text) - _OVERLAP
+        held = Piece(held.start + cut, held.line_at(held.start + cut), held.text[cut:])
+
+
+def _neighbours(texts: Texts, source: catalog.Found, line: int) -> Iterator[tuple[int, str]]:
+    for number in range(max(1, line - _CONTEXT), min(source.lines, line + _CONTEXT) + 1):
+        start = texts.offset_of(source.id, number)
+        yield number, texts.between(source.id, start, start + _SHOWN_LINE + 1).partition("\n")[0]
+
+
+def _clip(line: str, column: int, offset: int = 0) -> str:
+    """The part of a long line around a column, with the offset to read on from."""
+    start = max(0, min(column - _SHOWN_LINE // 4, len(line) - _SHOWN_LINE))
+    before = f"…[offset {offset + start}] " if start else ""
+    return before + line[start : start + _SHOWN_LINE] + "…" * (len(line) > start + _SHOWN_LINE)

@@ -1,0 +1,145 @@
+"""Tells which blocks can hold a substring, without reading them.
+
+A signature has one bit for each run of 2, 3 or 5 bytes in some case-folded text. Consecutive blocks
+share a lane, whose signature is the union of theirs; a substring can only be in a lane that has all
+of its bits. Full bands of 128 lanes are stored transposed, bit by bit, so that a lookup reads a few
+rows for each band however much text the band covers.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+Signature = NDArray[np.uint8]  # packed bits
+
+OVERLAP = 32  # a block's signature also covers this many characters after its end
+_BITS = 1 << 16
+_BAND = 128
+_STRIPE = 250  # bits in a row of a band, which then fills one page
+_STRIPES = -(-_BITS // _STRIPE)
+_LANE_CHARS = 100_000
+_LANE_BITS = _BITS // 3  # a fuller lane would let too much through
+_MIX = np.uint32(0x9E3779B1)
+
+
+def _bits(folded: str) -> Iterable[NDArray[np.integer]]:
+    data = np.frombuffer(folded.encode(), np.uint8)
+    hashes = (data + np.uint32(1)) * _MIX
+    for length in range(2, 6):
+        hashes = (hashes[:-1] ^ data[length - 1 :]) * _MIX
+        if length != 4:
+            yield hashes >> 16
+
+
+def signature(text: str) -> Signature:
+    present = np.zeros(_BITS, np.bool_)
+    for bits in _bits(text.casefold()):
+        present[bits.astype(np.intp)] = True
+    return np.packbits(present)
+
+
+def add(db: sqlite3.Connection, blocks: Iterable[tuple[Signature, int]]) -> list[int]:
+    """Give each (signature, characters) a lane. Returns the lanes."""
+    row = db.execute("SELECT id, chars, bits FROM lanes ORDER BY id DESC LIMIT 1").fetchone()
+    lane, chars, packed = row or (0, 0, bytes(_BITS // 8))
+    bits, lanes = np.frombuffer(packed, np.uint8), []
+    save = "INSERT OR REPLACE INTO lanes VALUES (?, ?, ?)"
+    for new, size in blocks:
+        if chars and (chars + size > _LANE_CHARS or _count(bits | new) > _LANE_BITS):
+            db.execute(save, (lane, chars, bits.tobytes()))
+            lane, chars, bits = lane + 1, 0, np.zeros_like(bits)
+            if lane % _BAND == 0:
+                _seal(db, lane // _BAND - 1)
+        chars, bits = chars + size, bits | new
+        lanes.append(lane)
+    db.execute(save, (lane, chars, bits.tobytes()))
+    return lanes
+
+
+def rewrite(db: sqlite3.Connection, lanes: Mapping[int, Iterable[Signature]]) -> None:
+    """Make each lane the union of these signatures, so that nothing of erased text remains."""
+    bands: dict[int, NDArray[np.uint8]] = {}
+    for lane, signatures in lanes.items():
+        bits = np.bitwise_or.reduce([np.zeros(_BITS // 8, np.uint8), *signatures])
+        if not db.execute(
+            "UPDATE lanes SET bits = ? WHERE id = ?", (bits.tobytes(), lane)
+        ).rowcount:
+            band = lane // _BAND
+            if band not in bands:
+                bands[band] = _load(db, band)
+            _set(bands[band], lane, bits)
+    for band, matrix in bands.items():
+        _store(db, band, matrix)
+
+
+def band_of(lane: int) -> int:
+    return lane // _BAND
+
+
+def lanes_with(db: sqlite3.Connection, needle: str) -> list[int]:
+    """Lanes that may hold the start of a case-folded needle, newest first."""
+    # The longest runs are the rarest, so they come first.
+    ordered = [bit for bits in reversed(list(_bits(needle[:OVERLAP]))) for bit in bits.tolist()]
+    wanted = list(dict.fromkeys(ordered))
+    rows = db.execute("SELECT id, bits FROM lanes").fetchall()
+    found = [
+        lane for lane, bits in rows if all(bits[bit >> 3] & (0x80 >> (bit & 7)) for bit in wanted)
+    ]
+    alive = dict.fromkeys(range(rows[0][0] // _BAND if rows else 0), (1 << _BAND) - 1)
+    for bit in wanted:
+        if not alive:
+            break
+        stripe, row = divmod(bit, _STRIPE)
+        columns = db.execute(
+            "SELECT value, substr(bits, ?, ?) FROM json_each(?)"
+            " CROSS JOIN sieve ON sieve.id = value * ? + ?",
+            (row * _BAND // 8 + 1, _BAND // 8, json.dumps(list(alive)), _STRIPES, stripe),
+        )
+        alive = {
+            band: left
+            for band, column in columns
+            if (left := alive[band] & int.from_bytes(column, "little"))
+        }
+    for band, left in alive.items():
+        found += [band * _BAND + lane for lane in range(left.bit_length()) if left >> lane & 1]
+    return sorted(found, reverse=True)
+
+
+def _count(bits: Signature) -> int:
+    return int.from_bytes(bits.tobytes()).bit_count()
+
+
+def _seal(db: sqlite3.Connection, band: int) -> None:
+    matrix = _load(db, band)
+    for lane, bits in db.execute("SELECT id, bits FROM lanes").fetchall():
+        _set(matrix, lane, np.frombuffer(bits, np.uint8))
+    _store(db, band, matrix)
+    db.execute("DELETE FROM lanes")
+
+
+def _set(matrix: NDArray[np.uint8], lane: int, bits: Signature) -> None:
+    byte, shift = divmod(lane % _BAND, 8)
+    column = matrix[byte, :_BITS]
+    column &= np.uint8(0xFF ^ (1 << shift))
+    column |= np.unpackbits(bits) * np.uint8(1 << shift)
+
+
+def _load(db: sqlite3.Connection, band: int) -> NDArray[np.uint8]:
+    """The band as bytes of eight lanes, by bits."""
+    stripes = np.zeros((_STRIPES, _STRIPE * _BAND // 8), np.uint8)
+    first = band * _STRIPES
+    query = "SELECT id, bits FROM sieve WHERE id >= ? AND id < ?"
+    for id, bits in db.execute(query, (first, first + _STRIPES)):
+        stripes[id - first] = np.frombuffer(bits, np.uint8)
+    return stripes.reshape(-1, _BAND // 8).T.copy()
+
+
+def _store(db: sqlite3.Connection, band: int, matrix: NDArray[np.uint8]) -> None:
+    first = band * _STRIPES
+    db.execute("DELETE FROM sieve WHERE id >= ? AND id < ?", (first, first + _STRIPES))
+    stripes = enumerate(matrix.T.reshape(_STRIPES, -1), first)
+    rows = [(id, stripe.tobytes()) for id, stripe in stripes if stripe.any()]
+    db.executemany("INSERT INTO sieve VALUES (?, ?)", rows)
