@@ -1,1 +1,49 @@
 """ctxkeep keeps an LLM agent's context small and loses nothing."""
+
+from typing import TYPE_CHECKING
+
+from ctxkeep.broker import RELEASE as __version__
+from ctxkeep.broker.errors import (
+    BadInput,
+    Busy,
+    Cancelled,
+    DeadlineExceeded,
+    Error,
+    NotFound,
+    StoreError,
+    Unavailable,
+)
+
+if TYPE_CHECKING:
+    from ctxkeep.broker.requests import Hit, Page, Result, Stored
+    from ctxkeep.client import Client
+
+__all__ = [
+    "BadInput",
+    "Busy",
+    "Cancelled",
+    "Client",
+    "DeadlineExceeded",
+    "Error",
+    "Hit",
+    "NotFound",
+    "Page",
+    "Result",
+    "StoreError",
+    "Stored",
+    "Unavailable",
+    "__version__",
+]
+
+# Every process of the cluster imports this file, so the rest is loaded on first use.
+_LAZY = {"Client": "ctxkeep.client"} | dict.fromkeys(
+    ["Hit", "Page", "Result", "Stored"], "ctxkeep.broker.requests"
+)
+
+
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+
+    if name not in _LAZY:
+        raise AttributeError(f"module 'ctxkeep' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

@@ -1,0 +1,83 @@
+"""Checks a caller's arguments before anything is sent, so that the error names the argument."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ctxkeep.broker.errors import BadInput
+from ctxkeep.workers.text.clean import scrub
+
+StrPath = str | os.PathLike[str]
+LARGEST = (1 << 48) - 1
+
+
+def text(name: str, value: object, longest: int | None = None) -> str:
+    if not isinstance(value, str):
+        raise BadInput(f"{name} must be a string, not {type(value).__name__}")
+    if longest is not None and len(value) > longest:
+        raise BadInput(f"{name} has {len(value):,} characters; the limit is {longest:,}")
+    return scrub(value)
+
+
+def integer(name: str, value: object, low: int, high: int = LARGEST) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
+        allowed = f"from {low} to {high}" if high < LARGEST else f"of at least {low}"
+        raise BadInput(f"{name} must be a whole number {allowed}, not {value!r}")
+    return value
+
+
+def line_range(value: object) -> tuple[int, int]:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise BadInput(f"lines must be a first and a last line, not {value!r}")
+    first = integer("the first of lines", value[0], 1)
+    return first, integer("the last of lines", value[1], first)
+
+
+def native(name: str, value: object) -> bytes:
+    """Commands and paths are refused rather than altered."""
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise BadInput(f"{name} must be a string, not {type(value).__name__}")
+    try:
+        encoded = os.fsencode(value)
+    except UnicodeError:
+        raise BadInput(f"{name} holds a lone surrogate, which is not a character") from None
+    if b"\0" in encoded:
+        raise BadInput(f"{name} holds a NUL character")
+    return encoded
+
+
+def command(value: object) -> str | list[bytes]:
+    if isinstance(value, str):
+        native("command", value)
+        if scrub(value) != value:
+            raise BadInput("command holds a lone surrogate, which is not a character")
+        if value.strip():
+            return value
+    elif isinstance(value, bytes) or not isinstance(value, Sequence):
+        raise BadInput(f"command must be a string or a list, not {type(value).__name__}")
+    elif value:
+        return [native("command", argument) for argument in value]
+    raise BadInput("command is empty")
+
+
+def environment(env: Mapping[str, str] | None) -> dict[bytes, bytes]:
+    if env is None and os.supports_bytes_environ:
+        return dict(os.environb)
+    variables = os.environ if env is None else env
+    if not isinstance(variables, Mapping):
+        raise BadInput(f"env must be a mapping, not {type(env).__name__}")
+    return {native("env", name): native(f"env[{name!r}]", v) for name, v in variables.items()}
+
+
+def folder(project: StrPath) -> str:
+    path = os.path.realpath(os.fsdecode(native("project", project)))
+    if not os.path.isdir(path):
+        raise BadInput(f"the project folder {scrub(path)} does not exist")
+    return path
+
+
+def project_of(path: str) -> str:
+    """The name that text is stored under: the git top level, else the folder itself."""
+    start = Path(path)
+    top = next((up for up in (start, *start.parents) if os.path.exists(up / ".git")), start)
+    return os.fsencode(top).decode(errors="backslashreplace")

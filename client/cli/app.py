@@ -1,0 +1,38 @@
+"""The list of commands. Each module loads its heavy libraries only when its command runs."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from ctxkeep import __version__
+from ctxkeep.cli import doctor, files, operate, stored, use
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"ctxkeep {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Keeps an LLM agent's context small and loses nothing."""
+
+
+def _add(panel: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+
+
+_add("Run and look up", use.exec_, files.index, use.search, use.read, stored.list_)
+_add("Stored text", stored.forget, stored.prune, stored.stats)
+_add("Watch", operate.status, operate.metrics, doctor.doctor)
+_add("Operate", operate.scale, operate.up, operate.down)
+_add("Hosts", use.mcp)

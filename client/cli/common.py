@@ -1,0 +1,68 @@
+"""Options and output that several commands share."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from ctxkeep.client import Client
+from ctxkeep.workers.text.clean import clean_document
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Project = Annotated[str, typer.Option(metavar="FOLDER", help="The project to work in.")]
+Everywhere = Annotated[bool, typer.Option("--all", help="Every project, not only this one.")]
+LONG_JOB = 3600.0  # the deadline of work that grows with the store
+
+
+def client(project: str = ".", everywhere: bool = False) -> Client:
+    return Client(project, scope="all") if everywhere else Client(project)
+
+
+def print_json(value: object) -> None:
+    print(msgspec.json.format(msgspec.json.encode(value)).decode())
+
+
+def complain(message: str) -> None:
+    print(f"ctxkeep: {clean_document(message)}", file=sys.stderr)
+
+
+def console(stderr: bool = False) -> "Console":
+    """Prints text as text: brackets and colons in it are not markup."""
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False, stderr=stderr)
+
+
+def table(*headings: str) -> "Table":
+    """A heading that ends in `>` is aligned right; one that ends in `*` is cut to fit."""
+    from rich.table import Table
+
+    elastic = any(heading.endswith("*") for heading in headings)
+    grid = Table(box=None, pad_edge=False, header_style="bold", expand=elastic)
+    for heading in headings:
+        grid.add_column(
+            heading.rstrip(">*"),
+            justify="right" if heading.endswith(">") else "left",
+            ratio=1 if heading.endswith("*") else None,
+            no_wrap=True,
+        )
+    return grid
+
+
+def amount(number: float, unit: str = "") -> str:
+    for prefix, size in ("G", 1e9), ("M", 1e6), ("k", 1e3):
+        if abs(number) >= size:
+            return f"{number / size:.1f} {prefix}{unit}"
+    return f"{number:.0f} {unit}".rstrip()
+
+
+def duration(seconds: float) -> str:
+    for unit, size in ("d", 86_400), ("h", 3600), ("m", 60), ("s", 1):
+        if seconds >= size:
+            return f"{seconds / size:.1f}{unit}"
+    return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f}ms"

@@ -1,0 +1,139 @@
+"""`ctxkeep doctor`: tries each part for real, and says how to mend what fails."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from msgspec import Struct
+
+from ctxkeep.broker import system
+from ctxkeep.broker.errors import BadInput, Error
+from ctxkeep.broker.limit import Limit
+from ctxkeep.broker.rendezvous import Folder
+from ctxkeep.broker.requests import Probe, Repair, Shell
+from ctxkeep.cli.common import LONG_JOB, Json, client, console, print_json, table
+from ctxkeep.client import Client
+from ctxkeep.workers.text.clean import clean_document
+
+_COLOURS = {"ok": "green", "absent": "dim", "failed": "bold red"}
+_STORE_REMEDIES = {
+    "locked": "Close the other program that has the file open.",
+    "full": "Free some disk space, or run `ctxkeep prune`.",
+    "another program": "Set dbPath to a file of ctxkeep's own.",
+    "store format": "Upgrade ctxkeep.",
+    "cannot use": "Make that folder writable, or set dbPath or CTXKEEP_HOME to one that is.",
+}
+_DAMAGED = (
+    "Run `ctxkeep doctor --reindex` to rebuild the search index from the stored text. If that fails"
+    " too, `ctxkeep doctor --set-aside` renames the file and starts an empty store."
+)
+
+
+class Check(Struct):
+    name: str
+    state: Literal["ok", "absent", "failed"]
+    detail: str
+    remedy: str = ""
+
+
+def doctor(
+    reindex: Annotated[
+        bool, typer.Option("--reindex", help="Rebuild the search index from the stored text.")
+    ] = False,
+    set_aside: Annotated[
+        bool, typer.Option("--set-aside", help="Rename a damaged store and start an empty one.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Try a command, the store, the shells and the optional parts. Exits with 1 if one fails."""
+    try:
+        ctx = client()
+    except BadInput as error:
+        checks = [Check("settings", "failed", str(error), "Correct or remove that setting.")]
+    else:
+        with ctx:
+            checks = [*_repairs(ctx, reindex, set_aside), *_checks(ctx)]
+    healthy = all(check.state != "failed" for check in checks)
+    print_json({"healthy": healthy, "checks": checks}) if as_json else _show(checks)
+    raise typer.Exit(0 if healthy else 1)
+
+
+def _repairs(ctx: Client, reindex: bool, set_aside: bool) -> Iterator[Check]:
+    try:
+        if set_aside:
+            if _store(ctx).remedy != _DAMAGED:
+                yield Check("repair", "ok", "the store is not damaged, so it stays where it is")
+            else:
+                aside = ctx.cluster.call(Repair("set aside"), str, Limit.after(LONG_JOB))
+                yield Check("repair", "ok", f"the damaged file is now {aside}")
+        if reindex:
+            ctx.cluster.call(Repair("reindex"), type(None), Limit.after(LONG_JOB))
+            yield Check("repair", "ok", "the search index was rebuilt")
+    except Error as error:
+        yield Check("repair", "failed", str(error), "See the remedy for the store, below.")
+
+
+def _checks(ctx: Client) -> Iterator[Check]:
+    windows = sys.platform == "win32"
+    yield _shell(ctx, "bash", optional=windows and not ctx.settings.bash_path)
+    yield _shell(ctx, "pwsh", optional=not ctx.settings.pwsh_path)
+    if windows:
+        yield _shell(ctx, "cmd", optional=False)
+    yield _store(ctx)
+    yield _permissions(ctx.settings.db_path)
+    if problems := ctx.status().problems:
+        remedy = "Mend what failed above, if anything; else `ctxkeep down` starts afresh."
+        yield Check("cluster", "failed", "; ".join(problems), remedy)
+    else:
+        yield Check("cluster", "ok", "every process answers")
+
+
+def _shell(ctx: Client, shell: Shell, optional: bool) -> Check:
+    remedy = f"Install {shell}, or set {shell}Path to a working one."
+    try:
+        run = ctx.exec("echo ctxkeep", shell=shell, timeout=20)
+    except Error as error:
+        return Check(shell, "failed", str(error), "Run `ctxkeep down`, then try again.")
+    if run.ending == "not started" and optional:
+        return Check(shell, "absent", "not installed; only needed to run its commands")
+    if run.is_error or "ctxkeep\n" not in run.text:
+        return Check(shell, "failed", run.text, remedy)
+    return Check(shell, "ok", "ran a command")
+
+
+def _store(ctx: Client) -> Check:
+    try:
+        ctx.cluster.call(Probe(), type(None), Limit.after(LONG_JOB))
+        ctx.search("ctxkeep doctor probe", limit=1)
+    except Error as error:
+        known = (remedy for sign, remedy in _STORE_REMEDIES.items() if sign in str(error))
+        damaged = "ctxkeep doctor" in str(error)
+        remedy = _DAMAGED if damaged else next(known, "Check the file, its folder and its disk.")
+        return Check("store", "failed", str(error).removesuffix("; run `ctxkeep doctor`"), remedy)
+    return Check("store", "ok", f"wrote to, searched and checked {ctx.settings.db_path}")
+
+
+def _permissions(store: str) -> Check:
+    folder = Folder.of(store)
+    paths = [Path(store), Path(f"{store}-wal"), folder.path, folder.connection]
+    if exposed := [str(p) for p in paths if os.path.exists(p) and not system.is_private(p)]:
+        remedy = "Make it yours alone, with `chmod go=` and, if need be, `chown`."
+        return Check("permissions", "failed", f"others can read {', '.join(exposed)}", remedy)
+    return Check("permissions", "ok", "the store is private")
+
+
+def _show(checks: list[Check]) -> None:
+    from rich.text import Text
+
+    grid = table("", "", "*")
+    grid.show_header = False
+    grid.columns[2].no_wrap, grid.columns[2].overflow = False, "fold"
+    for check in checks:
+        detail = Text(clean_document(check.detail))
+        if check.remedy:
+            detail.append(f"\n{check.remedy}", "yellow")
+        grid.add_row(Text(check.state, _COLOURS[check.state]), check.name, detail)
+    console().print(grid)

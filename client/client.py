@@ -1,0 +1,308 @@
+"""The Python API."""
+
+import hashlib
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Self, TypeVar, get_args
+
+from ctxkeep import checks
+from ctxkeep.broker import requests as r
+from ctxkeep.broker.errors import BadInput, Cancelled
+from ctxkeep.broker.limit import Limit, seconds
+from ctxkeep.broker.protocol import Body
+from ctxkeep.broker.settings import load
+from ctxkeep.checks import StrPath
+from ctxkeep.cluster import Cluster
+from ctxkeep.workers.text.mask import secrets_in
+
+if TYPE_CHECKING:
+    from ctxkeep.broker.health import Status
+
+T = TypeVar("T")
+DEADLINE = 30.0
+MAX_DOCUMENT = 64_000_000  # characters
+_PIECE = 1 << 20
+
+
+class Client:
+    """Thread-safe. Any setting is a keyword. The first call starts what it needs.
+
+    Every call takes `deadline`, in seconds for the whole call; `cancel`, an event that ends it
+    early; and `project`, a folder to use instead of the client's.
+    """
+
+    def __init__(
+        self,
+        project: StrPath = ".",
+        *,
+        complete: Callable[[str], str] | None = None,
+        **settings: object,
+    ) -> None:
+        self.settings = load(settings)
+        self.folder = checks.folder(project)
+        self.project = checks.project_of(self.folder)
+        self._complete = complete
+        self._connect()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End this client's workers, its commands, and what they left in the background."""
+        self._finalizer()
+
+    @property
+    def cluster(self) -> Cluster:
+        if self._cluster.inherited:
+            self._connect()
+        return self._cluster
+
+    def exec(
+        self,
+        command: str | Sequence[StrPath],
+        cwd: StrPath | None = None,
+        timeout: float = 120,
+        shell: r.Shell = "bash",
+        env: Mapping[str, str] | None = None,
+        *,
+        title: str = "",
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> r.Result:
+        """Run a shell command, or an argv as it is. A command that fails is a result.
+
+        It runs in the project's folder unless `cwd` is given. `title` names the run in search
+        results, and decides which earlier run it replaces; the default is the command.
+        """
+        seconds("timeout", timeout)
+        limit = _limit(DEADLINE + timeout if deadline is None else deadline, cancel)
+        if shell not in get_args(r.Shell):
+            raise BadInput(f"shell must be bash, pwsh or cmd, not {shell!r}")
+        folder = self.folder if project is None else checks.folder(project)
+        shell_path = self.settings.pwsh_path if shell == "pwsh" else self.settings.bash_path
+        run = r.Run(
+            command=checks.command(command),
+            shell=shell,
+            shell_path=checks.native(f"{shell}_path", shell_path),
+            path=os.fsencode(os.environ.get("PATH", os.defpath)),
+            cwd=os.path.abspath(checks.native("cwd", folder if cwd is None else cwd)),
+            env=checks.environment(env),
+            timeout=timeout,
+            max_output=self.settings.max_output_bytes,
+            project=self._project(project),
+            style=self._style(secrets=env is not None),  # else the worker finds them in `env`
+            title=checks.text("title", title),
+        )
+        result = self.cluster.call(run, r.Result, limit)
+        if result.ending == "cancelled":
+            kept = f"; its output is stored as ref {result.ref}" if result.ref else ""
+            raise Cancelled(f"the command was cancelled and killed{kept}", "finished")
+        return result
+
+    def digest(
+        self,
+        text: str,
+        tool: str = "",
+        failed: bool = False,
+        *,
+        ref: str | None = None,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> r.Result:
+        """Store and shorten output that something else produced, as `exec` does with its own.
+
+        Pass a `ref` derived from the text to get the same reply every time and store it once.
+        """
+        from ctxkeep.broker.capture import Capture, Label
+
+        limit, text, tool = (
+            _limit(deadline, cancel),
+            checks.text("text", text),
+            checks.text("tool", tool),
+        )
+        label = Label(self._project(project), tool, "", ref=ref and checks.text("ref", ref, 64))
+        capture = Capture(self.cluster, self._style(), lambda: secrets_in(os.environ))
+        for start in range(0, len(text), _PIECE):
+            limit.check("reading the text")
+            capture.write(text[start : start + _PIECE])
+        capture.write("", last=True)
+        return capture.reply(label, failed=bool(failed), footer="", limit=limit)
+
+    def index(
+        self,
+        text: str,
+        title: str | None = None,
+        *,
+        origin: str = "",
+        markdown: bool = True,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> r.Stored:
+        """Store a document for search, in the place of an earlier one with the same title."""
+        from ctxkeep.broker.capture import presentable
+        from ctxkeep.broker.spool import Spool, new_ref
+        from ctxkeep.workers.text.clean import clean_document
+        from ctxkeep.workers.text.mask import Masker
+
+        limit, style, name = _limit(deadline, cancel), self._style(True), self._project(project)
+        text = clean_document(checks.text("text", text, MAX_DOCUMENT))
+        title = checks.text("title", "" if title is None else title).strip()
+        origin = presentable(checks.text("origin", origin), style)
+        if not text or text.isspace():
+            raise BadInput("text is empty")
+        spool, masker, ref = Spool(self.cluster.folder.path), Masker(style.secrets), new_ref()
+        try:
+            for start in range(0, len(text), _PIECE):
+                limit.check("reading the text")
+                piece, last = text[start : start + _PIECE], start + _PIECE >= len(text)
+                spool.write(masker.feed(piece, last=last) if style.mask else piece, last=last)
+            spool.upload(
+                self.cluster, name, ref, "markdown" if markdown else "text", lambda: limit
+            )()
+        finally:
+            spool.close()
+        key = hashlib.sha256(title.encode()).digest() if title else None
+        commit = r.Commit(
+            name, ref, presentable(title, style), origin, key, spool.chars, spool.lines, None
+        )
+        return self.cluster.call(commit, r.Stored, limit)
+
+    def search(
+        self,
+        query: str,
+        limit: int = 3,
+        full: bool = False,
+        *,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> list[r.Hit]:
+        query = checks.text("query", query, r.MAX_QUERY)
+        limit = checks.integer("limit", limit, 1, r.MAX_HITS)
+        request = r.Search(self._scope(project), query, limit, bool(full))
+        return self._call(request, list[r.Hit], deadline, cancel)
+
+    def read(
+        self,
+        ref: str,
+        lines: tuple[int, int] | None = None,
+        grep: str | None = None,
+        offset: int | None = None,
+        *,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> r.Page:
+        """One page of stored text. For the next, repeat the call with its `next_offset`."""
+        request = r.Read(
+            self._scope(project),
+            checks.text("ref", ref, 64).strip(),
+            None if lines is None else checks.line_range(lines),
+            None if grep is None else checks.text("grep", grep, r.MAX_QUERY),
+            None if offset is None else checks.integer("offset", offset, 0),
+        )
+        return self._call(request, r.Page, deadline, cancel)
+
+    def sources(
+        self,
+        limit: int = 100,
+        *,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> list[r.Source]:
+        """What is stored, newest first."""
+        request = r.ListSources(self._scope(project), checks.integer("limit", limit, 1))
+        return self._call(request, list[r.Source], deadline, cancel)
+
+    def savings(
+        self,
+        days: int = 30,
+        *,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> list[r.Saving]:
+        """Characters kept out of the context and brought back, for each day and command."""
+        since = time.time() - 86_400 * checks.integer("days", days, 1, 36_500)
+        return self._call(
+            r.GetSavings(self._scope(project), since), list[r.Saving], deadline, cancel
+        )
+
+    def forget(
+        self,
+        ref: str,
+        *,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> r.Erased:
+        """Erase one source for good."""
+        request = r.Forget(self._scope(project), checks.text("ref", ref, 64).strip())
+        return self._call(request, r.Erased, deadline, cancel)
+
+    def prune(
+        self,
+        older_than: float | None = None,
+        max_size: int | None = None,
+        dry_run: bool = False,
+        *,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> r.Erased:
+        """Erase what is older than so many seconds, then the oldest until the store fits."""
+        if older_than is None and max_size is None:
+            raise BadInput("prune needs an age or a size")
+        if older_than is not None and not (isinstance(older_than, int | float) and older_than >= 0):
+            raise BadInput(f"older_than must be a number of seconds, not {older_than!r}")
+        before = None if older_than is None else time.time() - older_than
+        size = None if max_size is None else checks.integer("max_size", max_size, 0)
+        request = r.Prune(self._scope(project), before, size, bool(dry_run))
+        return self._call(request, r.Erased, deadline, cancel)
+
+    def status(
+        self,
+        *,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> "Status":
+        """The health of the store's cluster, whatever the project. Starts nothing."""
+        from ctxkeep.monitor import status
+
+        return status(self.settings.db_path, _limit(deadline, cancel))
+
+    def _connect(self) -> None:
+        self._cluster = Cluster(self.settings)
+        self._finalizer = weakref.finalize(self, self._cluster.close)
+
+    def _call(
+        self, request: Body, reply: type[T], deadline: float | None, cancel: threading.Event | None
+    ) -> T:
+        return self.cluster.call(request, reply, _limit(deadline, cancel))
+
+    def _project(self, project: StrPath | None) -> str:
+        return self.project if project is None else checks.project_of(checks.folder(project))
+
+    def _scope(self, project: StrPath | None) -> str | None:
+        return None if self.settings.scope == "all" else self._project(project)
+
+    def _style(self, secrets: bool = False) -> r.Style:
+        settings = self.settings
+        found = secrets_in(os.environ) if secrets and settings.mask_credentials else []
+        smart = settings.truncation == "smart"
+        return r.Style(settings.mask_credentials, smart, settings.language, found)
+
+
+def _limit(deadline: float | None, cancel: threading.Event | None) -> Limit:
+    return Limit.after(DEADLINE if deadline is None else deadline, cancel)
