@@ -17,12 +17,14 @@ from ctxkeep.broker.errors import (
 if TYPE_CHECKING:
     from ctxkeep.broker.requests import Hit, Page, Result, Stored
     from ctxkeep.client import Client
+    from ctxkeep.conversation.chat import Conversation
 
 __all__ = [
     "BadInput",
     "Busy",
     "Cancelled",
     "Client",
+    "Conversation",
     "DeadlineExceeded",
     "Error",
     "Hit",
@@ -36,7 +38,7 @@ __all__ = [
 ]
 
 # Every process of the cluster imports this file, so the rest is loaded on first use.
-_LAZY = {"Client": "ctxkeep.client"} | dict.fromkeys(
+_LAZY = {"Client": "ctxkeep.client", "Conversation": "ctxkeep.conversation.chat"} | dict.fromkeys(
     ["Hit", "Page", "Result", "Stored"], "ctxkeep.broker.requests"
 )
 

@@ -5,26 +5,30 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Self, TypeVar, get_args
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
 from ctxkeep import checks
 from ctxkeep.broker import requests as r
 from ctxkeep.broker.errors import BadInput, Cancelled
 from ctxkeep.broker.limit import Limit, seconds
 from ctxkeep.broker.protocol import Body
-from ctxkeep.broker.settings import load
+from ctxkeep.broker.settings import load, override
 from ctxkeep.checks import StrPath
 from ctxkeep.cluster import Cluster
 from ctxkeep.workers.text.mask import secrets_in
 
 if TYPE_CHECKING:
     from ctxkeep.broker.health import Status
+    from ctxkeep.conversation.chat import Conversation
+    from ctxkeep.conversation.items import Part
+    from ctxkeep.conversation.keeper import Keeper
 
 T = TypeVar("T")
 DEADLINE = 30.0
 MAX_DOCUMENT = 64_000_000  # characters
 _PIECE = 1 << 20
+_CLIENT_ONLY = {"db_path", "mask_credentials", "truncation", "scope"}
 
 
 class Client:
@@ -211,6 +215,37 @@ class Client:
             None if offset is None else checks.integer("offset", offset, 0),
         )
         return self._call(request, r.Page, deadline, cancel)
+
+    def conversation(
+        self, id: str, *, project: StrPath | None = None, **settings: Any
+    ) -> "Conversation":
+        """For OpenAI chat messages. It takes settings of its own, and what `keeper` takes."""
+        from ctxkeep.conversation.chat import Conversation
+
+        return Conversation(self.keeper(id, digests=True, project=project, **settings))
+
+    def keeper(
+        self,
+        id: str,
+        *,
+        foldable: Collection["Part"] | None = None,
+        digests: bool = False,
+        complete: Callable[[str], str] | None = None,
+        project: StrPath | None = None,
+        **settings: object,
+    ) -> "Keeper":
+        """A conversation for a host with another message format; see `conversation.keeper`."""
+        from ctxkeep.conversation.keeper import Keeper
+        from ctxkeep.conversation.screener import Screener
+        from ctxkeep.conversation.store import Store
+
+        if misplaced := sorted(_CLIENT_ONLY.intersection(settings)):
+            raise BadInput(f"{misplaced[0]} is a setting of the client, not of a conversation")
+        own = override(self.settings, settings)
+        store = Store(self, self._project(project), checks.text("id", id))
+        return Keeper(
+            store, Screener(self, own, complete or self._complete), own, foldable, digests
+        )
 
     def sources(
         self,

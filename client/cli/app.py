@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ctxkeep import __version__
-from ctxkeep.cli import doctor, files, operate, stored, use
+from ctxkeep.cli import doctor, files, operate, replay, stored, use
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -32,7 +32,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 
 
 _add("Run and look up", use.exec_, files.index, use.search, use.read, stored.list_)
-_add("Stored text", stored.forget, stored.prune, stored.stats)
+_add("Stored text", stored.forget, stored.prune, stored.stats, replay.replay)
 _add("Watch", operate.status, operate.metrics, doctor.doctor)
 _add("Operate", operate.scale, operate.up, operate.down)
 _add("Hosts", use.mcp)

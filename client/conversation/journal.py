@@ -1,0 +1,53 @@
+"""What was decided before each model request. This is a released store format.
+
+A record holds hashes, numbers and decisions, never text: the text comes from the host's history,
+and the same history with the same records gives the same bytes.
+"""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from ctxkeep.conversation.items import Kind, Part
+
+VERSION = 1
+
+
+class Note(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The identities of the items that a note shows."""
+
+    listed: tuple[int, ...] = ()  # new lines of the catalogue
+    sections: dict[Kind, tuple[int, ...]] = {}
+    released: tuple[int, ...] = ()
+    stored: tuple[int, ...] = ()  # those released in part, whose rest ctx_read can give
+
+
+class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Holds for as long as the item that ended the history at the time is in the history."""
+
+    anchor: int
+    mode: str
+    numbers: dict[int, int] = {}  # by identity, for the items that were new
+    digested: tuple[int, ...] = ()
+    folded: tuple[tuple[int, Part], ...] = ()  # a note goes by its decision's anchor
+    picked: tuple[int, ...] = ()  # spared until the next user input
+    note: Note | None = None
+
+
+class _Record(msgspec.Struct):
+    version: int
+    decisions: msgspec.Raw
+
+
+def encode(decisions: list[Decision]) -> bytes:
+    return msgspec.msgpack.encode({"version": VERSION, "decisions": decisions})
+
+
+def decode(records: Iterable[bytes]) -> list[Decision]:
+    """Records of a later version are passed over: their folds are undone, and nothing is lost."""
+    decisions: list[Decision] = []
+    for data in records:
+        record = msgspec.msgpack.decode(data, type=_Record)
+        if record.version == VERSION:
+            decisions += msgspec.msgpack.decode(record.decisions, type=list[Decision])
+    return decisions

@@ -1,0 +1,96 @@
+"""The items of one conversation in order, each with an identity and a number."""
+
+from collections import Counter
+from collections.abc import Iterable
+from hashlib import blake2b
+from itertools import islice
+
+import msgspec
+
+from ctxkeep.conversation.items import RELEASE_TOOL, Item, Kind
+
+
+def fingerprint(*fields: str) -> int:
+    data = "\0".join(fields).encode(errors="surrogatepass")
+    return int.from_bytes(blake2b(data, digest_size=8).digest())
+
+
+class Log:
+    """An identity is a hash of an item's content and of how often that content came before.
+
+    A new item takes the number after the highest before it, so a history that only grew is
+    numbered 1, 2, 3 in any process and any fork. An item keeps its number for as long as it is in
+    the history, whatever the host removes around it.
+    """
+
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+        self.position: dict[int, int] = {}  # by identity
+        self.numbered: dict[int, Item] = {}
+        self.inputs: list[int] = []  # positions of the user's items
+        self.steps: list[int] = []  # for each item, the assistant messages up to and with it
+        self._numbers: dict[int, int] = {}  # by identity, for items of every branch
+        self._contents: list[int] = []
+        self._repeats: Counter[int] = Counter()
+        self._highest: list[int] = [0]  # among the first n items
+
+    def __getitem__(self, identity: int) -> Item:
+        return self.items[self.position[identity]]
+
+    def present(self, identities: Iterable[int]) -> list[Item]:
+        return [self[identity] for identity in identities if identity in self.position]
+
+    def latest(self, kind: Kind, count: int) -> list[Item]:
+        """Newest first."""
+        matching = (item for item in reversed(self.items) if item.kind == kind and item.number)
+        return list(islice(matching, count))
+
+    def cut(self, keep: int) -> None:
+        for item, content in zip(self.items[keep:], self._contents[keep:], strict=True):
+            del self.position[item.identity]
+            self.numbered.pop(item.number, None)
+            self._repeats[content] -= 1
+        while self.inputs and self.inputs[-1] >= keep:
+            self.inputs.pop()
+        del self.items[keep:], self.steps[keep:], self._contents[keep:], self._highest[keep + 1 :]
+
+    def extend(self, items: list[Item]) -> None:
+        identities = [self._identify(item) for item in items]
+        reserved = {self._numbers.get(identity, 0) for identity in identities}
+        top = max([self._highest[-1], *reserved])
+        for item, identity in zip(items, identities, strict=True):
+            number = 0
+            if not item.calls(RELEASE_TOOL):
+                number = self._numbers.get(identity, 0)
+                if not number or number in self.numbered:
+                    number = self._highest[-1] + 1
+                    if number in reserved:
+                        number = max(top, self._highest[-1]) + 1
+                self._numbers[identity] = number
+            self._append(msgspec.structs.replace(item, number=number, identity=identity))
+
+    def adopt(self, numbers: dict[int, int]) -> None:
+        """Number the items as an earlier process did."""
+        items = list(self.items)
+        self.cut(0)
+        self._numbers = dict(numbers)
+        self.extend(items)
+
+    def _identify(self, item: Item) -> int:
+        content = fingerprint(item.kind, item.key, item.tool, item.arguments, item.text)
+        self._contents.append(content)
+        self._repeats[content] += 1
+        return fingerprint(str(content), str(self._repeats[content]))
+
+    def _append(self, item: Item) -> None:
+        last = self.items[-1] if self.items else None
+        continues = last is not None and last.kind != "user" and last.step == item.step
+        begins_step = item.kind != "user" and not continues
+        self.steps.append((self.steps[-1] if self.steps else 0) + begins_step)
+        if item.kind == "user":
+            self.inputs.append(len(self.items))
+        if item.number:
+            self.numbered[item.number] = item
+        self.position[item.identity] = len(self.items)
+        self._highest.append(max(self._highest[-1], item.number))
+        self.items.append(item)
