@@ -63,6 +63,9 @@ class Uplink:
         self.close()
         self._link, self._greeted, self._lost = None, False, time.monotonic()
 
-    def close(self) -> None:
+    def close(self, flush: bool = False) -> None:
+        """`flush` gives the last messages time to leave, if the process is about to exit."""
         if self._link:
+            if flush:
+                time.sleep(0.02)
             self._link.close()

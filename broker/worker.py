@@ -19,7 +19,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from ctxkeep.broker import protocol
-from ctxkeep.broker.errors import BadInput, Cancelled, Error
+from ctxkeep.broker.errors import BadInput, Cancelled, Error, Unavailable
 from ctxkeep.broker.lifeline import Lifeline
 from ctxkeep.broker.limit import Limit
 from ctxkeep.broker.protocol import (
@@ -70,11 +70,12 @@ class Worker:
         while not self._lifeline.closed.is_set():
             self._step()
         deadline = time.monotonic() + _LAST_JOB
+        busy = bool(self._running)
         while self._running and time.monotonic() < deadline:
             self._abandoned.extend(self._running)
             self._step()
-        self._uplink.close()
         finish()
+        self._uplink.close(flush=busy)
         os._exit(0)
 
     def _step(self) -> None:
@@ -99,7 +100,7 @@ class Worker:
         self._tell_keeping()
 
     def _tell_keeping(self) -> None:
-        if self._said_keeping != self.keeping:
+        if self._said_keeping != (self.keeping or self._lifeline.closed.is_set()):
             self._said_keeping = not self._said_keeping
             self._uplink.send(Keep(self._said_keeping))
 
@@ -123,6 +124,8 @@ class Worker:
             self._spent.popitem(last=False)
 
     def _accept(self, request: Request, body: bytes) -> None:
+        if self._lifeline.closed.is_set():
+            return self._uplink.send(Failure.of(request.id, Unavailable("the worker is exiting")))
         if self._role in protocol.PRIVATE:
             expected = protocol.signature(self._lifeline.key, request, body)
             if not hmac.compare_digest(expected, request.signature):

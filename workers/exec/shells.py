@@ -15,9 +15,12 @@ from ctxkeep.broker.requests import Run, Shell
 _PWSH = (
     "$ProgressPreference = 'SilentlyContinue'; $global:ctxkeepOk = $true; "
     "$OutputEncoding = [Console]::OutputEncoding = New-Object Text.UTF8Encoding $false; "
-    "& ([scriptblock]::Create([Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('{}'))));"
-    " if (-not $ctxkeepOk) {{ $Host.SetShouldExit($(if ($LASTEXITCODE) {{ $LASTEXITCODE }} else"
-    " {{ 1 }})) }}"
+    "$ctxkeep = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('SCRIPT')); "
+    "try { [void][scriptblock]::Create($ctxkeep) } "
+    "catch { $_.Exception.InnerException.Message; exit 1 }; "
+    "& ([scriptblock]::Create($ctxkeep + [char]10 + '$global:ctxkeepOk = $?')); "
+    "if (-not $ctxkeepOk) "
+    "{ $Host.SetShouldExit($(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 })) }"
 )
 _found: dict[tuple[Shell, bytes, bytes], str] = {}
 
@@ -33,15 +36,8 @@ def command_line(run: Run) -> list[str] | str:
     if run.shell == "bash":
         return [program, "-c", run.command]
     if run.shell == "pwsh":
-        script = base64.b64encode(f"{run.command}\n$global:ctxkeepOk = $?".encode()).decode()
-        return [
-            program,
-            "-NoLogo",
-            "-NoProfile",
-            "-NonInteractive",
-            "-Command",
-            _PWSH.format(script),
-        ]
+        script = _PWSH.replace("SCRIPT", base64.b64encode(run.command.encode()).decode())
+        return [program, "-NoLogo", "-NoProfile", "-NonInteractive", "-Command", script]
     if "\n" in run.command.strip():
         raise BadInput("cmd runs only the first line of a command; join the lines with &")
     return f'"{program}" /d /s /c "{run.command.strip()}"'

@@ -106,8 +106,10 @@ def _whole_lines(texts: Texts, source: int, start: int, end: int) -> Iterator[Pi
         if cut := held.text.rfind("\n") + 1:
             yield held._replace(text=held.text[:cut])
         elif len(held.text) > _LONGEST_LINE:
-            yield held
+            # The ellipses keep ^ and $ from matching where we cut.
             cut = len(held.text) - _OVERLAP
+            yield held._replace(text=held.text + "…")
+            held = held._replace(text=f"{held.text[:cut]}…{held.text[cut + 1 :]}")
         held = Piece(held.start + cut, held.line_at(held.start + cut), held.text[cut:])
 
 

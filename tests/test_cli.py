@@ -1,0 +1,174 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+from harness import cli, cli_json, posix, processes, python, until
+from prometheus_client.parser import text_string_to_metric_families
+
+pytestmark = pytest.mark.usefixtures("project")
+NUMBERS = python("for n in range(1, 5001): print(f'row{n}')")
+
+
+@posix
+@pytest.mark.parametrize(
+    ("arguments", "status", "ending"),
+    [
+        (["echo hi; exit 3"], 3, "hi\n[exit code: 3]\n"),
+        (["--", "echo", "$HOME", "--json"], 0, "$HOME --json\n[exit code: 0]\n"),
+        (["--timeout", "0.2", "sleep 300"], 124, "was killed]\n"),
+        (["kill -TERM $$"], 143, "SIGTERM]\n"),
+        (["--", "no such program"], 127, "No such file or directory]\n"),
+        (["--timeout", "0", "true"], 125, ""),
+    ],
+)
+def test_exec_exits_with_the_commands_status(arguments, status, ending):
+    done = cli("exec", *arguments)
+    assert done.returncode == status
+    assert done.stdout.endswith(ending)
+
+
+def test_the_omitted_middle_can_be_looked_up():
+    run = json.loads(cli("exec", "--json", "--", *NUMBERS).stdout)
+    assert "row2500" not in run["text"]
+    assert f"(ref {run['ref']}, line 24" in cli("search", "row2500").stdout
+    assert (
+        cli("read", run["ref"], "--lines", "2500").stdout == "row2500\n[lines 2500-2500 of 5000]\n"
+    )
+    assert "offset=" in cli("read", run["ref"]).stdout
+    assert cli("read", run["ref"], "--whole").stdout.split() == [f"row{n}" for n in range(1, 5001)]
+    assert [source["ref"] for source in cli_json("list")] == [run["ref"]]
+
+
+def test_stats_are_net_of_what_came_back(ctx):
+    run = ctx.exec(NUMBERS, title="cd app && CI=1 /usr/bin/git log -p")
+    back = len(ctx.read(run.ref, lines=(1, 100)).text)
+    net = ctx.sources()[0].chars - len(run.text) - back
+    stats = cli_json("stats")
+    assert (stats["net"], stats["brought_back"], stats["by_command"]) == (
+        net,
+        back,
+        {"git log": net},
+    )
+    assert "█" in cli("stats").stdout
+
+
+ENGLISH = "# Café\n\nThe “naïve” parser fails on the second line.\n"
+CHINESE = "# 安装\n\n校验用户身份失败，请检查数据库连接。\n"
+
+
+def test_files_are_read_as_people_save_them(ctx, project):
+    saved = {
+        f"{encoding}-{n}.md": (text, text.replace("\n", "\r\n").encode(encoding))
+        for n, text in enumerate([ENGLISH, CHINESE, "ok\n", "中文\n", "\x1b[1mlog\x1b[0m\n"])
+        for encoding in ["utf-8", "utf-8-sig", "utf-16", "gbk" if n in (1, 3) else "cp1252"]
+    }
+    for name, (_, data) in saved.items():
+        (project / name).write_bytes(data)
+    read = {entry["title"]: ctx.read(entry["ref"]).text for entry in cli_json("index", ".")}
+    assert read == {
+        name: text.replace("\x1b[1m", "").replace("\x1b[0m", "")
+        for name, (text, _) in saved.items()
+    }
+
+
+def test_a_folder_is_indexed_without_its_binaries_and_hidden_files(ctx, project):
+    files = {
+        "a/README.md": b"first",
+        "b/README.md": b"second",
+        "b/tool.py": b"# a comment\nthird = 3",
+        "b/logo.png": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)),
+        "b/.env": b"hidden",
+        "node_modules/x.js": b"installed",
+    }
+    for name, data in files.items():
+        (project / name).parent.mkdir(exist_ok=True)
+        (project / name).write_bytes(data)
+    for _ in range(2):
+        done = cli("index", ".")
+    assert done.returncode == 0
+    assert "logo.png: a binary file" in done.stderr
+    assert sorted(source.title for source in ctx.sources()) == list(files)[:3]
+    assert ctx.search("third")[0].title == "b/tool.py"
+
+
+def test_standard_input_takes_a_title(ctx):
+    assert cli("index", "--title", "Notes", "-", input="from a pipe").stdout.endswith(
+        "1 chunk  Notes\n"
+    )
+    assert ctx.search("pipe")[0].title == "Notes"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["index", "nothing.md"], "nothing.md does not exist"),
+        (["read", "abc"], "no ref 'abc'"),
+        (["read", "abc", "--lines", "x"], "400-460"),
+        (["prune"], "--older-than"),
+        (["prune", "--max-size", "lots"], "--max-size"),
+        (["scale", "0"], "from 1 to 256"),
+    ],
+)
+def test_an_error_is_one_line_that_names_the_cause(arguments, named):
+    done = cli(*arguments)
+    assert done.returncode in (1, 2)
+    assert named in done.stderr
+    assert done.stderr.count("\n") == 1
+
+
+def test_status_starts_nothing_and_up_does(home):
+    assert cli("status").returncode == 1
+    assert cli("metrics").returncode == 0
+    assert cli("down").stdout == "Not running.\n"
+    assert not home.exists()
+    assert cli("up").returncode == 0
+    status = cli_json("status")
+    assert (status["healthy"], status["store"]) == (True, str(home / "store.db"))
+    assert [(p["role"], p["state"]) for p in status["processes"]] == [
+        ("broker", "running"),
+        ("index", "idle"),
+    ]
+    assert cli("down").returncode == 0
+    until(lambda: not processes(home))
+
+
+@posix
+def test_a_foreground_broker_stops_on_sigterm(home):
+    broker = subprocess.Popen([sys.executable, "-m", "ctxkeep", "up", "--foreground"])
+    try:
+        until(lambda: cli("status").returncode == 0)
+        assert cli_json("status")["processes"][0]["pid"] == broker.pid
+        assert "already has a broker" in cli("up", "--foreground").stderr
+    finally:
+        broker.send_signal(signal.SIGTERM)
+    assert broker.wait() == 0
+
+
+def test_metrics_are_served_on_loopback(home, ctx):
+    ctx.exec(python("pass"))
+    argv = [sys.executable, "-m", "ctxkeep", "metrics", "--port", "0"]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            text = direct.open(server.stdout.readline().split()[1]).read().decode()
+        finally:
+            server.kill()
+    samples = {
+        (sample.name, *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+    assert samples["ctxkeep_healthy",] == 1
+    assert samples["ctxkeep_request_seconds_count", "exec"] == 1
+    assert samples["ctxkeep_processes", "exec", "idle"] == 1
+
+
+def test_doctor_gives_a_remedy_for_each_failure():
+    assert cli_json("doctor")["healthy"]
+    for variable, failing in ("CTXKEEP_BASH_PATH", "bash"), ("CTXKEEP_MODE", "settings"):
+        checks = cli_json("doctor", env=os.environ | {variable: "nonsense"})["checks"]
+        assert [c["name"] for c in checks if c["state"] == "failed" and c["remedy"]] == [failing]

@@ -1,0 +1,130 @@
+"""Which processes end, and when."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from harness import alive, linux, pids, python, until, written_pid
+
+import ctxkeep
+from ctxkeep import Client
+
+SLEEP = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(300)"
+SPAWN = f"import subprocess, sys; subprocess.Popen([sys.executable, '-c', {SLEEP!r}])"
+
+
+@linux
+@pytest.mark.parametrize(
+    "escape",
+    [
+        "sleep 300 &",
+        "setsid sleep 300 &",
+        "(sleep 300 & {})",
+        "(setsid sleep 300 & {})",
+        "set -m; (sleep 300 & {})",
+    ],
+)
+def test_a_timeout_ends_every_kind_of_descendant(ctx, escape):
+    note = "echo $! >pid"
+    start = escape.format(note) if "{}" in escape else f"{escape} {note}"
+    run = ctx.exec(f"{start}; echo so far; sleep 300", timeout=1)
+    assert run.text == "so far\n[timed out after 1 s and was killed]"
+    assert not psutil.pid_exists(written_pid("pid"))
+
+
+def test_a_timeout_ends_an_orphan(ctx):
+    parent = f"import subprocess, time; subprocess.run({python(SPAWN)!r}); time.sleep(300)"
+    assert ctx.exec(python(parent), timeout=4).ending == "timed out"
+    orphan = written_pid("pid")
+    until(lambda: not alive(orphan))
+
+
+def test_a_background_process_is_named_spared_and_ends_with_the_client(project):
+    with Client(max_exec_workers=1) as ctx:
+        run = ctx.exec(python(f"{SPAWN}; print('up')"))
+        server = written_pid("pid")
+        assert run.exit_code == 0
+        assert run.text.startswith("up\n[still running in the background")
+        assert f"(pid {server})" in run.text
+        assert ctx.exec(python("import time; time.sleep(300)"), timeout=0.5).ending == "timed out"
+        assert alive(server)
+    until(lambda: not alive(server))
+
+
+@linux
+def test_a_background_process_can_go_on_writing(home, ctx, project):
+    ctx.exec("(until [ -e go ]; do sleep 0.01; done; seq 200000 && echo $$ >done) & echo up")
+    assert pids(ctx, "exec", "keeping")
+    (project / "go").touch()
+    written_pid("done")
+    until(lambda: not pids(ctx, "exec", "keeping"))
+
+
+@linux
+def test_a_dead_orphan_does_not_linger_as_a_zombie(ctx):
+    command = "(sleep 0.1 & echo $! >pid); while kill -0 $(cat pid) 2>&-; do sleep 0.02; done"
+    assert ctx.exec(command, timeout=30).ending == "exited"
+
+
+def test_a_cancel_ends_the_command_and_stores_its_output(ctx):
+    cancel = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(
+            ctx.exec, python(f"print('so far ' * 1000, flush=True); {SLEEP}"), cancel=cancel
+        )
+        command = written_pid("pid")
+        cancel.set()
+        with pytest.raises(ctxkeep.Cancelled):
+            call.result()
+    until(lambda: not alive(command))
+    assert until(lambda: ctx.search("so far"))
+
+
+def test_closing_the_client_ends_a_running_command(ctx):
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(ctx.exec, python(SLEEP))
+        command = written_pid("pid")
+        ctx.close()
+        assert isinstance(call.exception(), ctxkeep.Error)
+    until(lambda: not alive(command))
+
+
+def test_a_killed_caller_takes_its_command_and_workers_along(home, ctx):
+    command = python(f"print('last words ' * 1000, flush=True); {SLEEP}")
+    caller = subprocess.Popen(
+        [sys.executable, "-c", f"import ctxkeep; ctxkeep.Client().exec({command!r})"]
+    )
+    doomed = [written_pid("pid"), *until(lambda: pids(ctx, "exec")), *pids(ctx, "supervisor")]
+    caller.kill()
+    caller.wait()
+    until(lambda: not any(map(alive, doomed)))
+    assert ctx.search("last words")
+
+
+@pytest.mark.parametrize("role", ["exec", "supervisor"])
+def test_a_killed_worker_or_supervisor_leaves_no_command(home, ctx, role):
+    parent = f"import subprocess, time; subprocess.run({python(SPAWN)!r}); time.sleep(300)"
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(ctx.exec, python(parent))
+        orphan = written_pid("pid")
+        psutil.Process(until(lambda: pids(ctx, role))[0]).kill()
+        assert call.exception().outcome != "not started"
+    until(lambda: not alive(orphan))
+    assert ctx.exec(python("pass")).exit_code == 0
+
+
+@linux
+def test_the_callers_process_is_left_as_it_was(project):
+    code = """if 1:
+        import ctxkeep, ctypes, signal
+        handlers = lambda: [signal.getsignal(s) for s in signal.valid_signals()]
+        before, reaper = handlers(), ctypes.c_int()
+        with ctxkeep.Client() as ctx:
+            ctx.exec('true')
+            ctypes.CDLL(None).prctl(37, ctypes.byref(reaper))
+            print(handlers() == before, reaper.value)
+    """
+    assert subprocess.check_output(python(code), text=True) == "True 0\n"

@@ -1,0 +1,273 @@
+"""What a command's reply says, and what is kept of its output."""
+
+import os
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import linux, pids, posix, python
+
+import ctxkeep
+from ctxkeep import Client
+
+
+def write(text):
+    return python(f"import sys; sys.stdout.buffer.write(({text}).encode())")
+
+
+def whole(ctx, ref):
+    pages, offset = [], 0
+    while offset is not None:
+        page = ctx.read(ref, offset=offset)
+        pages.append(page.text)
+        offset = page.next_offset
+    return "".join(pages)
+
+
+@posix
+def test_both_streams_come_in_order_with_the_exit_code(ctx):
+    run = ctx.exec("echo step1; echo FATAL >&2; echo step2; exit 1")
+    assert run.text == "step1\nFATAL\nstep2\n[exit code: 1]"
+    assert (run.exit_code, run.is_error, run.truncated, run.ref) == (1, True, False, None)
+
+
+def test_an_argv_runs_as_it_is(ctx):
+    run = ctx.exec([*python("import sys; print(sys.argv[1:])"), "a b", "$HOME", '"; *'])
+    assert run.text == """['a b', '$HOME', '"; *']\n[exit code: 0]"""
+    assert not run.is_error
+
+
+@posix
+def test_a_signal_is_named(ctx):
+    run = ctx.exec("echo before; kill -SEGV $$")
+    assert run.text == "before\n[killed by signal SIGSEGV]"
+    assert (run.is_error, run.exit_code) == (True, -11)
+
+
+@pytest.mark.parametrize("size", [4999, 5000])
+def test_short_output_comes_back_whole(ctx, size):
+    run = ctx.exec(write(f"'\\x1b[31m' * 500 + '字' * {size}"))
+    assert run.text == "字" * size + "\n[exit code: 0]"
+    assert not run.truncated
+
+
+@pytest.mark.parametrize("size", [5001, 12_000])
+def test_long_output_is_cut_to_head_and_tail_and_stored_whole(ctx, size):
+    text = "h" * 1999 + "😀" + "m" * (size - 4000) + "🚀" + "t" * 1999
+    run = ctx.exec(
+        write(f"'h' * 1999 + '\\U0001f600' + 'm' * {size - 4000} + '\\U0001f680' + 't' * 1999")
+    )
+    head, marker, tail, notice, status = run.text.split("\n")
+    assert (head, tail, status) == (text[:2000], text[-2000:], "[exit code: 0]")
+    assert marker == f"... [{size - 4000} characters of output omitted] ..."
+    assert all(word in notice for word in (run.ref, "ctx_search", "ctx_read"))
+    assert whole(ctx, run.ref) == text
+
+
+def test_the_chinese_marker(project):
+    with Client(language="zh") as ctx:
+        assert "\n... [省略 8000 个字符的输出] ...\n" in ctx.exec(write("'x' * 12000")).text
+
+
+def test_progress_and_colours_are_dropped(ctx):
+    progress = "''.join(f'\\r{n}%' for n in range(3000)) + '\\n'"
+    assert ctx.exec(write(progress)).text == "2999%\n[exit code: 0]"
+    run = ctx.exec(write(progress + " + 'pad\\n' * 2000 + 'ker\\x1b[31mfuffle\\x1b[0m\\n'"))
+    assert [hit.ref for hit in ctx.search("kerfuffle\n")] == [run.ref]
+
+
+def test_odd_bytes_are_no_error(ctx):
+    code = """if 1:
+        import os, time
+        os.write(1, b'bad \\xff\\xfe nul\\0' + b'after' + b'wards ' + b'.' * 6000 + b'\\xe4\\xb8')
+        time.sleep(0.05)
+        os.write(1, b'\\xad')
+    """
+    run = ctx.exec(python(code))
+    assert not run.is_error
+    assert whole(ctx, run.ref) == "bad �� nul␀afterwards " + "." * 6000 + "中"
+    assert "nul␀afterwards" in ctx.search("afterwards")[0].text
+
+
+@posix
+def test_endless_output_is_killed_at_the_cap_and_stored(ctx):
+    run = ctx.exec("yes")
+    assert (run.is_error, run.ending) == (True, "capped")
+    assert "4194304 bytes" in run.text
+    assert len(run.text) <= 4500
+    assert ctx.sources()[0].chars == 4 << 20
+
+
+@linux
+def test_256_mib_of_output_fits_in_bounded_memory(home, project):
+    with Client(max_output_bytes=256 << 20) as ctx:
+        run = ctx.exec("head -c 30000000 /dev/urandom | base64; yes 0123456789 | tr -d '\\n'")
+        assert run.ending == "capped"
+        assert ctx.sources()[0].chars == 256 << 20
+        (worker,) = pids(ctx, "exec")
+        with open(f"/proc/{worker}/status") as status:
+            assert int(re.search(r"VmHWM:\s+(\d+)", status.read())[1]) < 120_000
+
+
+def test_output_before_a_timeout_is_all_stored(ctx):
+    code = "import time; print(('x' * 99 + '\\n') * 30000, end='', flush=True); time.sleep(300)"
+    run = ctx.exec(python(code), timeout=3)
+    assert run.text.endswith("[timed out after 3 s and was killed]")
+    assert (run.is_error, run.exit_code) == (True, None)
+    assert len(run.text) <= 4500
+    assert ctx.sources()[0].chars == 3_000_000
+
+
+@posix
+@pytest.mark.parametrize("command", ["read x", "cat", "cat /dev/tty", "seq 500 | less"])
+def test_nothing_waits_for_a_person(ctx, command):
+    assert ctx.exec(command, timeout=60).ending == "exited"
+
+
+def test_a_missing_folder_is_named(ctx):
+    run = ctx.exec(python("pass"), cwd="no-such-folder")
+    assert run.is_error
+    assert (
+        run.text
+        == f"[could not start: the folder {os.path.abspath('no-such-folder')} does not exist]"
+    )
+
+
+def test_a_missing_program_or_shell_is_named(project):
+    with Client(bash_path="no-such-bash") as ctx:
+        assert "bashPath" in ctx.exec("true").text
+        run = ctx.exec(["no-such-program"])
+        assert run.is_error
+        assert run.text.startswith("[could not start: no-such-program: ")
+
+
+def test_the_folder_is_the_projects_unless_given(project, tmp_path, monkeypatch):
+    (tmp_path / "sub").mkdir()
+    monkeypatch.chdir(tmp_path)
+    where = python("import os; print(os.getcwd())")
+    with Client(project) as ctx:
+        assert ctx.exec(where).text.startswith(f"{project}\n")
+        assert ctx.exec(where, cwd="sub").text.startswith(f"{tmp_path / 'sub'}\n")
+
+
+@posix
+def test_each_command_sees_its_own_callers_environment(ctx, monkeypatch):
+    ctx.exec("true")
+    monkeypatch.setenv("CC", "first \udcff")
+    monkeypatch.setenv("MY_TOKEN", "short")
+    assert ctx.exec('printf %q "$CC $MY_TOKEN"').text.startswith("$'first \\377 short'")
+    with Client() as other:
+        env = {"CC": "second", "PATH": "/nowhere"}
+        assert other.exec("echo $CC $PATH $MY_TOKEN", env=env).text.startswith("second /nowhere\n")
+
+
+def test_a_module_in_the_project_is_never_imported(home, project):
+    for name in "zmq", "msgspec", "ctxkeep":
+        (project / f"{name}.py").write_text("raise SystemExit('imported')")
+    with Client() as ctx:
+        assert ctx.exec(python("pass")).exit_code == 0
+
+
+def test_a_rerun_replaces_the_earlier_run_in_search(ctx, project):
+    build = python("print(open('state').read())")
+    (project / "state").write_text("noise\n" * 2000 + "undefined reference to frobnicate")
+    first = ctx.exec(build)
+    other = ctx.exec(write("'other\\n' * 2000 + 'fro' + 'bnicate elsewhere'"))
+    assert {hit.ref for hit in ctx.search("frobnicate")} == {first.ref, other.ref}
+
+    (project / "state").write_text("noise\n" * 2000 + "frobnicate is deprecated")
+    second = ctx.exec(build)
+    assert {hit.ref for hit in ctx.search("frobnicate")} == {second.ref, other.ref}
+
+    (project / "state").write_text("ok")
+    ctx.exec(build)
+    assert {hit.ref for hit in ctx.search("frobnicate")} == {other.ref}
+    assert "undefined reference" in ctx.read(first.ref, grep="frobnicate").text
+
+
+def test_commands_run_in_parallel_up_to_the_ceiling(project):
+    meet = """if 1:
+        import os, time
+        open(f'here-{os.getpid()}', 'w').close()
+        while len(os.listdir()) < 3: time.sleep(0.01)
+        print(os.getppid())
+    """
+    with Client(max_exec_workers=3) as ctx, ThreadPoolExecutor(9) as pool:
+        runs = list(pool.map(lambda _: ctx.exec(python(meet)), range(9)))
+    assert [run.exit_code for run in runs] == [0] * 9
+    assert len({run.text for run in runs}) == 3
+
+
+def test_the_deadline_ends_a_command_and_keeps_its_output(ctx):
+    ctx.exec(python("pass"))
+    run = ctx.exec(python("import time; print('so far', flush=True); time.sleep(300)"), deadline=4)
+    assert run.text.startswith("so far\n[timed out")
+
+
+def test_a_cancelled_call_never_starts(ctx, project):
+    cancel = threading.Event()
+    cancel.set()
+    with pytest.raises(ctxkeep.Cancelled) as raised:
+        ctx.exec(python("open('ran', 'w')"), cancel=cancel)
+    assert raised.value.outcome == "not started"
+    assert ctx.exec(python("import os; print(os.listdir())")).text.startswith("[]")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ({"command": " "}, "command is empty"),
+        ({"command": []}, "command is empty"),
+        ({"command": 7}, "command must be"),
+        ({"command": "echo \0"}, "NUL"),
+        ({"command": "echo \ud83d"}, "surrogate"),
+        ({"command": "x" * (9 << 20)}, "8 MiB"),
+        ({"command": "true", "timeout": 0}, "timeout"),
+        ({"command": "true", "timeout": float("nan")}, "timeout"),
+        ({"command": "true", "deadline": -1}, "deadline"),
+        ({"command": "true", "shell": "zsh"}, "shell"),
+        ({"command": "true", "env": {"A": 1}}, "env"),
+        ({"command": "true", "project": "no-such-folder"}, "no-such-folder"),
+    ],
+    ids=range(12),
+)
+def test_bad_arguments_are_named(ctx, arguments, named):
+    with pytest.raises(ctxkeep.BadInput, match=named):
+        ctx.exec(**arguments)
+
+
+def test_a_closed_client_refuses(ctx):
+    ctx.close()
+    with pytest.raises(ctxkeep.Unavailable, match="closed"):
+        ctx.search("anything")
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_gets_workers_of_its_own(ctx):
+    parent = ctx.exec("echo $PPID").text
+    if (pid := os.fork()) == 0:
+        try:
+            own = ctx.exec("echo $PPID").text != parent
+            ctx.close()
+            os._exit(0 if own else 1)
+        finally:
+            os._exit(2)
+    assert os.waitpid(pid, 0)[1] == 0
+    assert ctx.exec("echo $PPID").text == parent
+
+
+def test_digest_treats_foreign_output_the_same(ctx):
+    text = "ok\n" * 3000 + "error: the widget \ud83d broke\n" + "ok\n" * 3000
+    result = ctx.digest(text, tool="bash", failed=True)
+    assert "error: the widget � broke" in result.text
+    assert (result.is_error, result.truncated) == (True, True)
+    assert ctx.search("widget")[0].title == "bash"
+    assert ctx.digest("short").text == "short"
+
+
+def test_digest_with_a_ref_stores_once(ctx):
+    ref = os.urandom(6).hex()
+    assert ctx.digest("line\n" * 2000, ref=ref) == ctx.digest("line\n" * 2000, ref=ref)
+    assert [source.ref for source in ctx.sources()] == [ref]
