@@ -153,11 +153,10 @@ def test_draining_lets_a_running_command_store_its_output():
     assert [id for id, *_ in failures(sent)] == ["2", "other"]
 
 
-@given(
-    st.lists(
-        st.tuples(st.sampled_from(["run", "cancel", "join", "die", "answer", "wait"]), st.integers(0, 3))
-    )
-)
+STEPS = ["run", "cancel", "join", "die", "answer", "wait"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 3))))
 def test_every_request_runs_at_most_once_and_is_answered_once(steps):
     rig, sent, asked = Rig(), [], []
     rig.supervisor(ceiling=2)

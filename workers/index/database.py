@@ -19,6 +19,16 @@ from ctxkeep.workers.index import schema
 
 _WAL_LIMIT = 32 << 20
 _LOCKED = 1.5  # seconds to wait for another program's lock
+_NOT_DAMAGE = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_NOMEM,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_READONLY,
+}
 _SUFFIXES = ("", "-wal", "-shm")
 
 
@@ -117,8 +127,8 @@ class Database:
         try:
             yield
         except (sqlite3.DatabaseError, zstandard.ZstdError) as error:
-            passing = isinstance(error, sqlite3.OperationalError)
-            remedy = "" if passing else "; run `ctxkeep doctor`"
+            sound = getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE
+            remedy = "" if sound else "; run `ctxkeep doctor`"
             raise StoreError(f"{self.path}: {error}{remedy}") from None
         except OSError as error:
             if isinstance(error, TimeoutError):  # our own DeadlineExceeded is one

@@ -1,12 +1,18 @@
 """Turns a file as people save it into text."""
 
-from charset_normalizer import from_bytes
+import chardet
 
-# Left to choose among all code pages, the detector mistakes short GBK files for Korean or Japanese.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030", "cp1252"]
+_TERMINAL_CONTROLS = bytes.maketrans(b"\x07\x08\x0f\x1b", b"    ")  # a coloured log is no binary
 
 
 def decode(data: bytes) -> str | None:
     """The text without its byte order mark, or None if the bytes are not text."""
-    best = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    return None if best is None else str(best)
+    # The detector weighs only the start of its input, and in a log the telling lines come late.
+    telling = b"".join(line for line in data.splitlines(True) if not line.isascii()) or data
+    encoding = chardet.detect(
+        telling.translate(_TERMINAL_CONTROLS),
+        include_encodings=_ENCODINGS,
+        no_match_encoding="utf-8",
+    )["encoding"]
+    return data.decode(encoding, "replace") if encoding else None

@@ -1,0 +1,202 @@
+"""What ctxkeep costs, beside a bare subprocess, the plain design and context-mode, in one run.
+
+python bench/speed.py [--logs FOLDER] [--context-mode SERVER_BUNDLE] [--growth]
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+
+import corpus
+import over_mcp
+from plain import Plain
+from rig import cluster, in_turn, p95, pss, sampling, scratch, timed, until_indexed
+
+from ctxkeep import Client, monitor
+from ctxkeep.broker.limit import Limit
+
+OUTPUTS = 8  # of 4 MB each
+Queries = dict[str, list[str]]
+
+
+def show(measure: str, value: float, unit: str, detail: str = "") -> None:
+    print(f"{measure:<44}{value:>8.2f} {unit:<24}{detail}".rstrip(), flush=True)
+
+
+def versus(ours: float, theirs: float) -> str:
+    return f"{ours * 1e3:.2f} ms against {theirs * 1e3:.2f}"
+
+
+def small_commands() -> None:
+    with scratch() as project, Client(project) as ctx:
+        bare = partial(subprocess.run, capture_output=True, check=True, cwd=project)
+        ctx.exec("true")
+        ours, theirs = in_turn(
+            1000, lambda: ctx.exec("echo hi"), lambda: bare(["bash", "-c", "echo hi"])
+        )
+        show("echo hi, warm client", ours / theirs, "x bare subprocess", versus(ours, theirs))
+        show("memory, idle", pss(cluster(ctx)) / 1e6, "MB PSS")
+        ours, theirs = in_turn(
+            21,
+            lambda: bare([Path(sys.executable).with_name("ctxkeep"), "exec", "true"]),
+            lambda: bare([sys.executable, "-c", "import zmq, msgspec, psutil"]),
+        )
+        show(
+            "one-shot ctxkeep exec true",
+            ours / theirs,
+            "x importing the core",
+            versus(ours, theirs),
+        )
+
+
+def parallel_commands() -> None:
+    with scratch() as project, Client(project, max_exec_workers=64) as ctx:
+        for count in 8, 64:
+            for pool_state in "cold", "warm":
+                start = time.perf_counter()
+                with ThreadPoolExecutor(count) as pool:
+                    assert not any(run.is_error for run in pool.map(ctx.exec, ["sleep 1"] * count))
+                show(f"{count} x sleep 1, {pool_state} pool", time.perf_counter() - start, "s")
+
+
+def write_logs(project: Path, outputs: list[bytes], first: int = 0) -> list[str]:
+    """Returns the failing commands that print them."""
+    for old in project.glob("*.log"):
+        old.unlink()
+    for n, output in enumerate(outputs, first):
+        (project / f"{n}.log").write_bytes(output)
+    return [f"cat {first + n}.log; exit 1" for n in range(len(outputs))]
+
+
+def store(ctx: Client, commands: list[str]) -> float:
+    start = time.perf_counter()
+    assert all(ctx.exec(command).ref for command in commands)
+    until_indexed(ctx)
+    return time.perf_counter() - start
+
+
+def search_times(queries: list[str], *engines: Client | Plain) -> list[float]:
+    """Each engine's mean time for a query."""
+    times = [in_turn(5, *(partial(e.search, query) for e in engines)) for query in queries]
+    return [statistics.mean(column) for column in zip(*times, strict=True)]
+
+
+def one_large_output(outputs: list[bytes]) -> None:
+    with scratch() as project, Client(project) as ctx:
+        plain, times = Plain(project.parent / "plain.db"), []
+        ctx.exec("true")
+        for command in write_logs(project, outputs):
+            ours = timed(ctx.exec, command)
+            until_indexed(ctx)
+            times.append((ours, timed(plain.exec, command, project)))
+        ours, theirs = (statistics.median(column) for column in zip(*times, strict=True))
+        show(
+            "failed command with 4 MB of output",
+            theirs / ours,
+            "x faster than plain",
+            versus(ours, theirs),
+        )
+
+
+def storing_and_search(outputs: list[bytes], queries: Queries) -> None:
+    size = sum(map(len, outputs))
+    with scratch() as project, Client(project) as ctx:
+        plain, commands = Plain(project.parent / "plain.db"), write_logs(project, outputs)
+        ctx.exec("true")
+        ours = store(ctx, commands)
+        theirs = sum(timed(plain.exec, command, project) for command in commands)
+        rates = f"{size / ours / 1e6:.1f} MB/s against {size / theirs / 1e6:.1f}"
+        show("sustained storing, until indexed", theirs / ours, "x plain's rate", rates)
+        by_kind = {kind: search_times(texts, ctx, plain) for kind, texts in queries.items()}
+        ours, theirs = (statistics.mean(column) for column in zip(*by_kind.values(), strict=True))
+        show(
+            f"search in {size / 1e6:.0f} MB", ours / theirs, "x plain's time", versus(ours, theirs)
+        )
+        for kind, (ours, theirs) in by_kind.items():
+            show(f"  {kind}", ours / theirs, "x plain's time", versus(ours, theirs))
+        monitor.down(ctx.settings.db_path, Limit.after(60))
+        on_disk = ctx.status().store_bytes / size
+        show("disk", on_disk, "bytes per byte", f"plain {plain.size() / size:.2f}")
+
+
+def beside_storing(outputs: list[bytes], queries: Queries) -> None:
+    with scratch() as project, Client(project) as ctx:
+        (other := project.parent / "other").mkdir()
+        ctx.exec("true")
+        members = cluster(ctx)
+        with Client(other) as neighbour:
+            neighbour.index(outputs[0][:1_000_000].decode(errors="replace"), markdown=False)
+            until_indexed(neighbour)
+            texts = cycle([text for kind in queries.values() for text in kind])
+
+            def search() -> float:
+                return timed(neighbour.search, next(texts))
+
+            with sampling(search, 0.005) as idle:
+                time.sleep(3)
+            commands = write_logs(project, outputs)
+            with sampling(search, 0.005) as busy, sampling(lambda: pss(members), 0.2) as memory:
+                store(ctx, commands)
+        detail = versus(p95(busy), p95(idle))
+        show("search in another project meanwhile, p95", p95(busy) / p95(idle), "x idle", detail)
+        show("memory, while storing", max(memory) / 1e6, "MB PSS")
+
+
+def growth(outputs: list[bytes], more: Iterator[bytes], queries: Queries) -> None:
+    print(f"\n{'stored':>8}{'MB/s':>8}{'disk':>7}" + "".join(f"{kind:>14}" for kind in queries))
+    with scratch() as project, Client(project) as ctx:
+        ctx.exec("true")
+        for lap in range(1, 31):
+            batch = outputs if lap == 1 else list(islice(more, OUTPUTS))
+            size = sum(map(len, batch))
+            rate = size / 1e6 / store(ctx, write_logs(project, batch, lap * OUTPUTS))
+            if lap in (1, 10, 30):
+                disk = Path(ctx.settings.db_path).stat().st_size / (lap * size)
+                times = [
+                    f"{search_times(texts, ctx)[0] * 1e3:>11.2f} ms" for texts in queries.values()
+                ]
+                print(
+                    f"{lap * size / 1e6:>5.0f} MB{rate:>8.1f}{disk:>7.2f}{''.join(times)}",
+                    flush=True,
+                )
+
+
+def peer(bundle: Path, outputs: list[bytes], queries: Queries) -> None:
+    texts = [text for kind in queries.values() for text in kind]
+    dense = [b"\n".join(filter(bytes.strip, output.split(b"\n"))) for output in outputs]
+    for name, logs in ("as they are", outputs), ("without blank lines", dense):
+        ours, theirs = over_mcp.ctxkeep(logs, texts), over_mcp.context_mode(bundle, logs, texts)
+        print(f"\n{'Over MCP, logs ' + name:<36}{'ctxkeep':>12}{'context-mode':>14}")
+        for measure in ours:
+            print(f"{measure:<36}{ours[measure]:>12.2f}{theirs[measure]:>14.2f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--logs", type=Path, help="a folder of real build logs")
+    parser.add_argument("--context-mode", type=Path, help="its server.bundle.mjs")
+    parser.add_argument("--growth", action="store_true", help="also store 30 times as much")
+    args = parser.parse_args()
+    more = corpus.outputs(args.logs)
+    outputs = list(islice(more, OUTPUTS))
+    queries = corpus.queries(outputs)
+    small_commands()
+    parallel_commands()
+    one_large_output(outputs)
+    storing_and_search(outputs, queries)
+    beside_storing(outputs, queries)
+    if args.growth:
+        growth(outputs, more, queries)
+    if args.context_mode:
+        peer(args.context_mode, outputs, queries)
+
+
+if __name__ == "__main__":
+    main()
