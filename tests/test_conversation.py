@@ -235,6 +235,19 @@ def test_a_malformed_history_is_named(ctx, history, cause):
         ctx.conversation("c").prepare(history)
 
 
+def test_a_setting_of_the_client_is_refused_not_ignored(ctx):
+    with pytest.raises(BadInput, match="mask_credentials is a setting of the client"):
+        ctx.conversation("c", mask_credentials=False)
+
+
+def test_with_a_damaged_store_the_history_is_sent_whole(home, ctx):
+    home.mkdir()
+    (home / "store.db").write_bytes(b"not a database" * 100)
+    chat, history = ctx.conversation("c", **EAGER), [*turns(4, lines=400), user("next")]
+    assert chat.prepare(history) == history
+    assert output("fact0x", 400) in chat.release([2])
+
+
 bodies = st.sampled_from(["", "ok", "a\ud83d b", "数据" * 400, output("a"), output("b", 300)])
 moves = st.one_of(
     st.tuples(st.just("user"), bodies),

@@ -34,12 +34,11 @@ class Conversation:
         self,
         history: Sequence[Message],
         *,
-        deadline: float = DEADLINE,
+        deadline: float | None = None,
         cancel: threading.Event | None = None,
     ) -> list[Message]:
         """The messages to send. A failure or a cancel costs savings only, and raises nothing."""
-        limit = Limit.after(deadline, cancel)
-        with self._turn(limit):
+        with self._turn(deadline, cancel) as limit:
             self._read(history)
             self._keeper.plan(limit, overhead=sum(self._overheads.values()))
             return self._draw(list(history))
@@ -48,29 +47,28 @@ class Conversation:
         self,
         history: Sequence[Message],
         *,
-        deadline: float = DEADLINE,
+        deadline: float | None = None,
         cancel: threading.Event | None = None,
     ) -> Selection:
         """The earlier items that the latest user input needs, folded or not."""
-        limit = Limit.after(deadline, cancel)
-        with self._turn(limit):
+        with self._turn(deadline, cancel) as limit:
             self._read(history)
             return self._keeper.select(limit)
 
     def release(
-        self, ids: Ids, *, deadline: float = DEADLINE, cancel: threading.Event | None = None
+        self, ids: Ids, *, deadline: float | None = None, cancel: threading.Event | None = None
     ) -> str:
         """The reply to context_release, from the history that was last given."""
-        limit = Limit.after(deadline, cancel)
-        with self._turn(limit):
+        with self._turn(deadline, cancel) as limit:
             return self._keeper.release(ids, limit)
 
     @contextmanager
-    def _turn(self, limit: Limit) -> Iterator[None]:
+    def _turn(self, deadline: float | None, cancel: threading.Event | None) -> Iterator[Limit]:
+        limit = Limit.after(DEADLINE if deadline is None else deadline, cancel)
         while not self._lock.acquire(timeout=CANCEL_POLL):
             limit.check("another call on this conversation ran")
         try:
-            yield
+            yield limit
         finally:
             self._lock.release()
 

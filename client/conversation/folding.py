@@ -16,7 +16,7 @@ NEAR_BUDGET, AFTER_FOLDING, LEAST_RELIEF = 0.9, 0.6, 0.05
 # A fold is credited with what its text has cost so far and would cost in HORIZON more requests.
 # It must repay the rewrite several times: the conversation may end, and a later batch is larger.
 HORIZON, MARGIN = 20, 3
-RECENT_STEPS = 3
+RECENT_STEPS = 2  # never idle, like the baseline's two tool calls
 LONGEST_FILE_HOLD, TYPICAL_FILE = 21, 8000
 
 

@@ -147,7 +147,7 @@ class Keeper:
     def select(self, limit: Limit) -> Selection:
         """The baseline, and the screener's picks for the latest user input."""
         self._load(limit)
-        screened = self._screened(limit) or Screened(fallback="timeout")
+        screened = self._screened(limit, limit) or Screened(fallback="timeout")
         baseline = planning.baseline(self.log, self._settings)
         picked = self.log.present(item.identity for item in screened.items)
         return Selection(baseline, picked, screened.fallback)
@@ -169,47 +169,50 @@ class Keeper:
         return self._loaded
 
     def _decide(self, limit: Limit, overhead: int, wait: float | None) -> Decision | None:
+        """None if this history was decided before, so that a retry sends the same bytes."""
         log, view, settings = self.log, self.view, self._settings
-        last, first_time = log.items[-1], view.decided < len(log.items)
-        numbers = {
-            item.identity: item.number
-            for item in log.items[self._checked :]
-            if self._recorded.get(item.identity) != item.number
-        }
-        self._checked = len(log.items)
-        decision = Decision(last.identity, settings.mode, numbers)
-        opens = first_time and last.kind == "user"
+        grew = view.decided < len(log.items)
+        opens_turn = grew and log.items[-1].kind == "user"
+        decision = Decision(log.items[-1].identity, settings.mode, self._new_numbers())
         if settings.mode == "auto":
-            note = planning.auto_note(log, view, settings) if opens else None
-            return replace(decision, note=note) if first_time or numbers else None
+            note = planning.auto_note(log, view, settings) if opens_turn else None
+            return replace(decision, note=note) if grew or decision.numbers else None
 
-        decision = replace(decision, digested=self._digest(limit))
+        digested = self._digest(limit)
         pressed = folding.nears(view.total + overhead, settings.context_budget)
-        if not (first_time or numbers or pressed):
-            return None
         folds = planning.folds(log, view, settings, (), overhead)
-        wanted = planning.baseline(log, settings) if opens else []
-        if opens:
+        if not grew:
+            worth_recording = decision.numbers or (pressed and folds)
+            return replace(decision, folded=folds) if worth_recording else None
+
+        if opens_turn:
             self._picks_due = bool(folds or view.absent) and self._screens()
-        if self._picks_due and first_time:
-            patience = limit if wait is None else limit.at_most(wait)
-            screened = self._screened(limit, patience if opens else limit.at_most(0))
-            self._picks_due = screened is None
-            if screened and not screened.fallback:
-                picks = log.present(
-                    item.identity for item in planning.picks(screened, view, settings)
-                )
-                decision = replace(decision, picked=tuple(item.identity for item in picks))
-                folds = planning.folds(log, view, settings, decision.picked, overhead)
-                wanted += picks
-            elif (opens or not screened) and not pressed:
-                folds = ()  # nobody has said what this input needs
-        if first_time:
-            note = planning.release_note(
-                log, view, settings, wanted, folds, self._store.archiver(limit)
-            )
-            decision = replace(decision, note=note)
-        return replace(decision, folded=folds) if first_time or numbers or folds else None
+        picks = self._picks(limit, wait if opens_turn else 0)
+        picked = tuple(item.identity for item in picks or ())
+        if picked:
+            folds = planning.folds(log, view, settings, picked, overhead)
+        elif picks is None and not pressed:
+            folds = ()
+        wanted = (planning.baseline(log, settings) if opens_turn else []) + (picks or [])
+        note = planning.release_note(
+            log, view, settings, wanted, folds, self._store.archiver(limit)
+        )
+        return replace(decision, digested=digested, folded=folds, picked=picked, note=note)
+
+    def _new_numbers(self) -> dict[int, int]:
+        new, self._checked = self.log.items[self._checked :], len(self.log.items)
+        return {i.identity: i.number for i in new if self._recorded.get(i.identity) != i.number}
+
+    def _picks(self, limit: Limit, wait: float | None) -> list[Item] | None:
+        """The picks that are still to be delivered. None if the screener failed or is not done."""
+        if not self._picks_due:
+            return []
+        screened = self._screened(limit, limit if wait is None else limit.at_most(wait))
+        self._picks_due = screened is None
+        if screened is None or screened.fallback:
+            return None
+        picks = planning.picks(screened, self.view, self._settings)
+        return self.log.present(item.identity for item in picks)
 
     def _digest(self, limit: Limit) -> tuple[int, ...]:
         """Shorten the results that no request has held yet, and those that were sent so before."""
@@ -232,7 +235,7 @@ class Keeper:
     def _screens(self) -> bool:
         return self._settings.screener_enabled and self._settings.screener_max_ids > 0
 
-    def _screened(self, limit: Limit, patience: Limit | None = None) -> Screened | None:
+    def _screened(self, limit: Limit, patience: Limit) -> Screened | None:
         """One screening for each user input, however often it is asked for. None: not done yet."""
         if not self._screens():
             return Screened(fallback="disabled")
@@ -245,7 +248,7 @@ class Keeper:
             own = Limit(limit.deadline, cancel := threading.Event())
             work = Background(lambda: self._screener.screen(earlier, asked.text, own))
             self._screening = _Screening(asked.identity, work, cancel)
-        screened = self._screening.work.result(patience or limit)
+        screened = self._screening.work.result(patience)
         if screened is None and limit.cancelled:
             self._screening.cancel.set()
             return Screened(fallback="cancelled")

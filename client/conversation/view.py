@@ -62,7 +62,7 @@ class View:
                 self.fold(identity, part)
         if log.inputs and end > log.inputs[-1]:
             self.picked.update(decision.picked)
-        if decision.note:
+        if decision.note and decision.anchor not in self.notes:
             text = notes.render(decision.note, log, end, self._settings, self._scope)
             self.notes[decision.anchor], self._shown[decision.anchor] = text, decision.note
             self._grow(decision.anchor, size(text))
