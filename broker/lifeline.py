@@ -5,6 +5,7 @@ child exits. Standard output takes heartbeats. Neither depends on the broker.
 """
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -21,7 +22,7 @@ class Lifeline:
         self._input = open(0, "rb", closefd=False)  # noqa: SIM115 - open for the process's life
         self.key = bytes.fromhex(self._input.readline().decode())
         self.closed = threading.Event()
-        self._parent = os.getppid()
+        self._parent = _parent()
         self._beaten = 0.0
 
     def listen(self, abandon: Callable[[str], None], wake: Callable[[], None]) -> None:
@@ -39,8 +40,12 @@ class Lifeline:
             return
         self._beaten = time.monotonic()
         say("beat", os.getpid())
-        if os.getppid() != self._parent:  # a fork of the parent can hold the pipe open
+        if _parent() != self._parent:  # a fork of the parent can hold the pipe open
             self.closed.set()
+
+
+def _parent() -> int:
+    return 0 if sys.platform == "win32" else os.getppid()  # Windows has no forks
 
 
 def say(word: str, number: int) -> None:

@@ -91,7 +91,7 @@ def test_each_failure_gives_the_baseline_by_the_deadline(ctx, home, model, scrip
     )
     assert len(model.requests) == 1
     assert reason != "timeout" or model.hung_up.wait(SLACK)
-    until(lambda: ctx.status().counters.get("screener_fallback") == {reason: 1})
+    until(lambda: ctx.status().counters.get("screener_fallbacks") == {reason: 1})
 
 
 def test_a_killed_worker_gives_the_baseline_and_the_next_input_is_screened(ctx, home, model):

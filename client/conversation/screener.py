@@ -64,7 +64,7 @@ class Screener:
         except Error:
             screened = Screened(fallback="worker unavailable")
         if screened.fallback:
-            self._client.cluster.count("screener_fallback", screened.fallback)
+            self._client.cluster.count("screener_fallbacks", screened.fallback)
         return screened
 
     def _screen(self, items: dict[int, Item], request: str, limit: Limit) -> Screened:
