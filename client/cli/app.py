@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ctxkeep import __version__
-from ctxkeep.cli import doctor, files, operate, replay, stored, use
+from ctxkeep.cli import doctor, dsh, files, operate, replay, stored, use
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -36,3 +36,4 @@ _add("Stored text", stored.forget, stored.prune, stored.stats, replay.replay)
 _add("Watch", operate.status, operate.metrics, doctor.doctor)
 _add("Operate", operate.scale, operate.up, operate.down)
 _add("Hosts", use.mcp)
+app.add_typer(dsh.app, name="dsh", rich_help_panel="Hosts")

@@ -84,6 +84,7 @@ def _checks(ctx: Client) -> Iterator[Check]:
         yield _shell(ctx, "cmd", optional=False)
     yield _store(ctx)
     yield _permissions(ctx.settings.db_path)
+    yield from _dsh()
     if problems := ctx.status().problems:
         remedy = "Mend what failed above, if anything; else `ctxkeep down` starts afresh."
         yield Check("cluster", "failed", "; ".join(problems), remedy)
@@ -123,6 +124,18 @@ def _permissions(store: str) -> Check:
         remedy = "Make it yours alone, with `chmod go=` and, if need be, `chown`."
         return Check("permissions", "failed", f"others can read {', '.join(exposed)}", remedy)
     return Check("permissions", "ok", "the store is private")
+
+
+def _dsh() -> list[Check]:
+    from ctxkeep.dsh.profile import installed_profiles
+
+    checks = []
+    for profile in installed_profiles():
+        if fault := profile.fault():
+            checks.append(Check("dsh", "failed", f"profile {profile.name}: {fault[0]}", fault[1]))
+        else:
+            checks.append(Check("dsh", "ok", f"the plugin is in profile {profile.name}"))
+    return checks or [Check("dsh", "absent", "the plugin is in no DeepSeek Harness profile")]
 
 
 def _show(checks: list[Check]) -> None:

@@ -1,1 +1,1 @@
-"""The DeepSeek Harness plugin."""
+"""The DeepSeek Harness plugin: the JavaScript in `bundle`, its bridge to Python, the installer."""

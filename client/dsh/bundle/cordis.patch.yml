@@ -1,0 +1,3 @@
+- insert:
+    - id: ctxkeep
+      name: ctxkeep-dsh

@@ -1,0 +1,187 @@
+// Reads a session's log as ctxkeep's items, and what has become of them in the request.
+
+/**
+ * @import { Block, Event, Message, Session } from "./host.js"
+ * @typedef {object} Item as in ctxkeep/conversation/items.py
+ * @property {"user" | "thinking" | "tool" | "reply"} kind
+ * @property {string} key
+ * @property {string} text
+ * @property {number} message the seq of the event that holds the text
+ * @property {number} [step]
+ * @property {string} [tool]
+ * @property {string} [arguments]
+ * @property {boolean} [failed]
+ * @property {string[]} [fixed]
+ */
+
+export const OUR_SOURCE = "ctxkeep";
+const PENDING = -1;
+// Only a result's content may change, so a stub is known by its shape. The host's pruner leaves
+// several lines.
+const STUB = /^\[[^\n]*\]$/;
+
+/** @type {WeakMap<Session, History>} */
+const histories = new WeakMap();
+
+/** @param {Block[]} content */
+export function textOf(content) {
+  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+}
+
+/** @param {Message} message */
+export function isInput(message) {
+  return message.source.kind === "user";
+}
+
+/** The log only grows, and a fork inherits its seqs, so each process reads the same items. */
+export class History {
+  /** @type {Item[]} */
+  items = [];
+  #session;
+  #read = 0;
+  #shared = 0;
+  /** @type {Map<string | undefined, {call: Block, step: number}>} */
+  #unanswered = new Map();
+  /** @type {Map<number, number>} the first result, by the seq of each that took its place */
+  #originals = new Map();
+  /** @type {Map<number, number>} bytes of the messages that hold no item, by seq */
+  #overheads = new Map();
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.#session = session;
+  }
+
+  /** Up to date with the log. @param {Session} session */
+  static of(session) {
+    const history = histories.get(session) ?? new History(session);
+    histories.set(session, history);
+    for (; history.#read < session.seq; history.#read++) {
+      history.#take(session.eventAt(history.#read));
+    }
+    return history;
+  }
+
+  /**
+   * Make a request that carries the session's state. Only new items go, unless Python lacks the rest.
+   * @param {Message[]} inputs not in the log yet
+   * @param {(session: object) => Promise<any>} request
+   */
+  async share(inputs, request) {
+    const logged = this.items.length;
+    const items = [...this.items, ...inputs.map((message) => input(message, PENDING))];
+    const state = this.#state();
+    /** @param {number} start */
+    const from = (start) => request({ ...state, start, items: items.slice(start) });
+    const reply = (await from(this.#shared)) ?? (await from(0));
+    this.#shared = logged;
+    return reply;
+  }
+
+  /** The event that the request now has for each message, by the seq that it was logged with. */
+  surface() {
+    const session = this.#session;
+    return new Map(
+      session.surface.nodes.map((seq) => [this.#originals.get(seq) ?? seq, session.eventAt(seq)]),
+    );
+  }
+
+  #state() {
+    const session = this.#session;
+    const header = session.requestHeader();
+    const surface = this.surface();
+    const events = [...surface.values()];
+    const tools = Buffer.byteLength(JSON.stringify(header?.tools ?? []));
+    return {
+      id: session.id,
+      folder: session.header.cwd,
+      window: session.requestContext()?.contextWindow,
+      maxTokens: header?.config.maxTokens,
+      overhead: events.reduce((sum, { seq }) => sum + (this.#overheads.get(seq) ?? 0), tools),
+      dropped: this.items.filter((item) => !surface.has(item.message)).map((item) => item.key),
+      stubbed: [...surface].filter(([seq, event]) => isStub(seq, event)).map(([seq]) => `${seq}`),
+      noted: events.filter(isNote).map((event) => event.data.source.anchor),
+    };
+  }
+
+  /** @param {Event} event */
+  #take(event) {
+    const { type, seq, data, surfaceOp } = event;
+    if (!surfaceOp) return;
+    const message = data.message ?? data;
+    const appended = surfaceOp === "append";
+    if (type === "tool/result" && !appended) {
+      const [replaced] = event.sourceEventSeqs ?? [];
+      this.#originals.set(seq, this.#originals.get(replaced) ?? replaced);
+    } else if (type === "tool/result") this.#takeResult(message, seq);
+    else if (type === "assistant/message") this.#takeAssistant(message, seq);
+    else if (type === "user/message" && appended && isInput(message)) {
+      this.items.push(input(message, seq));
+    } else if (!isNote(event)) {
+      this.#overheads.set(seq, Buffer.byteLength(textOf(message.content ?? [])));
+    }
+  }
+
+  /**
+   * @param {Message} message
+   * @param {number} seq
+   */
+  #takeAssistant(message, seq) {
+    for (const [index, block] of message.content.entries()) {
+      if (block.type === "tool-call") this.#unanswered.set(block.id, { call: block, step: seq });
+      else if (block.text?.trim()) {
+        const kind = block.type === "reasoning" ? "thinking" : "reply";
+        this.items.push({
+          kind,
+          key: `${seq}.${index}`,
+          text: block.text,
+          message: seq,
+          step: seq,
+        });
+      }
+    }
+  }
+
+  /**
+   * @param {Message} message
+   * @param {number} seq
+   */
+  #takeResult({ toolCallId, content, isError }, seq) {
+    const { call, step = seq } = this.#unanswered.get(toolCallId) ?? {};
+    this.#unanswered.delete(toolCallId);
+    this.items.push({
+      kind: "tool",
+      key: `${seq}`,
+      text: textOf(content),
+      message: seq,
+      step,
+      tool: call?.name,
+      arguments: call?.arguments,
+      failed: Boolean(isError),
+      // Releasing gives back text alone, so a result with an image in it stays.
+      fixed: content.every((block) => block.type === "text") ? [] : ["result"],
+    });
+  }
+}
+
+/**
+ * @param {Message} message
+ * @param {number} seq
+ * @returns {Item}
+ */
+function input(message, seq) {
+  return { kind: "user", key: message.id, text: textOf(message.content), message: seq };
+}
+
+/** @param {Event} event */
+function isNote(event) {
+  return event.type === "user/message" && event.data.source.kind === OUR_SOURCE;
+}
+
+/**
+ * @param {number} original
+ * @param {Event} event
+ */
+function isStub(original, event) {
+  return event.seq !== original && STUB.test(textOf(event.data.message?.content ?? []));
+}

@@ -1,0 +1,57 @@
+// Which program is the bridge, and the environments of the bridge and of commands.
+
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+
+/** @import { Context, Execution } from "./host.js" */
+/** @typedef {{program: string, args: string[], env: NodeJS.ProcessEnv}} Launch */
+
+const SECRET = /KEY|PASSWORD|SECRET|TOKEN/i;
+const PLAIN_OUTPUT = { NO_COLOR: "1", TERM: "dumb", PAGER: "cat", GIT_PAGER: "cat" };
+
+/**
+ * @param {Context} ctx
+ * @param {Record<string, unknown>} row
+ * @returns {Launch}
+ */
+export function launcher(ctx, row) {
+  const env = bridgeEnvironment(ctx);
+  const python = String(row.pythonPath || env.CTXKEEP_PYTHON_PATH || recordedPython());
+  if (!python) return { program: "ctxkeep", args: ["dsh", "bridge"], env };
+  const program = python.replace(/^~(?=[/\\])/, homedir);
+  return { program, args: ["-P", "-m", "ctxkeep.dsh.bridge"], env };
+}
+
+/**
+ * What the host's own shell tool gives a command.
+ * @param {Context} ctx
+ * @param {Execution} exec
+ */
+export function commandEnvironment(ctx, exec) {
+  const kept = environment((name) => !SECRET.test(name) && !/^DSH_/i.test(name));
+  return { ...kept, ...PLAIN_OUTPUT, ...ctx.get("shellEnv")?.collect(exec) };
+}
+
+/**
+ * The host loads the project's `.env`, which may be a stranger's, and the bridge is not confined.
+ * So of that file it gets only the secrets, which it has to know in order to mask them.
+ * @param {Context} ctx
+ */
+function bridgeEnvironment(ctx) {
+  const sources = ctx.get("launchEnvironment");
+  return environment(
+    (name) =>
+      sources?.get(name)?.source !== "project-env" ||
+      (SECRET.test(name) && !/^CTXKEEP_/i.test(name)),
+  );
+}
+
+/** @param {(name: string) => boolean} keep */
+function environment(keep) {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => keep(name)));
+}
+
+function recordedPython() {
+  const record = new URL("python.txt", import.meta.url);
+  return existsSync(record) ? readFileSync(record, "utf8") : "";
+}

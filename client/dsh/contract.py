@@ -1,0 +1,31 @@
+"""What the bundle must know before Python runs, or without it.
+
+After a change to the tools, `python -m ctxkeep.dsh.contract` writes bundle/contract.json again.
+"""
+
+import json
+from pathlib import Path
+from typing import get_args
+
+from ctxkeep import tools
+from ctxkeep.broker.capture import SHORT
+from ctxkeep.broker.settings import Language
+
+BUNDLE = Path(__file__).with_name("bundle")
+PROTOCOL = 1  # of the channel; a profile's copy of the bundle can be older than this package
+
+
+def render() -> str:
+    languages = get_args(Language)
+    contract = {
+        "protocol": PROTOCOL,
+        "short": SHORT,
+        "readOnly": [name for name, tool in tools.TOOLS.items() if tool.read_only],
+        "tools": {name: tools.definitions(name, conversation=True) for name in languages},
+        "failed": tools.FAILED._asdict(),
+    }
+    return json.dumps(contract, ensure_ascii=False, indent=2) + "\n"
+
+
+if __name__ == "__main__":
+    (BUNDLE / "contract.json").write_text(render(), encoding="utf-8", newline="\n")

@@ -1,0 +1,75 @@
+"""Stores a long result of one of the host's tools whole, and makes what the model sees instead."""
+
+import re
+import threading
+from itertools import groupby
+from pathlib import Path
+
+from ctxkeep.client import Client
+from ctxkeep.dsh.channel import Json
+
+# The host ends a command's result with these, and both its prompt and its display look for them.
+_STATUS = re.compile(
+    r"(?:\n\[(?:exit code|killed by signal|timed out|stopped|sandbox|status)\b.*\])+\Z"
+)
+_FAILED = re.compile("exit code: -?[1-9]|signal|timed out|status: failed")
+_STATUS_ROOM = 2000
+_SUBJECTS = ("command", "pattern", "url", "query")
+
+
+def digest(client: Client, request: Json, cancel: threading.Event) -> str | None:
+    """None if the result is to stay as it is."""
+    tool, value = request["tool"], request.get("value") or {}
+    verbatim = {name.casefold() for name in client.settings.verbatim_tools}
+    if verbatim & {tool.casefold(), tool.rpartition("__")[2].casefold()}:
+        return None
+    text = _whole_job(_whole(request["text"], value), request.get("jobFiles") or [])
+    status = match[0] if (match := _STATUS.search(text[-_STATUS_ROOM:])) else ""
+    result = client.digest(
+        text.removesuffix(status),
+        _title(tool, request.get("arguments")),
+        request["failed"] or bool(_FAILED.search(status)),
+        cancel=cancel,
+        project=request.get("folder"),
+    )
+    return result.text + status if result.ref else None
+
+
+def _whole(text: str, value: Json) -> str:
+    """The text with what the host cut from it. Text that another plugin rewrote is left alone."""
+    for stream in value.get("stdout", {}), value.get("stderr", {}):
+        if path := stream.get("spillPath"):
+            cut = f"{stream['text']}\n[output truncated; full output: {path}]"
+            text = text.replace(cut, _read(path), 1)
+    matches = value.get("matches")
+    if matches and re.match(rf"Found \d+ of {len(matches)} matches\n", text):
+        files = (
+            "\n".join([path, *(f"Line {m['lineNumber']}: {m['line']}" for m in group)])
+            for path, group in groupby(matches, lambda match: match["path"])
+        )
+        return "\n\n".join([f"Found {len(matches)} matches", *files])
+    return text
+
+
+def _whole_job(text: str, paths: list[str]) -> str:
+    """A background job has a file for each stream that overflowed. The other is in the text."""
+    notice = f"\n[some output was dropped from memory; full output: {', '.join(paths)}]"
+    # The result that says that a command became a job can be cut without that notice.
+    cut = text.rfind(notice) if notice in text else text.rfind("\n[still running after ")
+    if cut < 0 or not paths:
+        return text
+    kept, rest = text[:cut], text[cut:].removeprefix(notice)
+    files = [_read(path) for path in paths]
+    streams = kept.split("\n[stderr]\n", 1)
+    others = [part for part in streams if not any(part in file for file in files)]
+    return "\n".join(part.removesuffix("\n") for part in files + others) + rest
+
+
+def _read(path: str) -> str:
+    return Path(path).read_bytes().decode(errors="replace")
+
+
+def _title(tool: str, arguments: object) -> str:
+    given = arguments if isinstance(arguments, dict) else {}
+    subject = next((str(given[name]) for name in _SUBJECTS if name in given), "")
+    return subject if tool in ("bash", "pwsh") and subject else f"{tool} {subject}"
