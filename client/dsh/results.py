@@ -14,6 +14,7 @@ _STATUS = re.compile(
 )
 _FAILED = re.compile("exit code: -?[1-9]|signal|timed out|status: failed")
 _STATUS_ROOM = 2000
+_STDERR = "\n[stderr]\n"
 _SUBJECTS = ("command", "pattern", "url", "query")
 
 
@@ -58,11 +59,13 @@ def _whole_job(text: str, paths: list[str]) -> str:
     cut = text.rfind(notice) if notice in text else text.rfind("\n[still running after ")
     if cut < 0 or not paths:
         return text
-    kept, rest = text[:cut], text[cut:].removeprefix(notice)
-    files = [_read(path) for path in paths]
-    streams = kept.split("\n[stderr]\n", 1)
-    others = [part for part in streams if not any(part in file for file in files)]
-    return "\n".join(part.removesuffix("\n") for part in files + others) + rest
+    files = {Path(path).stem.rpartition("-")[2]: _read(path) for path in paths}
+    # A command can print the separator too, so the stream that has no file gets the doubt.
+    kept = f"\n{text[:cut]}"
+    out = files.get("stdout") or kept.rsplit(_STDERR, 1)[0][1:]
+    err = files.get("stderr") or kept.partition(_STDERR)[2]
+    streams = [stream.removesuffix("\n") for stream in ([out, err] if err else [out])]
+    return _STDERR.join(streams) + text[cut:].removeprefix(notice)
 
 
 def _read(path: str) -> str:
