@@ -9,10 +9,10 @@ from typing import TypeVar
 import msgspec
 
 from ctxkeep.broker import errors, protocol
-from ctxkeep.broker.errors import BadInput, Cancelled, DeadlineExceeded, Error, Unavailable
+from ctxkeep.broker.errors import BadInput, Cancelled, Error, Unavailable
 from ctxkeep.broker.limit import Limit
 from ctxkeep.broker.link import Link
-from ctxkeep.broker.protocol import Body, Cancel, Claim, Failure, Message, Reply, Request
+from ctxkeep.broker.protocol import Body, Cancel, Claim, Failure, Message, Ping, Reply, Request
 from ctxkeep.broker.rendezvous import Address, Folder
 
 T = TypeVar("T")
@@ -96,6 +96,7 @@ class Call:
         self._once = request.service in protocol.PRIVATE
         self._body = _encode(request)
         self._id = ""  # set while the request may be with a broker or a worker
+        self._heard = 0.0
         limit.check("starting")
         self._link = caller.idle_link()
         if self._link:
@@ -118,7 +119,7 @@ class Call:
             self._link = None
 
     def _wait(self, limit: Limit) -> bytes:
-        crashes = 0
+        crashes, self._heard = 0, time.monotonic()
         while True:
             if self._link is None:
                 self._link = self._caller.dial(limit, lambda: self._idle(limit, "the broker"))
@@ -138,6 +139,8 @@ class Call:
                     if not self._worth_repeating(error, limit) or crashes >= _CRASHES:
                         raise error
                     time.sleep(min(TICK, max(0, limit.left) / 2))
+                case Ping(), _:
+                    self._heard = time.monotonic()
                 case None if not self._link.connected():
                     self._link.close()
                     self._link = None
@@ -159,10 +162,8 @@ class Call:
         raise Cancelled("cancelled; outcome: unknown", "unknown")
 
     def _worth_repeating(self, error: Error, limit: Limit) -> bool:
-        if self._once and error.outcome != "not started":
-            return False
-        lapsed = isinstance(error, DeadlineExceeded) and not self._once and limit.left > 1
-        return lapsed or (isinstance(error, Unavailable) and limit.left > 2 * TICK)
+        safe = not self._once or error.outcome == "not started"
+        return safe and isinstance(error, Unavailable) and limit.left > 2 * TICK
 
     def _send(self, link: Link, limit: Limit) -> None:
         # The deadline on the wire is a little early, so that "not started" gets back in time.
@@ -183,6 +184,10 @@ class Call:
             raise
 
     def _check(self, limit: Limit, awaited: str) -> None:
+        if time.monotonic() - self._heard > limit.patience:
+            raise Unavailable(
+                f"{awaited} does not answer", "unknown" if self._id else "not started"
+            )
         if self._id:
             limit.check(f"waiting for {awaited}; the outcome is unknown", "unknown")
         else:

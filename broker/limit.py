@@ -3,6 +3,7 @@
 Deadlines are on the monotonic clock, which all processes of a machine share.
 """
 
+import math
 import threading
 import time
 from typing import NamedTuple
@@ -21,6 +22,7 @@ def seconds(name: str, value: object) -> float:
 class Limit(NamedTuple):
     deadline: float
     cancel: threading.Event | None = None
+    patience: float = math.inf  # seconds that one request waits with no sign of work
 
     @classmethod
     def after(cls, duration: float, cancel: threading.Event | None = None) -> "Limit":
@@ -35,7 +37,7 @@ class Limit(NamedTuple):
         return self.cancel is not None and self.cancel.is_set()
 
     def at_most(self, duration: float) -> "Limit":
-        return Limit(min(self.deadline, time.monotonic() + duration), self.cancel)
+        return self._replace(deadline=min(self.deadline, time.monotonic() + duration))
 
     def check(self, doing: str, outcome: Outcome = "not started") -> None:
         if self.cancelled:

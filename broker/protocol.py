@@ -123,7 +123,7 @@ class Count(Tagged):
 
 
 class Ping(Tagged):
-    """Sent only to find out, from a failed send, that a peer is gone."""
+    """To a caller: the index worker is at work. To others: a failed send shows that they left."""
 
 
 Message = (

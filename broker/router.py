@@ -18,6 +18,7 @@ from ctxkeep.broker.protocol import (
     Keep,
     Message,
     Offer,
+    Ping,
     Reply,
     Report,
     Request,
@@ -152,6 +153,12 @@ class Router:
                     if client == owner and (not owner or service == child.role):
                         for job in list(queue):
                             self._drop(job, error, now)
+
+    def reassure(self, now: float) -> None:
+        """Tell those who wait for the index worker that it is slow, not stuck."""
+        for job in self.jobs.values():
+            if job.caller and job.request.service not in PRIVATE and now - job.arrived > 0.5:
+                self.outbox.append((job.caller, Ping(), b""))
 
     def retire_all(self) -> None:
         for owner, crew in self.crews.items():

@@ -34,6 +34,7 @@ class Server:
         argv = children.python("ctxkeep.workers.index", str(folder.path), "", store, refusal)
         self._index = Brood("index", lambda: Child(argv, b""), wanted=1)
         self._index.step(self._started)
+        self._index_cpu = 0.0, 0.0
         self._log = RotatingFileHandler(folder.log, maxBytes=2 << 20, backupCount=2, delay=True)
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
         self._gate = self._context.socket(zmq.REP)
@@ -140,6 +141,8 @@ class Server:
         for child in self._index.step(now):
             router.events.append({"event": "index worker exited", "pid": child.pid})
         router.cannot_start("", self._index.report(now), now)
+        if router.jobs and self._index_at_work(now):
+            router.reassure(now)
         if router.crews:
             router.last_request = now
         if self.stop.is_set() or now - router.last_request > self._idle_exit:
@@ -153,6 +156,19 @@ class Server:
         else:  # the folder was removed: nobody can find this broker any more
             router.draining = True
         self._write_log()
+
+    def _index_at_work(self, now: float) -> bool:
+        """Whether it is loading, or lately used more processor time than idling takes."""
+        for child in self._index.children:
+            with suppress(psutil.Error, OSError):
+                used, (before, then) = (
+                    sum(psutil.Process(child.pid).cpu_times()[:2]),
+                    self._index_cpu,
+                )
+                if now - then >= 1:
+                    self._index_cpu = used, now
+                return not child.beating or used - before > 0.015
+        return False
 
     def _flush(self, now: float) -> None:
         while self._router.outbox:

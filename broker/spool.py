@@ -1,25 +1,17 @@
 """Masked text on its way to the store, as compressed blocks."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 import zstandard
 
-from ctxkeep.broker.caller import Caller
-from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.requests import Append, Block, Kind
+from ctxkeep.broker.requests import Block
 
 BLOCK = 32_768  # characters
-_BATCH = 128  # blocks in a request; fewer if they compress badly
-_BATCH_BYTES = 4 << 20
 _IN_MEMORY = 8 << 20
-
-
-def new_ref() -> str:
-    return os.urandom(6).hex()
 
 
 class Spool:
@@ -50,24 +42,17 @@ class Spool:
         if last and self._pending:
             self._add(self._pending)
 
+    def blocks(self) -> Iterator[Block]:
+        for start, line, kept in self._blocks:
+            if isinstance(kept, tuple):
+                assert self._file
+                self._file.seek(kept[0])
+                kept = self._file.read(kept[1])
+            yield Block(start, line, kept)
+
     def pieces(self) -> Iterator[str]:
         decompress = zstandard.ZstdDecompressor().decompress
-        return (decompress(block.data).decode() for block in self._read())
-
-    def upload(
-        self, caller: Caller, project: str, ref: str, kind: Kind, limit: Callable[[], Limit]
-    ) -> Callable[[], None]:
-        """Send the blocks. Returns a function that waits for the last batch to be written."""
-        batch: list[Block] = []
-        size = 0
-        for block in self._read():
-            if len(batch) == _BATCH or size > _BATCH_BYTES:
-                caller.call(Append(project, ref, kind, batch), type(None), limit())
-                batch, size = [], 0
-            batch.append(block)
-            size += len(block.data)
-        call = caller.begin(Append(project, ref, kind, batch), limit())
-        return lambda: call.result(type(None), limit())
+        return (decompress(block.data).decode() for block in self.blocks())
 
     def close(self) -> None:
         if self._file:
@@ -91,11 +76,3 @@ class Spool:
         self._file = self._file or tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
         position = self._file.seek(0, os.SEEK_END)
         return (position, len(data)) if self._file.write(data) == len(data) else data
-
-    def _read(self) -> Iterator[Block]:
-        for start, line, kept in self._blocks:
-            if isinstance(kept, tuple):
-                assert self._file
-                self._file.seek(kept[0])
-                kept = self._file.read(kept[1])
-            yield Block(start, line, kept)

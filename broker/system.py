@@ -108,3 +108,16 @@ def reap(pid: int) -> None:
 
     with suppress(psutil.Error):
         psutil.Process(pid).wait(timeout=0.2)
+
+
+def program_name(pid: int) -> str:
+    """Empty if the process is gone."""
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        if sys.platform == "win32":  # Wine cannot give a name
+            return os.path.basename(process.cmdline()[0])
+        return str(process.name())
+    except (psutil.Error, OSError, IndexError):
+        return ""

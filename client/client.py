@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
 from ctxkeep import checks
 from ctxkeep.broker import requests as r
+from ctxkeep.broker.capture import Capture
 from ctxkeep.broker.errors import BadInput, Cancelled
 from ctxkeep.broker.limit import Limit, seconds
 from ctxkeep.broker.protocol import Body
 from ctxkeep.broker.settings import load, override
+from ctxkeep.broker.upload import PIECE, Label, Upload
 from ctxkeep.checks import StrPath
 from ctxkeep.cluster import Cluster
+from ctxkeep.workers.text.clean import clean_document
 from ctxkeep.workers.text.mask import secrets_in
 
 if TYPE_CHECKING:
@@ -27,7 +30,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 DEADLINE = 30.0
 MAX_DOCUMENT = 64_000_000  # characters
-_PIECE = 1 << 20
 _CLIENT_ONLY = {"db_path", "mask_credentials", "truncation", "scope"}
 
 
@@ -125,20 +127,15 @@ class Client:
 
         Pass a `ref` derived from the text to get the same reply every time and store it once.
         """
-        from ctxkeep.broker.capture import Capture, Label
-
-        limit, text, tool = (
-            _limit(deadline, cancel),
-            checks.text("text", text),
-            checks.text("tool", tool),
-        )
-        label = Label(self._project(project), tool, "", ref=ref and checks.text("ref", ref, 64))
-        capture = Capture(self.cluster, self._style(), lambda: secrets_in(os.environ))
-        for start in range(0, len(text), _PIECE):
+        limit, text = _limit(deadline, cancel), checks.text("text", text)
+        label = Label(checks.text("tool", tool), ref=ref and checks.text("ref", ref, 64))
+        name = self._project(project)
+        capture = Capture(self._style(), lambda: self.upload(name, label))
+        for start in range(0, len(text), PIECE):
             limit.check("reading the text")
-            capture.write(text[start : start + _PIECE])
+            capture.write(text[start : start + PIECE])
         capture.write("", last=True)
-        return capture.reply(label, failed=bool(failed), footer="", limit=limit)
+        return capture.reply(failed=bool(failed), footer="", limit=limit)
 
     def index(
         self,
@@ -152,33 +149,16 @@ class Client:
         project: StrPath | None = None,
     ) -> r.Stored:
         """Store a document for search, in the place of an earlier one with the same title."""
-        from ctxkeep.broker.capture import presentable
-        from ctxkeep.broker.spool import Spool, new_ref
-        from ctxkeep.workers.text.clean import clean_document
-        from ctxkeep.workers.text.mask import Masker
-
-        limit, style, name = _limit(deadline, cancel), self._style(True), self._project(project)
+        limit = _limit(deadline, cancel)
         text = clean_document(checks.text("text", text, MAX_DOCUMENT))
-        title = checks.text("title", "" if title is None else title).strip()
-        origin = presentable(checks.text("origin", origin), style)
         if not text or text.isspace():
             raise BadInput("text is empty")
-        spool, masker, ref = Spool(self.cluster.folder.path), Masker(style.secrets), new_ref()
-        try:
-            for start in range(0, len(text), _PIECE):
-                limit.check("reading the text")
-                piece, last = text[start : start + _PIECE], start + _PIECE >= len(text)
-                spool.write(masker.feed(piece, last=last) if style.mask else piece, last=last)
-            spool.upload(
-                self.cluster, name, ref, "markdown" if markdown else "text", lambda: limit
-            )()
-        finally:
-            spool.close()
+        title = checks.text("title", "" if title is None else title).strip()
         key = hashlib.sha256(title.encode()).digest() if title else None
-        commit = r.Commit(
-            name, ref, presentable(title, style), origin, key, spool.chars, spool.lines, None
+        upload = self.upload(
+            self._project(project), Label(title, checks.text("origin", origin), key)
         )
-        return self.cluster.call(commit, r.Stored, limit)
+        return upload.store(text, "markdown" if markdown else "text", limit)
 
     def search(
         self,
@@ -316,6 +296,10 @@ class Client:
         from ctxkeep.monitor import status
 
         return status(self.settings.db_path, _limit(deadline, cancel))
+
+    def upload(self, project: str, label: Label) -> Upload:
+        """For ctxkeep's own use: a way into the store, with this client's masking."""
+        return Upload(self.cluster, project, label, self._style(secrets=True))
 
     def _connect(self) -> None:
         self._cluster = Cluster(self.settings)

@@ -188,10 +188,10 @@ def test_a_rerun_replaces_the_earlier_run_in_search(ctx, project):
 
 def test_commands_run_in_parallel_up_to_the_ceiling(project):
     meet = """if 1:
-        import os, time
+        import os, psutil, time
         open(f'here-{os.getpid()}', 'w').close()
         while len(os.listdir()) < 3: time.sleep(0.01)
-        print(os.getppid())
+        print(psutil.Process().ppid())
     """
     with Client(max_exec_workers=3) as ctx, ThreadPoolExecutor(9) as pool:
         runs = list(pool.map(lambda _: ctx.exec(python(meet)), range(9)))

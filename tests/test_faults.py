@@ -83,6 +83,17 @@ def test_a_hung_process_is_shown_and_replaced(ctx, role):
     assert ctx.exec(python("print('x' * 6000)")).ref
 
 
+def test_a_result_does_not_wait_for_a_stopped_store_but_does_for_a_slow_one(
+    ctx, project, monkeypatch
+):
+    slow = "import sys, time; 'ctxkeep.workers.index' in sys.orig_argv and time.sleep(5)"
+    (project / "sitecustomize.py").write_text(slow)
+    monkeypatch.setenv("PYTHONPATH", str(project), prepend=os.pathsep)
+    assert ctx.exec(python("print('x' * 6000)")).ref
+    process(ctx, "index").suspend()
+    assert "not stored" in ctx.exec(python("print('y' * 6000)")).text
+
+
 def test_a_hung_broker_is_replaced(ctx, monkeypatch):
     monkeypatch.setattr("ctxkeep.cluster.HUNG_BROKER", 1)
     ref = ctx.index("kept").ref

@@ -1,8 +1,6 @@
 """What a conversation asks of the store. A failure is an answer here, never an exception."""
 
-import os
 from collections.abc import Callable
-from contextlib import closing
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
@@ -11,12 +9,11 @@ import msgspec
 from ctxkeep.broker.capture import SHORT
 from ctxkeep.broker.errors import Error
 from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.requests import Commit, JournalAppend, JournalLoad, Stored
-from ctxkeep.broker.spool import Spool
+from ctxkeep.broker.requests import JournalAppend, JournalLoad
+from ctxkeep.broker.upload import Label
 from ctxkeep.conversation import journal, quoting
 from ctxkeep.conversation.items import Item
 from ctxkeep.workers.text.clean import clean
-from ctxkeep.workers.text.mask import mask, secrets_in
 
 if TYPE_CHECKING:
     from ctxkeep.client import Client
@@ -77,19 +74,11 @@ class Store:
         return lambda item: self._archive(item, limit)
 
     def _archive(self, item: Item, limit: Limit) -> bool:
-        cluster, body = self._client.cluster, quoting.body(item)
-        ref, text = quoting.ref(self.scope, body), clean(body)
-        if self._client.settings.mask_credentials:
-            text = mask(text, secrets_in(os.environ))
-        with closing(Spool(cluster.folder.path)) as spool:
-            spool.write(text, last=True)
-            title = f"#{item.number} {item.kind}"
-            commit = Commit(
-                self._project, ref, title, "context_release", None, spool.chars, spool.lines, None
-            )
-            try:
-                spool.upload(cluster, self._project, ref, "output", lambda: limit)()
-                cluster.call(commit, Stored, limit)
-            except Error:
-                return False
+        body = quoting.body(item)
+        title, ref = f"#{item.number} {item.kind}", quoting.ref(self.scope, body)
+        upload = self._client.upload(self._project, Label(title, "context_release", ref=ref))
+        try:
+            upload.store(clean(body), "output", limit)
+        except Error:
+            return False
         return True

@@ -1,8 +1,8 @@
 """The last lines of a reply: what is still running, and how the command ended."""
 
 import signal
-from contextlib import suppress
 
+from ctxkeep.broker import system
 from ctxkeep.broker.requests import Ending
 from ctxkeep.workers.text.phrase import Phrase
 
@@ -33,13 +33,8 @@ def signal_name(status: int | None) -> str:
 
 def background(pids: list[int], language: str) -> str:
     """Programs are named without their arguments, which may hold a credential."""
-    import psutil
-
-    names = []
-    for pid in pids:
-        with suppress(psutil.Error):
-            name = "".join(filter(str.isprintable, psutil.Process(pid).name()))
-            names.append(f"{name[:20]} (pid {pid})")
+    programs = {pid: "".join(filter(str.isprintable, system.program_name(pid))) for pid in pids}
+    names = [f"{name[:20]} (pid {pid})" for pid, name in programs.items() if name]
     if len(names) > _NAMED:
         names[_NAMED:] = [f"+{len(names) - _NAMED}"]
     return BACKGROUND(language, names=", ".join(names)) + "\n" if names else ""

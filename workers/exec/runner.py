@@ -14,10 +14,11 @@ from msgspec.structs import replace
 
 from ctxkeep.broker import protocol
 from ctxkeep.broker.caller import Call, Caller
-from ctxkeep.broker.capture import PATIENCE, Capture, Label
+from ctxkeep.broker.capture import PATIENCE, Capture
 from ctxkeep.broker.errors import BadInput, Error
 from ctxkeep.broker.limit import Limit
 from ctxkeep.broker.requests import Ending, HasKey, Result, Run, Supersede
+from ctxkeep.broker.upload import Label, Upload
 from ctxkeep.workers.exec import footer, shells
 from ctxkeep.workers.text.mask import secrets_in
 
@@ -76,10 +77,11 @@ class Runner:
         # The deadline ends the command a little early, to leave time for its output.
         seconds = min(run.timeout, limit.left - min(0.5, limit.left / 10))
         stop = Limit(time.monotonic() + seconds, limit.cancel)
-        label, limit = _label(run), Limit(limit.deadline)
-        assert label.key
-        asked = self._ask(HasKey(run.project, label.key), limit)
-        capture = Capture(self._caller, run.style, lambda: _secrets(run))
+        title = _title(run)
+        key = hashlib.sha256(protocol.encode((os.path.realpath(run.cwd), title))).digest()
+        limit = Limit(limit.deadline, patience=PATIENCE)  # what a cancel leaves is stored too
+        asked = self._ask(HasKey(run.project, key), limit)
+        capture = Capture(run.style, lambda: self._upload(run, title, key))
         output = Output(capture, shells.encoding(run), run.max_output)
         try:
             ending = _follow(tree, output, stop)
@@ -95,11 +97,11 @@ class Runner:
             cap=run.max_output,
         )
         output.finish()
-        result = capture.reply(label, failed=code != 0, footer=last_lines, limit=limit)
+        result = capture.reply(failed=code != 0, footer=last_lines, limit=limit)
         if asked and result.truncated:
             asked.discard()
         elif asked:
-            self._supersede(asked, Supersede(run.project, label.key), limit.at_most(PATIENCE))
+            self._supersede(asked, Supersede(run.project, key), limit)
         return replace(result, exit_code=code, ending=ending)
 
     def end(self) -> None:
@@ -107,10 +109,16 @@ class Runner:
         if tree := self._tree:
             tree.kill()
 
+    def _upload(self, run: Run, title: str, key: bytes) -> Upload:
+        secrets = secrets_in({os.fsdecode(name): os.fsdecode(v) for name, v in run.env.items()})
+        style = replace(run.style, secrets=run.style.secrets + secrets)
+        label = Label(title, run.cwd.decode(errors="replace"), key)
+        return Upload(self._caller, run.project, label, style)
+
     def _ask(self, question: HasKey, limit: Limit) -> Call | None:
         """Asked while the command runs, so that a short one seldom waits for the store."""
         try:
-            return self._caller.begin(question, limit.at_most(PATIENCE))
+            return self._caller.begin(question, limit)
         except Error:
             return None
 
@@ -174,13 +182,7 @@ def _not_started(why: str, language: str) -> Result:
     return Result(footer.ENDINGS["not started"](language, why=why), True, ending="not started")
 
 
-def _label(run: Run) -> Label:
-    title = run.title or run.command
-    if not isinstance(title, str):
-        title = shlex.join(argument.decode(errors="replace") for argument in title)
-    key = hashlib.sha256(protocol.encode((os.path.realpath(run.cwd), title))).digest()
-    return Label(run.project, title, run.cwd.decode(errors="replace"), key)
-
-
-def _secrets(run: Run) -> list[str]:
-    return secrets_in({os.fsdecode(name): os.fsdecode(value) for name, value in run.env.items()})
+def _title(run: Run) -> str:
+    if isinstance(command := run.title or run.command, str):
+        return command
+    return shlex.join(argument.decode(errors="replace") for argument in command)

@@ -13,6 +13,8 @@ from ctypes import wintypes
 
 import psutil
 
+from ctxkeep.broker import system
+
 assert sys.platform == "win32"
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
@@ -78,12 +80,8 @@ class Tree:
         listing = ctypes.create_string_buffer(8 + 8 * 1024)
         _kernel.QueryInformationJobObject(self._job, _PROCESS_ID_LIST, listing, len(listing), None)
         (count,) = struct.unpack_from("<4xI", listing)
-        found = []
-        for pid in struct.unpack_from(f"<{count}Q", listing, 8):
-            with suppress(psutil.Error):
-                if psutil.Process(pid).name().lower() != "conhost.exe":
-                    found.append(pid)
-        return found
+        pids = struct.unpack_from(f"<{count}Q", listing, 8)
+        return [pid for pid in pids if system.program_name(pid).lower() != "conhost.exe"]
 
     def kill(self) -> None:
         _kernel.TerminateJobObject(self._job, 1)

@@ -1,11 +1,12 @@
 """The file: one writing connection, read-only ones for lookups, and errors that name it."""
 
+import math
 import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import filelock
@@ -45,6 +46,7 @@ class Database:
         self._writer: sqlite3.Connection | None = None
         self._readers: list[sqlite3.Connection] = []
         self._inode = 0
+        self._locked_out = -math.inf
 
     @contextmanager
     def writing(self, *, transaction: bool = True) -> Iterator[sqlite3.Connection]:
@@ -53,7 +55,7 @@ class Database:
             db = self._open()
             try:
                 if transaction:
-                    db.execute("BEGIN IMMEDIATE")
+                    self._begin(db)
                 yield db
                 db.commit()
             finally:
@@ -86,11 +88,8 @@ class Database:
                 pool.append(db) if pool is self._readers else db.close()
 
     def empty_wal(self, db: sqlite3.Connection, patience: float) -> bool:
-        db.execute(f"PRAGMA busy_timeout = {int(patience * 1000)}")
-        try:
+        with _waiting(db, patience):
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-        finally:
-            db.execute(f"PRAGMA busy_timeout = {int(_LOCKED * 1000)}")
 
     def size(self) -> int:
         return store_size(str(self.path))
@@ -114,6 +113,16 @@ class Database:
             if self._writer:
                 self._writer.close()
                 self._writer = None
+
+    def _begin(self, db: sqlite3.Connection) -> None:
+        """Writes that queued behind a wait for another program's lock do not each wait again."""
+        again = time.monotonic() - self._locked_out < _LOCKED
+        try:
+            with _waiting(db, 0) if again else nullcontext():
+                db.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            self._locked_out = time.monotonic()
+            raise
 
     @contextmanager
     def _my_turn(self) -> Iterator[None]:
@@ -216,3 +225,13 @@ class Database:
         if not self._in_place():
             self.close()
             raise StoreError(f"{self.path} was removed or replaced while in use")
+
+
+@contextmanager
+def _waiting(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+    """Wait this long for a lock, in the place of the usual time."""
+    db.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {int(_LOCKED * 1000)}")
