@@ -121,6 +121,8 @@ def audit(project: Path) -> dict[str, int]:
     print(
         f"{len(entries)} calls, {len(stored)} stored:", dict(Counter(e["outcome"] for e in entries))
     )
+    latest = max(entries, key=lambda entry: entry["overrun"])
+    print(f"latest return: {latest['overrun']:+.2f} s from its deadline ({latest['kind']})")
     with Client(project) as ctx:
         lost = sum(e["ref"] not in [hit.ref for hit in ctx.search(e["word"])] for e in stored)
     return {

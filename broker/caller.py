@@ -96,7 +96,7 @@ class Call:
         self._once = request.service in protocol.PRIVATE
         self._body = _encode(request)
         self._id = ""  # set while the request may be with a broker or a worker
-        self._heard = 0.0
+        self._sent = self._heard = 0.0
         limit.check("starting")
         self._link = caller.idle_link()
         if self._link:
@@ -124,7 +124,8 @@ class Call:
             if self._link is None:
                 self._link = self._caller.dial(limit, lambda: self._idle(limit, "the broker"))
                 if self._id:
-                    self._link.send(Claim(self._id))
+                    claim = Claim(self._id, self._request.service, self._caller.owner, self._sent)
+                    self._link.send(claim)
             if not self._id:
                 self._check(limit, "the broker")
                 self._send(self._link, limit)
@@ -168,11 +169,10 @@ class Call:
     def _send(self, link: Link, limit: Limit) -> None:
         # The deadline on the wire is a little early, so that "not started" gets back in time.
         deadline = limit.deadline - min(0.2, limit.left / 10)
-        request = Request(os.urandom(8).hex(), self._request.service, self._caller.owner, deadline)
-        if self._once:
-            request.signature = protocol.signature(self._caller.key, request, self._body)
-        self._id = request.id
-        if not link.send(request, self._body):
+        request = Request(os.urandom(12).hex(), self._request.service, self._caller.owner, deadline)
+        body = protocol.seal(self._caller.key, request, self._body) if self._once else self._body
+        self._id, self._sent = request.id, time.monotonic()
+        if not link.send(request, body):
             self._id = ""
 
     def _idle(self, limit: Limit, awaited: str) -> None:

@@ -41,13 +41,13 @@ class Status(Struct):
 def survey(router: Router, broker: Process, index: list[ChildReport], now: float) -> Status:
     """The broker's part of the status. The client adds memory and the store's figures."""
     status = Status(
-        ceiling=router.ceiling,
+        ceiling=router.roster.ceiling,
         processes=[broker],
         queues={service: Queue() for service in ("exec", "screener", "read", "write")},
         latency=router.meter.latencies(),
         counters=router.meter.counters(),
     )
-    members = {member.offer.pid: member for member in router.workers.values()}
+    members = {member.offer.pid: member for member in router.roster.workers.values()}
 
     def add(child: ChildReport, client: str, report_age: float) -> None:
         process = Process(child.role, child.pid, child.state, client, child.uptime + report_age)
@@ -70,7 +70,7 @@ def survey(router: Router, broker: Process, index: list[ChildReport], now: float
 
     for child in index:
         add(child, "", 0)
-    for owner, crew in router.crews.items():
+    for owner, crew in router.roster.crews.items():
         age, report = now - crew.heard, crew.report
         state = "hung" if age > SUSPECT else "running"
         if state == "hung":

@@ -22,13 +22,15 @@ class Lifeline:
         self._input = open(0, "rb", closefd=False)  # noqa: SIM115 - open for the process's life
         self.key = bytes.fromhex(self._input.readline().decode())
         self.closed = threading.Event()
+        self.broken = False  # closed by the parent's death, not at its word
         self._parent = _parent()
         self._beaten = 0.0
 
     def listen(self, abandon: Callable[[str], None], wake: Callable[[], None]) -> None:
         def read() -> None:
-            while id := self._input.readline().decode().strip():
+            while id := (line := self._input.readline()).decode().strip():
                 abandon(id)
+            self.broken = not line
             self.closed.set()
             wake()
 

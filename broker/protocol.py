@@ -4,6 +4,7 @@ A message is two frames: one of these structs in MessagePack, and a body that th
 open. `requests` defines the bodies.
 """
 
+import hashlib
 import hmac
 from typing import Annotated, ClassVar, Literal
 
@@ -22,7 +23,7 @@ Pid = Annotated[int, Meta(ge=1, lt=1 << 31)]
 
 # These act with one client's authority: that client starts the workers and signs the requests,
 # and a request is never sent twice. The other services are shared and safe to repeat.
-PRIVATE: tuple[Role, ...] = ("exec", "screener")
+PRIVATE: tuple[Literal["exec", "screener"], ...] = ("exec", "screener")
 
 
 class Body(msgspec.Struct, tag=True):
@@ -66,16 +67,21 @@ class Claim(Tagged):
     """A caller asks a new broker for the answer to a request that it gave the last one."""
 
     id: Name
+    service: Service
+    owner: Name
+    sent: float
 
 
 class Offer(Tagged):
-    """A worker joins. `holding` is what it took from an earlier broker and is still running."""
+    """A worker joins. It tells what it took from an earlier broker: running, or lately answered."""
 
     role: Role
     owner: Name
     pid: Pid
     slots: dict[Service, Annotated[int, Meta(ge=1, le=64)]]
     holding: list[Request] = []
+    answered: list[Name] = []
+    remembers_since: float = 0  # what it answered before this time is not listed
     keeping: bool = False
 
 
@@ -109,6 +115,7 @@ class Report(Tagged):
     restarts: int
     ceiling: Annotated[int, Meta(ge=1)]
     children: list[ChildReport]
+    whole_since: float = 0  # no worker of this client has exited after this time
 
 
 class Want(Tagged):
@@ -141,6 +148,24 @@ def decode(frame: bytes) -> Message:
     return _decoder.decode(frame)
 
 
-def signature(key: bytes, request: Request, body: bytes) -> bytes:
+def seal(key: bytes, request: Request, body: bytes) -> bytes:
+    """Sign a private request. Its body holds the caller's variables, so it is also enciphered."""
+    sealed = _cipher(key, request, body)
+    request.signature = _signature(key, request, sealed)
+    return sealed
+
+
+def unseal(key: bytes, request: Request, sealed: bytes) -> bytes | None:
+    genuine = hmac.compare_digest(_signature(key, request, sealed), request.signature)
+    return _cipher(key, request, sealed) if genuine else None
+
+
+def _signature(key: bytes, request: Request, body: bytes) -> bytes:
     signed = encode((request.id, request.service, request.owner, request.deadline))
     return hmac.digest(key, signed + body, "sha256")
+
+
+def _cipher(key: bytes, request: Request, data: bytes) -> bytes:
+    """XOR with SHAKE-128 of the key and the request's random id, which is used once."""
+    stream = hashlib.shake_128(b"cipher" + key + request.id.encode()).digest(len(data))
+    return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))

@@ -78,7 +78,9 @@ class Folder:
 
     def publish(self, address: Address) -> None:
         draft = self.connection.with_suffix(".new")
-        draft.write_bytes(msgspec.json.encode(address))
+        draft.unlink(missing_ok=True)
+        with draft.open("xb") as file:  # never through a link
+            file.write(msgspec.json.encode(address))
         draft.replace(self.connection)
 
     def allow(self, public_key: bytes) -> None:

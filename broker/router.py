@@ -4,7 +4,6 @@ Messages to send pile up in `outbox`, and things worth logging in `events`.
 """
 
 from collections import deque
-from dataclasses import dataclass, field
 
 from ctxkeep.broker.errors import BadInput, Busy, Cancelled, DeadlineExceeded, Error, Unavailable
 from ctxkeep.broker.meter import Meter
@@ -23,36 +22,18 @@ from ctxkeep.broker.protocol import (
     Report,
     Request,
     Retire,
-    Role,
     Service,
     Want,
 )
 from ctxkeep.broker.queues import FairQueue, Job
+from ctxkeep.broker.roster import Crew, Member, Roster
 
 MAX_QUEUED = 512  # for each client and service
 MAX_QUEUED_BYTES = 128 << 20
-IDLE_WORKER = 60.0
 CLAIM_GRACE = 5.0  # time for the worker of a claimed request to find this broker
 _UNCLAIMED = 4096
 
 Pool = tuple[Service, str]
-
-
-@dataclass(slots=True)
-class Member:
-    offer: Offer
-    idle_since: float
-    jobs: dict[str, Job] = field(default_factory=dict)
-
-
-@dataclass(slots=True)
-class Crew:
-    """One client's supervisor."""
-
-    peer: bytes
-    report: Report
-    heard: float
-    wanted: dict[Role, int] = field(default_factory=dict)
 
 
 def pool_of(service: Service, owner: str) -> Pool:
@@ -66,17 +47,15 @@ class Router:
         self.meter = Meter()
         self.jobs: dict[str, Job] = {}
         self.queues: dict[Pool, FairQueue] = {}
-        self.workers: dict[bytes, Member] = {}
-        self.crews: dict[str, Crew] = {}
-        self.ceiling: int | None = None
+        self.roster = Roster()
         self.draining = False
-        self.last_request = now
+        self._started = self.last_request = now
         self._queued_bytes = 0
-        self._claims: dict[str, tuple[bytes, float]] = {}
+        self._claims: dict[str, tuple[bytes, Claim, float]] = {}
         self._unclaimed: dict[str, tuple[Reply | Failure, bytes]] = {}
 
     def receive(self, peer: bytes, message: Message, body: bytes, now: float) -> None:
-        member = self.workers.get(peer)
+        member = self.roster.workers.get(peer)
         match message:
             case Request():
                 self._enqueue(Job(message, body, peer, now), now)
@@ -91,9 +70,9 @@ class Router:
             case Claim(id) if id in self._unclaimed:
                 self.outbox.append((peer, *self._unclaimed.pop(id)))
             case Claim(id):
-                self._claims[id] = peer, now
+                self._claims[id] = peer, message, now
             case Offer() if not member:
-                member = self.workers[peer] = Member(message, now)
+                member = self.roster.workers[peer] = Member(peer, message, now)
                 for request in message.holding:
                     if request.id not in self.jobs:
                         job = Job(request, b"", None, now, peer, now)
@@ -102,9 +81,9 @@ class Router:
                 member.offer.keeping, member.idle_since = keeping, now
                 self._staff(member.offer.owner, now)
             case Report(owner):
-                crew = self.crews.get(owner)
+                crew = self.roster.crews.get(owner)
                 wanted = crew.wanted if crew and crew.peer == peer else {}
-                self.crews[owner] = Crew(peer, message, now, wanted)
+                self.roster.crews[owner] = Crew(peer, message, now, wanted)
                 self.cannot_start(owner, message.children, now)
                 self._staff(owner, now)
             case Count(name, reason):
@@ -113,9 +92,9 @@ class Router:
     def dispatch(self, now: float) -> None:
         """Call once all that has arrived is received, so that a cancel overtakes its request."""
         for pool, queue in list(self.queues.items()):
-            for peer, member in self.workers.items():
+            for member in self.roster.workers.values():
                 if pool_of(pool[0], member.offer.owner) == pool and not member.offer.keeping:
-                    self._fill(pool, queue, peer, member, now)
+                    self._fill(pool, queue, member, now)
             if not queue:
                 del self.queues[pool]
             elif pool[1]:
@@ -125,24 +104,33 @@ class Router:
         for job in [job for queue in self.queues.values() for job in queue]:
             if not job.request.deadline > now:
                 self._drop(job, _expired(job), now)
-        for id, (_, since) in list(self._claims.items()):
-            if id not in self.jobs and now - since > CLAIM_GRACE:
+        for id, (_, claim, since) in list(self._claims.items()):
+            if id in self.jobs:
+                continue
+            if claim.sent < self._started and self.roster.never_took(claim):
+                lost = Unavailable("the broker died with the request, which was not started")
+                self._answer(Failure.of(id, lost), b"", None, now)
+            elif now - since > CLAIM_GRACE:
                 lost = Unavailable("the broker died with the request: outcome unknown", "unknown")
                 self._answer(Failure.of(id, lost), b"", None, now)
-        for owner in self.crews:
+        for owner in self.roster.crews:
             self._staff(owner, now)
 
     def gone(self, peer: bytes, now: float, undelivered: Message | None = None) -> None:
-        """A send to `peer` failed. A request in it never arrived, so it can wait for another."""
-        if member := self.workers.pop(peer, None):
+        """A send to `peer` failed. Requests that never left can wait for another worker."""
+        unsent = [undelivered, *(message for to, message, _ in self.outbox if to == peer)]
+        if member := self.roster.workers.pop(peer, None):
+            self.outbox = deque(entry for entry in self.outbox if entry[0] != peer)
             for id, job in member.jobs.items():
-                if isinstance(undelivered, Request) and undelivered.id == id:
+                if job.request in unsent:
                     job.worker = None
                     self._queue(job)
                 else:
                     text = f"the {member.offer.role} worker died: outcome unknown"
                     self._answer(Failure.of(id, Unavailable(text, "unknown")), b"", job, now)
-        self.crews = {owner: crew for owner, crew in self.crews.items() if crew.peer != peer}
+        self.roster.crews = {
+            owner: crew for owner, crew in self.roster.crews.items() if crew.peer != peer
+        }
 
     def cannot_start(self, owner: str, children: list[ChildReport], now: float) -> None:
         """Requests do not wait for a worker that keeps dying before it can take one."""
@@ -161,10 +149,11 @@ class Router:
                 self.outbox.append((job.caller, Ping(), b""))
 
     def retire_all(self) -> None:
-        for owner, crew in self.crews.items():
+        for owner, crew in self.roster.crews.items():
             self.outbox.append((crew.peer, Want(dict.fromkeys(PRIVATE, 0)), b""))
-            for peer in self._serving(owner, "exec") + self._serving(owner, "screener"):
-                self._retire(peer)
+            for role in PRIVATE:
+                for member in self.roster.serving(owner, role):
+                    self._retire(member)
 
     def _enqueue(self, job: Job, now: float) -> None:
         request = job.request
@@ -212,7 +201,7 @@ class Router:
         self._queued_bytes -= len(job.body)
         self._answer(Failure.of(job.request.id, error), b"", job, now)
 
-    def _fill(self, pool: Pool, queue: FairQueue, peer: bytes, member: Member, now: float) -> None:
+    def _fill(self, pool: Pool, queue: FairQueue, member: Member, now: float) -> None:
         service, owner = pool
         held = [j.request.owner for j in member.jobs.values() if j.request.service == service]
         slots = member.offer.slots.get(service, 0)
@@ -228,19 +217,19 @@ class Router:
             if not job.request.deadline > now:
                 self._answer(Failure.of(job.request.id, _expired(job)), b"", job, now)
                 continue
-            job.worker, job.dispatched = peer, now
+            job.worker, job.dispatched = member.peer, now
             member.jobs[job.request.id] = job
             held.append(job.request.owner)
-            self.outbox.append((peer, job.request, job.body))
+            self.outbox.append((member.peer, job.request, job.body))
 
     def _has_room(self, pool: Pool) -> bool:
         if pool[0] != "exec":
             return True
-        busy = sum(bool(self.workers[peer].jobs) for peer in self._serving(pool[1], "exec"))
-        return busy < self._ceiling(pool[1], "exec")
+        busy = sum(bool(member.jobs) for member in self.roster.serving(pool[1], "exec"))
+        return busy < self.roster.ceiling_of(pool[1], "exec")
 
     def _answer(self, answer: Reply | Failure, body: bytes, job: Job | None, now: float) -> None:
-        claimant, _ = self._claims.pop(answer.id, (None, 0))
+        claimant, *_ = self._claims.pop(answer.id, (None,))
         if caller := claimant or (job and job.caller):
             self.outbox.append((caller, answer, body))
         else:
@@ -260,50 +249,23 @@ class Router:
                 | {"client": request.owner, "result": result, "ms": round(took * 1000, 1)}
             )
 
-    def _serving(self, owner: str, role: Role) -> list[bytes]:
-        return [
-            peer
-            for peer, member in self.workers.items()
-            if member.offer.owner == owner and member.offer.role == role
-            if not member.offer.keeping
-        ]
-
-    def _ceiling(self, owner: str, role: Role) -> int:
-        crew = self.crews.get(owner)
-        return 1 if role != "exec" else self.ceiling or (crew.report.ceiling if crew else 1)
-
     def _staff(self, owner: str, now: float) -> None:
         """Retire spare workers, and tell the supervisor how many to keep running."""
-        if (crew := self.crews.get(owner)) is None:
+        if (crew := self.roster.crews.get(owner)) is None:
             return
-        wanted: dict[Role, int] = {}
-        spare: list[bytes] = []
-        for role in PRIVATE:
-            serving, ceiling = self._serving(owner, role), self._ceiling(owner, role)
-            idle = [peer for peer in serving if not self.workers[peer].jobs]
-            demand = len(serving) - len(idle) + len(self.queues.get(pool_of(role, owner), ()))  # type: ignore[arg-type]
-            used = crew.wanted.get(role) or any(c.role == role for c in crew.report.children)
-            needed = min(ceiling, max(demand, 1 if used else 0))
-            size = len(serving)
-            for peer in reversed(idle):
-                long_idle = now - self.workers[peer].idle_since > IDLE_WORKER
-                if size > (needed if long_idle else ceiling):
-                    spare.append(peer)
-                    size -= 1
-            keepers = sum(
-                m.offer.keeping and (m.offer.owner, m.offer.role) == (owner, role)
-                for m in self.workers.values()
-            )
-            wanted[role] = max(needed, min(size, ceiling)) + keepers
+        depths = {
+            service: len(q) for (service, client), q in self.queues.items() if client == owner
+        }
+        wanted, spare = self.roster.staffing(crew, depths, now)
         if wanted != crew.wanted:
             crew.wanted = wanted
             self.outbox.append((crew.peer, Want(wanted), b""))
-        for peer in spare:
-            self._retire(peer)
+        for member in spare:
+            self._retire(member)
 
-    def _retire(self, peer: bytes) -> None:
-        del self.workers[peer]
-        self.outbox.append((peer, Retire(), b""))
+    def _retire(self, member: Member) -> None:
+        del self.roster.workers[member.peer]
+        self.outbox.append((member.peer, Retire(), b""))
 
 
 def _expired(job: Job) -> DeadlineExceeded:

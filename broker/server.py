@@ -128,7 +128,7 @@ class Server:
                 me = health.Process("broker", os.getpid(), "running", uptime=now - self._started)
                 answer = health.survey(router, me, self._index.report(now), now)
             case Scale(ceiling):
-                router.ceiling = ceiling
+                router.roster.ceiling = ceiling
                 router.events.append({"event": "scale", "ceiling": ceiling})
             case Down(only_if_idle):
                 answer = router.draining = router.draining or not (only_if_idle and router.jobs)
@@ -136,14 +136,14 @@ class Server:
 
     def _round(self, now: float) -> None:
         router = self._router
-        for peer in [*router.workers, *(crew.peer for crew in router.crews.values())]:
+        for peer in [*router.roster.workers, *(crew.peer for crew in router.roster.crews.values())]:
             router.outbox.append((peer, Ping(), b""))
         for child in self._index.step(now):
             router.events.append({"event": "index worker exited", "pid": child.pid})
         router.cannot_start("", self._index.report(now), now)
         if router.jobs and self._index_at_work(now):
             router.reassure(now)
-        if router.crews:
+        if router.roster.crews:
             router.last_request = now
         if self.stop.is_set() or now - router.last_request > self._idle_exit:
             router.draining = True

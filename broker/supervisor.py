@@ -27,6 +27,7 @@ class Supervisor:
     def __init__(self, folder: str, owner: str, first: str, ceiling: int, restarts: int) -> None:
         self._folder, self._owner, self._ceiling, self._restarts = folder, owner, ceiling, restarts
         self._started = time.monotonic()
+        self._whole_since = self._started if restarts else 0
         self._lifeline = Lifeline()
         self._abandoned: deque[str] = deque(maxlen=256)
         self._wake: Callable[[], None] = lambda: None
@@ -76,7 +77,9 @@ class Supervisor:
     def _step(self) -> bool:
         """Returns whether the set of workers changed."""
         before, now = self._workers(), time.monotonic()
-        self._sweep([child for brood in self._broods.values() for child in brood.step(now)])
+        if gone := [child for brood in self._broods.values() for child in brood.step(now)]:
+            self._whole_since = time.monotonic()
+            self._sweep(gone)
         return self._workers() != before
 
     def _sweep(self, gone: list[Child]) -> None:
@@ -98,9 +101,11 @@ class Supervisor:
 
         now = time.monotonic()
         workers = [report for brood in self._broods.values() for report in brood.report(now)]
-        self._uplink.send(
-            Report(self._owner, os.getpid(), self._started, self._restarts, self._ceiling, workers)
+        report = Report(
+            self._owner, os.getpid(), self._started, self._restarts, self._ceiling, workers
         )
+        report.whole_since = self._whole_since
+        self._uplink.send(report)
 
 
 if __name__ == "__main__":

@@ -42,6 +42,7 @@ class Uplink:
             self._bell.recv(4096)
         if link and link.socket in ready:
             yield link.take()
+            yield from iter(link.receive, None)
         elif link and not ready and not link.connected():
             self._hang_up()
 
@@ -63,9 +64,6 @@ class Uplink:
         self.close()
         self._link, self._greeted, self._lost = None, False, time.monotonic()
 
-    def close(self, flush: bool = False) -> None:
-        """`flush` gives the last messages time to leave, if the process is about to exit."""
+    def close(self) -> None:
         if self._link:
-            if flush:
-                time.sleep(0.02)
             self._link.close()

@@ -5,7 +5,6 @@ while handlers run. Handlers run on threads that last as long as the process: a 
 command's life to the thread that started it.
 """
 
-import hmac
 import os
 import sys
 import threading
@@ -39,6 +38,7 @@ from ctxkeep.broker.uplink import Uplink
 Handler = Callable[[Any, Limit], object]
 _LAST_JOB = 1.3  # seconds to finish in once the parent is gone
 _REMEMBERED = 4096
+_RECENT = 16
 
 
 class Worker:
@@ -60,7 +60,7 @@ class Worker:
         self._abandoned: deque[str] = deque()
         self._todo: SimpleQueue[tuple[Request, bytes, Limit]] = SimpleQueue()
         self._done: deque[tuple[Reply | Failure, bytes]] = deque()
-        self._recent: deque[tuple[Reply | Failure, bytes]] = deque(maxlen=8)
+        self._recent: deque[tuple[float, Reply | Failure, bytes]] = deque(maxlen=_RECENT)
 
     def serve(self, handle: Handler, finish: Callable[[], None] = lambda: None) -> NoReturn:
         """Run until the parent goes or the broker retires this worker, then `finish` and exit."""
@@ -70,22 +70,31 @@ class Worker:
         while not self._lifeline.closed.is_set():
             self._step()
         deadline = time.monotonic() + _LAST_JOB
-        busy = bool(self._running)
+        # Time for our last answers to leave, and for a request that is on its way to be refused.
+        linger = 0.05 if self._running or self._lifeline.broken else 0
         while self._running and time.monotonic() < deadline:
             self._abandoned.extend(self._running)
             self._step()
+        deadline = time.monotonic() + linger
+        while time.monotonic() < deadline:
+            self._step(0.01)
         finish()
-        self._uplink.close(flush=busy)
+        self._uplink.close()
         os._exit(0)
 
-    def _step(self) -> None:
+    def _step(self, wait: float = 0.1) -> None:
         self._lifeline.beat()
         while self._abandoned:
             self._cancel(self._abandoned.popleft())
-        for message, body in self._uplink.receive(0.1):
+        received = self._uplink.receive(wait)
+        # A cancel that arrives together with its request overtakes it.
+        for message, body in sorted(received, key=lambda each: isinstance(each[0], Request)):
             match message:
                 case Request():
-                    self._accept(message, body)
+                    try:
+                        self._accept(message, body)
+                    except Error as refusal:
+                        self._uplink.send(Failure.of(message.id, refusal))
                 case Cancel(id):
                     self._cancel(id)
                 case Retire():
@@ -95,7 +104,7 @@ class Worker:
             self._running.pop(answer.id, None)
             self._tell_keeping()
             if self._role in protocol.PRIVATE:
-                self._recent.append((answer, body))
+                self._recent.append((time.monotonic(), answer, body))
             self._uplink.send(answer, body)
         self._tell_keeping()
 
@@ -105,11 +114,12 @@ class Worker:
             self._uplink.send(Keep(self._said_keeping))
 
     def _greet(self) -> None:
-        holding = [request for request, _ in self._running.values()]
-        self._uplink.send(
-            Offer(self._role, self.owner, os.getpid(), self._slots, holding, self._said_keeping)
-        )
-        for answer, body in self._recent:  # the last broker may have died with these in hand
+        offer = Offer(self._role, self.owner, os.getpid(), self._slots, keeping=self._said_keeping)
+        offer.holding = [request for request, _ in self._running.values()]
+        offer.answered = [answer.id for _, answer, _ in self._recent]
+        offer.remembers_since = self._recent[0][0] if len(self._recent) == _RECENT else 0
+        self._uplink.send(offer)
+        for _, answer, body in self._recent:  # the last broker may have died with these in hand
             self._uplink.send(answer, body)
 
     def _abandon(self, id: str) -> None:
@@ -125,20 +135,17 @@ class Worker:
 
     def _accept(self, request: Request, body: bytes) -> None:
         if self._lifeline.closed.is_set():
-            return self._uplink.send(Failure.of(request.id, Unavailable("the worker is exiting")))
+            raise Unavailable("the worker is exiting")
         if self._role in protocol.PRIVATE:
-            expected = protocol.signature(self._lifeline.key, request, body)
-            if not hmac.compare_digest(expected, request.signature):
-                refusal = BadInput("the request is not signed by this worker's client")
-                return self._uplink.send(Failure.of(request.id, refusal))
-            if request.id in self._spent or request.id in self._abandoned:
-                return self._uplink.send(
-                    Failure.of(request.id, Cancelled("cancelled in the queue"))
-                )
-            self._cancel(request.id)
+            if (opened := protocol.unseal(self._lifeline.key, request, body)) is None:
+                raise BadInput("the request is not signed by this worker's client")
+            body = opened
+        if request.id in self._spent or request.id in self._abandoned:
+            raise Cancelled("cancelled in the queue")
+        self._cancel(request.id)  # so that it is never taken again
         cancel = threading.Event()
         self._running[request.id] = request, cancel
-        return self._todo.put((request, body, Limit(request.deadline, cancel)))
+        self._todo.put((request, body, Limit(request.deadline, cancel)))
 
     def _work(self, handle: Handler) -> None:
         while True:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 from ctxkeep import checks
 from ctxkeep.broker import requests as r
 from ctxkeep.broker.capture import Capture
-from ctxkeep.broker.errors import BadInput, Cancelled
+from ctxkeep.broker.errors import BadInput, Cancelled, Unavailable
 from ctxkeep.broker.limit import Limit, seconds
 from ctxkeep.broker.protocol import Body
 from ctxkeep.broker.settings import load, override
@@ -109,7 +109,11 @@ class Client:
         result = self.cluster.call(run, r.Result, limit)
         if result.ending == "cancelled":
             kept = f"; its output is stored as ref {result.ref}" if result.ref else ""
-            raise Cancelled(f"the command was cancelled and killed{kept}", "finished")
+            if limit.cancelled:
+                raise Cancelled(f"the command was cancelled and killed{kept}", "finished")
+            raise Unavailable(
+                f"the command was killed when its worker had to exit{kept}", "finished"
+            )
         return result
 
     def digest(

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -72,13 +73,26 @@ def test_a_running_command_outlives_the_broker(ctx, project, ends_first):
     assert (project / "runs").read_text() == "x"
 
 
+def test_commands_queued_in_a_dead_broker_run_once(project):
+    with Client(max_exec_workers=1) as ctx, ThreadPoolExecutor() as pool:
+        calls = [pool.submit(ctx.exec, python(GATED)) for _ in range(3)]
+        written_pid("pid")
+        until(lambda: ctx.status().queues["exec"].depth == 2)
+        process(ctx, "broker").kill()
+        (project / "go").touch()
+        assert [call.result().exit_code for call in calls] == [0, 0, 0]
+    assert (project / "runs").read_text() == "xxx"
+
+
 @pytest.mark.parametrize("role", ["index", "exec", "supervisor"])
 def test_a_hung_process_is_shown_and_replaced(ctx, role):
     ctx.exec(NOTHING)
     (victim := process(ctx, role)).suspend()
     until(lambda: pids(ctx, role, "hung") == [victim.pid] and not ctx.status().healthy)
     if role == "supervisor":  # its client looks after it, during calls
-        until(lambda: ctx.exec(NOTHING) and not alive(victim.pid))
+        while alive(victim.pid):
+            with suppress(ctxkeep.Unavailable):  # a command that runs at that moment ends with it
+                ctx.exec(NOTHING)
     until(lambda: not alive(victim.pid) and set(pids(ctx, role)) - {victim.pid})
     assert ctx.exec(python("print('x' * 6000)")).ref
 

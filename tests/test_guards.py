@@ -57,6 +57,15 @@ def test_a_worker_refuses_a_command_without_its_clients_signature(ctx, project):
     assert not (project / "ran").exists()
 
 
+def test_the_broker_cannot_read_or_alter_a_private_request():
+    request, body = protocol.Request("1", "exec", "a", 5.0), b"API_KEY=a-made-up-value"
+    sealed = protocol.seal(b"key", request, body)
+    assert b"made-up" not in sealed
+    assert protocol.unseal(b"key", request, sealed) == body
+    assert protocol.unseal(b"key", request, sealed[:-1]) is None
+    assert protocol.unseal(b"key", msgspec.structs.replace(request, deadline=6), sealed) is None
+
+
 @posix
 def test_files_are_private_and_hold_no_key_or_command(home, ctx, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "a-made-up-value")

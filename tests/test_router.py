@@ -1,5 +1,6 @@
 """The broker's decisions, with no sockets and no clock."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -7,6 +8,7 @@ from ctxkeep.broker import router as limits
 from ctxkeep.broker.children import Backoff
 from ctxkeep.broker.protocol import (
     Cancel,
+    ChildReport,
     Claim,
     Failure,
     Keep,
@@ -17,6 +19,7 @@ from ctxkeep.broker.protocol import (
     Retire,
     Want,
 )
+from ctxkeep.broker.roster import IDLE_WORKER
 from ctxkeep.broker.router import Router
 
 
@@ -47,6 +50,10 @@ class Rig:
 
 def run(id, owner="a", service="exec", deadline=1000):
     return Request(id, service, owner, deadline)
+
+
+def claim(id):
+    return Claim(id, "exec", "a", sent=-5)
 
 
 def failures(sent):
@@ -88,7 +95,10 @@ def test_a_command_that_never_left_waits_for_another_worker():
     rig.worker(b"w1")
     rig.tell(b"c", run("1"))
     rig.router.gone(b"w1", 0, undelivered=run("1"))
-    assert rig.worker(b"w2") == [(b"w2", run("1"))]
+    rig.router.receive(b"w2", Offer("exec", "a", 1, {"exec": 1}), b"", 0)
+    rig.router.dispatch(0)
+    rig.router.gone(b"w2", 0)  # found out by an earlier message in the outbox
+    assert rig.worker(b"w3") == [(b"w3", run("1"))]
 
 
 def test_a_full_queue_says_busy_at_once():
@@ -115,14 +125,14 @@ def test_the_pool_grows_to_its_ceiling_shrinks_and_retires_idle_workers():
     ]
     rig.worker(b"w1")
     rig.worker(b"w2")
-    rig.router.ceiling = 1
+    rig.router.roster.ceiling = 1
     assert rig.wait(0) == [(b"s", Want({"exec": 1, "screener": 0}))]
     assert rig.tell(b"w1", Reply("1")) == [(b"c", Reply("1")), (b"w1", Retire())]
     assert (b"w2", run("3")) in rig.tell(b"w2", Reply("2"))
-    rig.router.ceiling = None
+    rig.router.roster.ceiling = None
     rig.worker(b"w3")
     rig.tell(b"w2", Reply("3"))
-    assert [peer for peer, m in rig.wait(limits.IDLE_WORKER + 1) if m == Retire()] == [b"w3"]
+    assert [peer for peer, m in rig.wait(IDLE_WORKER + 1) if m == Retire()] == [b"w3"]
 
 
 def test_a_worker_with_background_processes_is_replaced_and_kept():
@@ -131,7 +141,7 @@ def test_a_worker_with_background_processes_is_replaced_and_kept():
     rig.worker(b"w")
     rig.tell(b"c", run("1"))
     assert (b"s", Want({"exec": 2, "screener": 0})) in rig.tell(b"w", Keep(True), Reply("1"))
-    assert rig.tell(b"c", run("2")) + rig.wait(2 * limits.IDLE_WORKER) == []
+    assert rig.tell(b"c", run("2")) + rig.wait(2 * IDLE_WORKER) == []
 
 
 def test_a_new_broker_passes_on_the_result_of_a_running_command():
@@ -139,9 +149,27 @@ def test_a_new_broker_passes_on_the_result_of_a_running_command():
     rig.worker(b"w1", holding=[run("slow")])
     rig.worker(b"w2")
     rig.tell(b"w2", Reply("done"))
-    assert rig.tell(b"c", Claim("slow"), Claim("done"), Claim("lost")) == [(b"c", Reply("done"))]
+    assert rig.tell(b"c", *map(claim, ["slow", "done", "lost"])) == [(b"c", Reply("done"))]
     assert failures(rig.wait(limits.CLAIM_GRACE + 1)) == [("lost", "Unavailable", "unknown")]
     assert rig.tell(b"w1", Reply("slow")) == [(b"c", Reply("slow"))]
+
+
+@pytest.mark.parametrize(
+    ("whole_since", "offer", "outcome"),
+    [
+        (-9, {"remembers_since": -9}, "not started"),
+        (-1, {"remembers_since": -9}, "unknown"),  # a worker has died since
+        (-9, {"remembers_since": -1}, "unknown"),
+        (-9, {"remembers_since": -9, "answered": ["1"]}, "unknown"),
+        (-9, {"remembers_since": -9, "pid": 8}, "unknown"),  # worker 7 has not been heard
+    ],
+)
+def test_a_lost_request_is_called_not_started_only_if_that_is_certain(whole_since, offer, outcome):
+    rig, child = Rig(), ChildReport("exec", 7, "running", 9, 0, 0)
+    rig.tell(b"s", Report("a", 1, 0, 0, 2, [child], whole_since))
+    rig.tell(b"w", Offer(**{"role": "exec", "owner": "a", "pid": 7, "slots": {"exec": 1}} | offer))
+    sent = rig.tell(b"c", claim("1")) + rig.wait(limits.CLAIM_GRACE + 1)
+    assert failures(sent) == [("1", "Unavailable", outcome)]
 
 
 def test_draining_lets_a_running_command_store_its_output():
@@ -171,8 +199,8 @@ def test_every_request_runs_at_most_once_and_is_answered_once(steps):
             sent += rig.worker(peer)
         elif step == "die":
             rig.router.gone(peer, rig.now)
-        elif step == "answer" and peer in rig.router.workers:
-            sent += rig.tell(peer, *map(Reply, rig.router.workers[peer].jobs))
+        elif step == "answer" and peer in rig.router.roster.workers:
+            sent += rig.tell(peer, *map(Reply, rig.router.roster.workers[peer].jobs))
         sent += rig.wait(n if step == "wait" else 0)
     started = [m.id for _, m in sent if isinstance(m, Request)]
     assert len(started) == len(set(started))

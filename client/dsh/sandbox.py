@@ -63,8 +63,8 @@ def run(
 def exposed(store: str, workspace: str, *, private_tmp: bool) -> bool:
     """Whether a confined command would gain by being able to write in the cluster's folder.
 
-    It could pose as a worker there, and a request to run a command carries the secrets to mask.
-    One that can write all over the home folder has those already.
+    There it could pose as a worker and forge results, or leave links for the broker to follow.
+    One that can write all over the home folder can do worse already.
     """
     root = Path(workspace).resolve()
     if Path.home().resolve().is_relative_to(root):
