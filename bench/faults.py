@@ -17,6 +17,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import closing, suppress
+from importlib import import_module
 from multiprocessing.synchronize import Event
 from pathlib import Path
 
@@ -38,7 +39,11 @@ KINDS = {"short": 30, "long": 15, "slow": 5, "index": 15, "search": 20, "read": 
 def client(project: Path, seed: int, calls: int, enough_faults: Event) -> None:
     """Writes one line for each call: what was asked, and what the caller was told."""
     rng, stored = random.Random(seed), []
-    with Client(project) as ctx, open(project / f"{seed}.jsonl", "w") as log:
+    import_module("ctxkeep.conversation.chat")  # loading is part of no call's deadline
+    with (
+        Client(project, screener_provider="local") as ctx,
+        open(project / f"{seed}.jsonl", "w") as log,
+    ):
         made = 0
         while (made := made + 1) <= calls or not enough_faults.is_set():
             (kind,) = rng.choices(list(KINDS), list(KINDS.values()))
@@ -71,7 +76,7 @@ def call(
         history = [
             {"role": role, "content": f"{role} {word}"} for role in ("user", "assistant") * 3
         ]
-        chat = ctx.conversation(word, mode="release", screener_provider="local")
+        chat = ctx.conversation(word)
         chat.select([*history, {"role": "user", "content": word}], deadline=deadline)
     elif earlier and kind == "search":
         return {

@@ -109,14 +109,9 @@ class Call:
             self._give_up()
             raise
         finally:
-            self.discard()
+            if self._link:  # its next user skips an answer that is still to come
+                self._caller.put_back(self._link)
         return msgspec.msgpack.decode(body, type=reply)
-
-    def discard(self) -> None:
-        """Free the connection. Its next user skips an answer that is still to come."""
-        if self._link:
-            self._caller.put_back(self._link)
-            self._link = None
 
     def _wait(self, limit: Limit) -> bytes:
         crashes, self._heard = 0, time.monotonic()

@@ -2,6 +2,7 @@
 
     connection.json   where the broker listens; its time stamp is the broker's heartbeat
     peers/            the allow-list: one empty file for each public key that may connect once
+    runs/             one empty file for each run that a repeat of its command would replace
     broker.lock, writer.lock, broker.log
 
 Nothing in it is secret. A peer makes its own key pair and lists the public half, so only a process
@@ -53,6 +54,7 @@ class Folder:
         self.path = Path(path)
         self.connection = self.path / "connection.json"
         self.peers = self.path / "peers"
+        self.runs = self.path / "runs"
         self.broker_lock = self.path / "broker.lock"
         self.writer_lock = self.path / "writer.lock"
         self.log = self.path / "broker.log"
@@ -82,6 +84,9 @@ class Folder:
         with draft.open("xb") as file:  # never through a link
             file.write(msgspec.json.encode(address))
         draft.replace(self.connection)
+
+    def may_have_run(self, key: bytes) -> bool:
+        return os.path.exists(f"{self.runs}/{key.hex()}") or not os.path.exists(self.runs)
 
     def allow(self, public_key: bytes) -> None:
         (self.peers / public_key.hex()).touch(mode=0o600)

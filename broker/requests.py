@@ -9,6 +9,7 @@ from ctxkeep.broker.settings import MAX_EXEC_WORKERS, Language
 
 Natural = Annotated[int, Meta(ge=0, lt=1 << 48)]
 Ref = Annotated[str, Meta(max_length=64)]
+Key = Annotated[bytes, Meta(min_length=1, max_length=32)]
 Shell = Literal["bash", "pwsh", "cmd"]
 Kind = Literal["output", "markdown", "text"]
 Ending = Literal["exited", "signalled", "timed out", "capped", "cancelled", "not started"]
@@ -81,7 +82,7 @@ class Commit(Write):
     ref: Ref
     title: str
     origin: str
-    key: bytes | None
+    key: Key | None
     chars: Natural
     lines: Natural
     shown: Natural | None  # the size of the digest that the model got instead
@@ -96,7 +97,7 @@ class Supersede(Write):
     """Takes the run with this key out of search results."""
 
     project: str
-    key: bytes
+    key: Key
 
 
 class JournalAppend(Write):
@@ -139,11 +140,6 @@ class Repair(Write):
 
 class Lookup(Body):
     service: ClassVar[Service] = "read"
-
-
-class HasKey(Lookup):
-    project: str
-    key: bytes
 
 
 class Search(Lookup):

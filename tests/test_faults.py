@@ -47,6 +47,17 @@ def test_what_was_stored_survives_killing_everything(home, ctx):
         assert fresh.search("survivor")[0].ref == ref
 
 
+def test_a_rerun_replaces_a_run_from_before_the_clusters_folder_was_lost(ctx, project):
+    build = python("print(open('state').read())")
+    (project / "state").write_text("stale\n" * 2000)
+    ctx.exec(build)
+    cli("down")
+    shutil.rmtree(ctx.cluster.folder.path)
+    (project / "state").write_text("ok")
+    ctx.exec(build)
+    assert ctx.search("stale") == []
+
+
 @pytest.mark.parametrize("role", ["broker", "index", "exec", "supervisor"])
 def test_a_dead_process_is_replaced(ctx, role):
     ctx.exec(NOTHING)

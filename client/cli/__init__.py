@@ -4,18 +4,36 @@ import io
 import sys
 
 from ctxkeep.broker.errors import BadInput, Error
+from ctxkeep.cli.run import exit_as, plain_command
+from ctxkeep.client import Client
+from ctxkeep.workers.text.clean import clean_document
+
+
+def complain(message: str) -> None:
+    print(f"ctxkeep: {clean_document(message)}", file=sys.stderr)
 
 
 def main() -> None:
-    from ctxkeep.cli.app import app
-    from ctxkeep.cli.common import complain
-
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app(prog_name="ctxkeep", windows_expand_args=sys.argv[1:2] == ["index"])
+        _dispatch(sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Error as error:
         complain(str(error))
         # As with `timeout` and `env`, 125 tells our failure from the command's own status.
         sys.exit(125 if sys.argv[1:2] == ["exec"] else 2 if isinstance(error, BadInput) else 1)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    if (command := plain_command(arguments)) is None:
+        from ctxkeep.cli.app import app
+
+        app(prog_name="ctxkeep", windows_expand_args=arguments[:1] == ["index"])
+    else:
+        with Client() as ctx:
+            run = ctx.exec(command)
+            print(run.text, flush=True)
+        exit_as(run)

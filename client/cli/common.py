@@ -1,13 +1,11 @@
 """Options and output that several commands share."""
 
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
 
 from ctxkeep.client import Client
-from ctxkeep.workers.text.clean import clean_document
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -25,10 +23,6 @@ def client(project: str = ".", everywhere: bool = False) -> Client:
 
 def print_json(value: object) -> None:
     print(msgspec.json.format(msgspec.json.encode(value)).decode())
-
-
-def complain(message: str) -> None:
-    print(f"ctxkeep: {clean_document(message)}", file=sys.stderr)
 
 
 def console(stderr: bool = False) -> "Console":

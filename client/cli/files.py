@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from ctxkeep.broker.errors import BadInput
-from ctxkeep.cli.common import LONG_JOB, Json, Project, client, complain, console, print_json
+from ctxkeep.cli import complain
+from ctxkeep.cli.common import LONG_JOB, Json, Project, client, console, print_json
 from ctxkeep.client import MAX_DOCUMENT, Client
 from ctxkeep.workers.text.clean import clean_document
 

@@ -5,8 +5,9 @@ from typing import Annotated, cast
 
 import typer
 
-from ctxkeep.broker.requests import Result, Shell
+from ctxkeep.broker.requests import Shell
 from ctxkeep.cli.common import Everywhere, Json, Project, client, print_json
+from ctxkeep.cli.run import exit_as
 
 
 def exec_(
@@ -24,13 +25,7 @@ def exec_(
     with client(project) as ctx:
         run = ctx.exec(command[0] if for_shell else command, cwd, timeout, cast(Shell, shell))
     print_json(run) if as_json else print(run.text)
-    raise typer.Exit(_status(run))
-
-
-def _status(run: Result) -> int:
-    if run.exit_code is None:
-        return {"timed out": 124, "not started": 127}.get(run.ending, 137)
-    return run.exit_code if run.exit_code >= 0 else 128 - run.exit_code
+    exit_as(run)
 
 
 def search(

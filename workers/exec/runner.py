@@ -13,11 +13,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ctxkeep.broker import protocol
-from ctxkeep.broker.caller import Call, Caller
+from ctxkeep.broker.caller import Caller
 from ctxkeep.broker.capture import PATIENCE, Capture
 from ctxkeep.broker.errors import BadInput, Error
 from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.requests import Ending, HasKey, Result, Run, Supersede
+from ctxkeep.broker.requests import Ending, Result, Run, Supersede
 from ctxkeep.broker.upload import Label, Upload
 from ctxkeep.workers.exec import footer, shells
 from ctxkeep.workers.text.mask import secrets_in
@@ -78,9 +78,9 @@ class Runner:
         seconds = min(run.timeout, limit.left - min(0.5, limit.left / 10))
         stop = Limit(time.monotonic() + seconds, limit.cancel)
         title = _title(run)
-        key = hashlib.sha256(protocol.encode((os.path.realpath(run.cwd), title))).digest()
+        identity = run.project, os.path.realpath(run.cwd), title
+        key = hashlib.sha256(protocol.encode(identity)).digest()
         limit = Limit(limit.deadline, patience=PATIENCE)  # what a cancel leaves is stored too
-        asked = self._ask(HasKey(run.project, key), limit)
         capture = Capture(run.style, lambda: self._upload(run, title, key))
         output = Output(capture, shells.encoding(run), run.max_output)
         try:
@@ -98,10 +98,9 @@ class Runner:
         )
         output.finish()
         result = capture.reply(failed=code != 0, footer=last_lines, limit=limit)
-        if asked and result.truncated:
-            asked.discard()
-        elif asked:
-            self._supersede(asked, Supersede(run.project, key), limit)
+        if not result.truncated and self._caller.folder.may_have_run(key):
+            with suppress(Error):
+                self._caller.call(Supersede(run.project, key), type(None), limit)
         return replace(result, exit_code=code, ending=ending)
 
     def end(self) -> None:
@@ -114,18 +113,6 @@ class Runner:
         style = replace(run.style, secrets=run.style.secrets + secrets)
         label = Label(title, run.cwd.decode(errors="replace"), key)
         return Upload(self._caller, run.project, label, style)
-
-    def _ask(self, question: HasKey, limit: Limit) -> Call | None:
-        """Asked while the command runs, so that a short one seldom waits for the store."""
-        try:
-            return self._caller.begin(question, limit)
-        except Error:
-            return None
-
-    def _supersede(self, asked: Call, request: Supersede, limit: Limit) -> None:
-        with suppress(Error):
-            if asked.result(bool, limit):
-                self._caller.call(request, type(None), limit)
 
     def _part_with(self, tree: Tree, language: str) -> str:
         """Close the tree, or stay with what is left of it and return the line that names that.

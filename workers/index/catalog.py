@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ctxkeep.broker.errors import NotFound
-from ctxkeep.broker.requests import GetSavings, HasKey, JournalLoad, ListSources, Saving, Source
+from ctxkeep.broker.requests import GetSavings, JournalLoad, ListSources, Saving, Source
 
 IN_PROJECT = "(:project IS NULL OR project = (SELECT id FROM projects WHERE path = :project))"
 
@@ -31,13 +31,6 @@ def find(db: sqlite3.Connection, project: str | None, ref: str) -> Found:
         case "replaced", *_:
             raise NotFound(f"ref {ref} was erased when its title was indexed again")
     raise NotFound(f"there is no ref {ref!r} in this project")
-
-
-def has_key(db: sqlite3.Connection, request: HasKey) -> bool:
-    query = (
-        "SELECT 1 FROM projects JOIN sources ON project = projects.id WHERE path = ? AND key = ?"
-    )
-    return db.execute(query, (request.project, request.key)).fetchone() is not None
 
 
 def sources(db: sqlite3.Connection, request: ListSources) -> list[Source]:

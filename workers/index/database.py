@@ -39,7 +39,7 @@ class Database:
     def __init__(self, path: Path, folder: Folder, refusal: str = "") -> None:
         self.path = path
         self.waiting: set[int] = set()  # threads in line for the writing connection
-        self._folder, self._refusal = folder, refusal
+        self.folder, self._refusal = folder, refusal
         # Two writers, even one of them about to die, can corrupt the WAL of older SQLite versions.
         self._sole_writer = filelock.FileLock(folder.writer_lock, mode=0o600, thread_local=False)
         self._turn = threading.RLock()
@@ -179,7 +179,7 @@ class Database:
 
     def _create(self) -> None:
         """Built aside and moved in, so that the file is never half a store."""
-        draft = self._folder.path / "new.db"
+        draft = self.folder.path / "new.db"
         draft.unlink(missing_ok=True)
         with closing(sqlite3.connect(draft)) as db:
             db.executescript(

@@ -6,7 +6,7 @@ from collections import Counter
 
 from ctxkeep.broker.errors import StoreError
 from ctxkeep.broker.limit import Limit
-from ctxkeep.workers.index import indexing, records
+from ctxkeep.workers.index import indexing, markers, records
 from ctxkeep.workers.index.database import Database
 
 _ABANDONED = 86_400  # seconds until an upload that was never committed is removed
@@ -87,7 +87,7 @@ class Indexer:
             self._work.clear()
             try:
                 if not swept:
-                    swept = self._drop_abandoned_uploads()
+                    swept = self._tidy()
                 while (woken or self.error) and self.step():
                     self.error = None
                     if self._database.waiting:
@@ -99,9 +99,10 @@ class Indexer:
             except Exception as error:
                 self.error = f"indexing failed ({type(error).__name__}); run `ctxkeep doctor`"
 
-    def _drop_abandoned_uploads(self) -> bool:
+    def _tidy(self) -> bool:
         with self._database.writing() as db:
             query = "SELECT id FROM sources WHERE state = 'uploading' AND created < ?"
             for (source,) in db.execute(query, (time.time() - _ABANDONED,)).fetchall():
                 records.withdraw(db, source, "erased")
+            markers.rebuild(db, self._database.folder)
         return True

@@ -55,7 +55,8 @@ def commit(db: sqlite3.Connection, request: Commit) -> Stored:
 
 
 def supersede(db: sqlite3.Connection, request: Supersede) -> None:
-    _displace(db, _project(db, request.project), request.key)
+    if row := db.execute("SELECT id FROM projects WHERE path = ?", (request.project,)).fetchone():
+        _displace(db, row[0], request.key)
 
 
 def withdraw(db: sqlite3.Connection, source: int, state: str) -> None:

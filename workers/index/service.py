@@ -6,14 +6,14 @@ from ctxkeep.broker import requests as r
 from ctxkeep.broker.errors import StoreError
 from ctxkeep.broker.limit import Limit
 from ctxkeep.broker.spool import BLOCK
-from ctxkeep.workers.index import catalog, reading, records
+from ctxkeep.workers.index import catalog, markers, reading, records
 from ctxkeep.workers.index.database import Database
 from ctxkeep.workers.index.indexer import Indexer
 from ctxkeep.workers.index.search import search
 from ctxkeep.workers.index.upkeep import Upkeep
 
 Change = r.Append | r.Commit | r.Supersede | r.JournalAppend
-Question = r.HasKey | r.Search | r.Read | r.ListSources | r.GetSavings | r.JournalLoad
+Question = r.Search | r.Read | r.ListSources | r.GetSavings | r.JournalLoad
 Maintenance = r.Forget | r.Prune | r.Probe | r.Repair
 Requests = Change | Question | Maintenance | r.Inspect
 _INDEXING_WAIT = 3.0  # after this a search goes ahead, and scans what is not indexed
@@ -52,11 +52,16 @@ class Service:
                 case r.Append():
                     records.append(db, request)
                 case r.Commit():
+                    if request.key and request.shown is not None:
+                        markers.add(self._database.folder, request.key)
                     return records.commit(db, request)
                 case r.Supersede():
                     records.supersede(db, request)
                 case r.JournalAppend():
                     records.add_to_journal(db, request)
+        if isinstance(request, r.Supersede):
+            with self._database.writing(transaction=False) as db:
+                markers.remove_if_unused(db, self._database.folder, request.project, request.key)
         return None
 
     def _maintain(self, request: Maintenance, limit: Limit) -> r.Erased | str | None:
@@ -80,8 +85,6 @@ class Service:
             self._indexer.write_recalled()
         with self._database.reading(limit) as db:
             match request:
-                case r.HasKey():
-                    return catalog.has_key(db, request)
                 case r.Search():
                     hits = search(db, request, limit)
                     for hit in hits:

@@ -7,7 +7,7 @@ from itertools import groupby
 from ctxkeep.broker.errors import BadInput, StoreError
 from ctxkeep.broker.limit import Limit
 from ctxkeep.broker.requests import Erased, Forget, Prune
-from ctxkeep.workers.index import catalog, indexing, records, sieve
+from ctxkeep.workers.index import catalog, indexing, markers, records, sieve
 from ctxkeep.workers.index.database import Database
 from ctxkeep.workers.index.indexer import Indexer
 
@@ -76,6 +76,8 @@ class Upkeep:
             db.executemany(
                 "DELETE FROM journal WHERE project = ? AND conversation = ?", conversations
             )
+        with self._database.writing() as db:
+            markers.rebuild(db, self._database.folder)
         self._settle(limit)
         for _, band in groupby(sorted(lanes), sieve.band_of):
             with self._database.writing() as db:
