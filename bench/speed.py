@@ -1,6 +1,6 @@
 """What ctxkeep costs, beside a bare subprocess, the plain design and context-mode, in one run.
 
-python bench/speed.py [--logs FOLDER] [--context-mode SERVER_BUNDLE] [--growth]
+python bench/speed.py [--logs FOLDER] [--context-mode SERVER_BUNDLE] [--growth] [--chart SVG]
 """
 
 import argparse
@@ -14,6 +14,7 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
+import chart
 import corpus
 import over_mcp
 from plain import Plain
@@ -57,13 +58,19 @@ def small_commands() -> None:
 
 
 def parallel_commands() -> None:
-    with scratch() as project, Client(project, max_exec_workers=64) as ctx:
-        for count in 8, 64:
-            for pool_state in "cold", "warm":
-                start = time.perf_counter()
-                with ThreadPoolExecutor(count) as pool:
-                    assert not any(run.is_error for run in pool.map(ctx.exec, ["sleep 1"] * count))
-                show(f"{count} x sleep 1, {pool_state} pool", time.perf_counter() - start, "s")
+    for count in 8, 64:
+        with (
+            scratch() as project,
+            Client(project, max_exec_workers=count) as ctx,
+            ThreadPoolExecutor(count) as pool,
+        ):
+
+            def together(command: str, count: int = count) -> None:
+                assert not any(run.is_error for run in pool.map(ctx.exec, [command] * count))
+
+            show(f"{count} x sleep 1, from nothing running", timed(together, "sleep 1"), "s")
+            together(f"touch $PPID; until [ $(ls | wc -l) = {count} ]; do sleep 0.5; done")
+            show(f"{count} x sleep 1, warm pool", timed(together, "sleep 1"), "s")
 
 
 def write_logs(project: Path, outputs: list[bytes], first: int = 0) -> list[str]:
@@ -88,7 +95,7 @@ def search_times(queries: list[str], *engines: Client | Plain) -> list[float]:
     return [statistics.mean(column) for column in zip(*times, strict=True)]
 
 
-def one_large_output(outputs: list[bytes]) -> None:
+def one_large_output(outputs: list[bytes]) -> dict[str, float]:
     with scratch() as project, Client(project) as ctx:
         plain, times = Plain(project.parent / "plain.db"), []
         ctx.exec("true")
@@ -103,9 +110,10 @@ def one_large_output(outputs: list[bytes]) -> None:
             "x faster than plain",
             versus(ours, theirs),
         )
+        return {"Time to the digest of 4 MB": ours / theirs}
 
 
-def storing_and_search(outputs: list[bytes], queries: Queries) -> None:
+def storing_and_search(outputs: list[bytes], queries: Queries) -> dict[str, float]:
     size = sum(map(len, outputs))
     with scratch() as project, Client(project) as ctx:
         plain, commands = Plain(project.parent / "plain.db"), write_logs(project, outputs)
@@ -114,16 +122,19 @@ def storing_and_search(outputs: list[bytes], queries: Queries) -> None:
         theirs = sum(timed(plain.exec, command, project) for command in commands)
         rates = f"{size / ours / 1e6:.1f} MB/s against {size / theirs / 1e6:.1f}"
         show("sustained storing, until indexed", theirs / ours, "x plain's rate", rates)
+        costs = {"Time to store and index": ours / theirs}
         by_kind = {kind: search_times(texts, ctx, plain) for kind, texts in queries.items()}
         ours, theirs = (statistics.mean(column) for column in zip(*by_kind.values(), strict=True))
         show(
             f"search in {size / 1e6:.0f} MB", ours / theirs, "x plain's time", versus(ours, theirs)
         )
+        costs["Time to search"] = ours / theirs
         for kind, (ours, theirs) in by_kind.items():
             show(f"  {kind}", ours / theirs, "x plain's time", versus(ours, theirs))
         monitor.down(ctx.settings.db_path, Limit.after(60))
         on_disk = ctx.status().store_bytes / size
         show("disk", on_disk, "bytes per byte", f"plain {plain.size() / size:.2f}")
+        return costs | {"Bytes on disk": on_disk * size / plain.size()}
 
 
 def beside_storing(outputs: list[bytes], queries: Queries) -> None:
@@ -183,14 +194,16 @@ def main() -> None:
     parser.add_argument("--logs", type=Path, help="a folder of real build logs")
     parser.add_argument("--context-mode", type=Path, help="its server.bundle.mjs")
     parser.add_argument("--growth", action="store_true", help="also store 30 times as much")
+    parser.add_argument("--chart", type=Path, help="an SVG file to write")
     args = parser.parse_args()
     more = corpus.outputs(args.logs)
     outputs = list(islice(more, OUTPUTS))
     queries = corpus.queries(outputs)
     small_commands()
     parallel_commands()
-    one_large_output(outputs)
-    storing_and_search(outputs, queries)
+    costs = one_large_output(outputs) | storing_and_search(outputs, queries)
+    if args.chart:
+        args.chart.write_text(chart.svg(costs))
     beside_storing(outputs, queries)
     if args.growth:
         growth(outputs, more, queries)

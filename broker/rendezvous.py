@@ -10,6 +10,8 @@ that can write here gets in.
 """
 
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,8 +71,10 @@ class Folder:
         if not system.is_private(self.path):
             raise PermissionError(f"{self.path} must belong to you and have mode 0700")
         trial = os.urandom(32)
-        self.allow(trial)
-        self.revoke(trial)
+        try:  # a new broker also needs room for its address
+            (self.peers / trial.hex()).write_bytes(b"" if self.connection.exists() else trial)
+        finally:
+            self.revoke(trial)
 
     def address(self) -> Address | None:
         try:
@@ -80,7 +84,8 @@ class Folder:
 
     def publish(self, address: Address) -> None:
         draft = self.connection.with_suffix(".new")
-        draft.unlink(missing_ok=True)
+        for stale in draft, self.connection:  # first, since on a full disk that makes the room
+            stale.unlink(missing_ok=True)
         with draft.open("xb") as file:  # never through a link
             file.write(msgspec.json.encode(address))
         draft.replace(self.connection)
@@ -90,6 +95,13 @@ class Folder:
 
     def allow(self, public_key: bytes) -> None:
         (self.peers / public_key.hex()).touch(mode=0o600)
+
+    def sweep_peers(self) -> None:
+        """Remove the keys of peers that died before they connected."""
+        for key in self.peers.iterdir():
+            with suppress(OSError):
+                if time.time() - key.stat().st_mtime > 60:
+                    key.unlink()
 
     def revoke(self, public_key: bytes) -> bool:
         """Take the key off the list. Returns whether it was there."""

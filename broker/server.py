@@ -53,19 +53,19 @@ class Server:
         self._address = Address(
             endpoint, public.decode(), protocol.PROTOCOL, RELEASE, os.getpid(), started
         )
+        folder.publish(self._address)
 
     def run(self) -> None:
         router = self._router
-        for stale in self._folder.peers.iterdir():
-            with suppress(OSError):
-                if time.time() - stale.stat().st_mtime > 60:
-                    stale.unlink()
-        self._folder.publish(self._address)
+        self._folder.sweep_peers()
         router.events.append({"event": "start", "pid": os.getpid(), "release": RELEASE})
         ticked = rounded = 0.0
         while not router.draining or router.jobs:
             for socket in link.readable([self._gate, self._socket], 0.01 if router.queues else 0.1):
-                self._admit() if socket is self._gate else self._receive()
+                if socket is self._gate:
+                    self._admit()
+                else:
+                    self._receive()
             now = time.monotonic()
             if now - ticked > 0.01:
                 ticked = now
@@ -159,12 +159,10 @@ class Server:
 
     def _index_at_work(self, now: float) -> bool:
         """Whether it is loading, or lately used more processor time than idling takes."""
+        before, then = self._index_cpu
         for child in self._index.children:
             with suppress(psutil.Error, OSError):
-                used, (before, then) = (
-                    sum(psutil.Process(child.pid).cpu_times()[:2]),
-                    self._index_cpu,
-                )
+                used = sum(psutil.Process(child.pid).cpu_times()[:2])
                 if now - then >= 1:
                     self._index_cpu = used, now
                 return not child.beating or used - before > 0.015

@@ -1,10 +1,14 @@
 """The few things that differ between operating systems, outside of running commands."""
 
 import os
+import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import psutil
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
@@ -19,6 +23,8 @@ else:
 def adopt_orphans() -> None:
     """On Linux, become the parent of every descendant whose own parent dies."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    if sys.platform != "win32":  # a host that ignores it would pass that on, and we lose exit codes
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
 
 def wake_when_orphaned() -> None:
@@ -86,7 +92,7 @@ def kill_tree(root: int, spare: frozenset[int] = frozenset()) -> None:
             process.kill()
 
 
-def descendants(root: int, spare: frozenset[int] = frozenset()) -> list[Any]:
+def descendants(root: int, spare: frozenset[int] = frozenset()) -> "list[psutil.Process]":
     import psutil
 
     children: dict[int, list[psutil.Process]] = {}

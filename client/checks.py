@@ -1,6 +1,7 @@
 """Checks a caller's arguments before anything is sent, so that the error names the argument."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -61,7 +62,7 @@ def command(value: object) -> str | list[bytes]:
 
 
 def environment(env: Mapping[str, str] | None) -> dict[bytes, bytes]:
-    if env is None and os.supports_bytes_environ:
+    if sys.platform != "win32" and env is None:
         return dict(os.environb)
     variables = os.environ if env is None else env
     if not isinstance(variables, Mapping):

@@ -169,6 +169,10 @@ def test_metrics_are_served_on_loopback(home, ctx):
 
 def test_doctor_gives_a_remedy_for_each_failure():
     assert cli_json("doctor")["healthy"]
-    for variable, failing in ("CTXKEEP_BASH_PATH", "bash"), ("CTXKEEP_MODE", "settings"):
+    for variable, failing in (
+        ("CTXKEEP_BASH_PATH", "bash"),
+        ("CTXKEEP_MODE", "settings"),
+        ("CTXKEEP_SCREENER_BASE_URL", "screener"),
+    ):
         checks = cli_json("doctor", env=os.environ | {variable: "nonsense"})["checks"]
         assert [c["name"] for c in checks if c["state"] == "failed" and c["remedy"]] == [failing]

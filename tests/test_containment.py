@@ -117,6 +117,13 @@ def test_a_killed_worker_or_supervisor_leaves_no_command(home, ctx, role):
 
 
 @linux
+def test_a_host_that_ignores_sigchld_still_gets_exit_codes(project):
+    code = "import ctxkeep, signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)"
+    code += "; print(ctxkeep.Client().exec('exit 3', timeout=20).exit_code)"
+    assert subprocess.check_output(python(code), text=True) == "3\n"
+
+
+@linux
 def test_the_callers_process_is_left_as_it_was(project):
     code = """if 1:
         import ctxkeep, ctypes, signal

@@ -95,6 +95,9 @@ def test_a_full_disk_is_never_called_stored(home, project):
             assert ctx.search(runs[0].text[:40])[0].ref == runs[0].ref
             print(runs[-1].text)
         subprocess.run([sys.executable, '-m', 'ctxkeep', 'down'], check=True)
+        subprocess.run('cat /dev/zero >"$CTXKEEP_HOME/filler"', shell=True)
+        with ctxkeep.Client() as ctx:
+            assert 'No space' in ctx.exec('seq 9999').text
     """
     output = subprocess.check_output([*mount, *python(code)], text=True)
     assert "not stored" in output

@@ -1,6 +1,7 @@
 """The command line."""
 
 import io
+import os
 import sys
 
 from ctxkeep.broker.errors import BadInput, Error
@@ -21,6 +22,8 @@ def main() -> None:
         _dispatch(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
+    except BrokenPipeError:
+        os._exit(141)  # the reader has gone, and a normal exit would try to flush again
     except Error as error:
         complain(str(error))
         # As with `timeout` and `env`, 125 tells our failure from the command's own status.

@@ -84,6 +84,7 @@ def _checks(ctx: Client) -> Iterator[Check]:
         yield _shell(ctx, "cmd", optional=False)
     yield _store(ctx)
     yield _permissions(ctx.settings.db_path)
+    yield _screener(ctx)
     yield from _dsh()
     if problems := ctx.status().problems:
         remedy = "Mend what failed above, if anything; else `ctxkeep down` starts afresh."
@@ -124,6 +125,24 @@ def _permissions(store: str) -> Check:
         remedy = "Make it yours alone, with `chmod go=` and, if need be, `chown`."
         return Check("permissions", "failed", f"others can read {', '.join(exposed)}", remedy)
     return Check("permissions", "ok", "the store is private")
+
+
+def _screener(ctx: Client) -> Check:
+    settings = ctx.settings
+    if not settings.screener_enabled or not settings.screener_max_ids:
+        return Check("screener", "absent", "turned off")
+    model = settings.screener_base_url if settings.screener_provider != "local" else ""
+    turns = ["Which port does the server use?", "It uses port 8080.", "Change that port."]
+    history = [
+        {"role": role, "content": text}
+        for role, text in zip(("user", "assistant", "user"), turns, strict=True)
+    ]
+    # Without an endpoint, any model is the host's, which only the host can reach.
+    chat = ctx.conversation("doctor", screener_provider="" if model else "local")
+    if fallback := chat.select(history).fallback:
+        remedy = "Check screenerBaseUrl, screenerModel and screenerApiKeyEnv."
+        return Check("screener", "failed", f"fell back to the baseline: {fallback}", remedy)
+    return Check("screener", "ok", "the model answered" if model else "ranked without a model")
 
 
 def _dsh() -> list[Check]:

@@ -10,7 +10,7 @@ from ctxkeep.broker.limit import Limit
 from ctxkeep.broker.requests import Hit, Search
 from ctxkeep.workers.index import snippet, tokens
 from ctxkeep.workers.index.passages import Finder, Passage
-from ctxkeep.workers.index.query import Query, parse
+from ctxkeep.workers.index.query import Query, any_of, parse
 from ctxkeep.workers.text.words import WORD
 
 _EXAMINED = 12  # chunks read in each pass, beyond the number of hits asked for
@@ -122,13 +122,15 @@ def _gather(shortlist: Shortlist, finder: Finder, query: Query) -> None:
         shortlist.gather(islice(finder.containing(query.needle), _SCANNED), Tier.EXACT, None)
     if one_word or shortlist.full(Tier.ALL):
         return
-    known = [term.match for term in query.terms if finder.has_word(term.match)]
+    known = [term for term in query.terms if finder.has_word(term.match)]
     # A term that is no word of the text may still be inside one, or be punctuation.
-    strays = [term for term in query.terms if term.match not in known]
+    strays = [term for term in query.terms if term not in known]
     if known and not strays:
-        shortlist.gather(finder.ranked(" AND ".join(known)), Tier.ALL, Tier.ALL)
+        shortlist.gather(
+            finder.ranked(" AND ".join(term.match for term in known)), Tier.ALL, Tier.ALL
+        )
     if len(known) > (0 if strays else 1) and not shortlist.full(Tier.ALL):
-        shortlist.gather(finder.ranked(" OR ".join(known)), Tier.ANY, None if strays else Tier.ANY)
+        shortlist.gather(finder.ranked(any_of(known)), Tier.ANY, None if strays else Tier.ANY)
     for term in strays[:_STRAY_TERMS]:
         telling = len(term.literal) > 2 or not (term.literal.isascii() and term.literal.isalnum())
         if telling and term.literal != query.needle and not shortlist.full(Tier.ALL):

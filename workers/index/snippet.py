@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ctxkeep.workers.index.passages import find_folded
 from ctxkeep.workers.index.query import Query
-from ctxkeep.workers.text.words import STOP_WORDS, UNSPACED_RUN, WORD, parts, stem
+from ctxkeep.workers.text.words import STOP_WORDS, WORD, parts, stem
 
-SIZE = 440
+SIZE = 450
 _SENTENCE_END = re.compile(r"\n+|[。！？]|(?<=[a-z0-9)\"”]{2})[.!?] (?=[A-Z\"“])")
 
 Span = tuple[int, int]
@@ -50,8 +50,7 @@ def _term_matches(text: str, query: Query) -> list[Match]:
             position += len(piece)
     found = {match.term for match in matches}
     for term in query.terms:  # bigrams, punctuation, and text inside a longer word
-        unspaced = UNSPACED_RUN.match(term.literal)
-        if unspaced or (
+        if term.unspaced or (
             stem(term.literal) not in found and (len(term.literal) > 3 or not term.match)
         ):
             matches += [Match(*span, term.literal) for span in find_folded(text, term.literal)]

@@ -17,16 +17,16 @@ _DIGITS = b"0123456789"
 
 
 def indexable(text: str) -> str:
-    """The text with unspaced scripts as bigrams, followed by the parts of camelCase words."""
+    """The text with unspaced scripts as bigrams; then parts of camelCase words, and characters."""
     if later := _LATER_PART.findall(text):
         first = " ".join(_FIRST_PART.findall(text[::-1]))[::-1]
         text = f"{text}\n{first} {' '.join(later)}"
-    return spaced(text)
+    if text.isascii():
+        return text
+    return f"{spaced(text)} {' '.join(''.join(UNSPACED_RUN.findall(text)))}"
 
 
 def spaced(text: str) -> str:
-    if text.isascii():
-        return text
     return UNSPACED_RUN.sub(lambda run: f" {' '.join(bigrams(run[0]))} ", text)
 
 
