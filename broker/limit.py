@@ -26,6 +26,8 @@ class Limit(NamedTuple):
 
     @classmethod
     def after(cls, duration: float, cancel: threading.Event | None = None) -> "Limit":
+        if cancel is not None and not hasattr(cancel, "is_set"):
+            raise BadInput(f"cancel must be a threading.Event, not {cancel!r}")
         return cls(time.monotonic() + seconds("deadline", duration), cancel)
 
     @property

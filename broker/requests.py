@@ -94,7 +94,7 @@ class Stored(Struct, frozen=True):
 
 
 class Supersede(Write):
-    """Takes the run with this key out of search results."""
+    """Takes the source with this key out of search results, with nothing in its place."""
 
     project: str
     key: Key

@@ -79,6 +79,8 @@ class Server:
         router.events.append({"event": "stop"})
         self._flush(time.monotonic())
         self._write_log()
+        with suppress(OSError):  # the disk may be full
+            self._log.close()
         if self._folder.address() == self._address:
             with suppress(OSError):
                 self._folder.connection.unlink()
@@ -141,7 +143,7 @@ class Server:
         for child in self._index.step(now):
             router.events.append({"event": "index worker exited", "pid": child.pid})
         router.cannot_start("", self._index.report(now), now)
-        if router.jobs and self._index_at_work(now):
+        if self._index_at_work(now):
             router.reassure(now)
         if router.roster.crews:
             router.last_request = now

@@ -1,5 +1,6 @@
 """The one way into the store: clean text is masked, spooled, sent in batches and committed."""
 
+import hashlib
 import os
 from typing import NamedTuple
 
@@ -21,6 +22,10 @@ class Label(NamedTuple):
     origin: str = ""
     key: bytes | None = None  # it takes the place of the source with the same key
     ref: str | None = None  # chosen at random unless given
+
+
+def title_key(title: str) -> bytes:
+    return hashlib.sha256(title.encode()).digest()
 
 
 class Upload:

@@ -47,6 +47,13 @@ def native(name: str, value: object) -> bytes:
     return encoded
 
 
+def absolute(name: str, path: object) -> bytes:
+    try:
+        return os.path.abspath(native(name, path))
+    except FileNotFoundError:
+        raise BadInput("the current folder no longer exists") from None
+
+
 def command(value: object) -> str | list[bytes]:
     if isinstance(value, str):
         native("command", value)
@@ -71,7 +78,7 @@ def environment(env: Mapping[str, str] | None) -> dict[bytes, bytes]:
 
 
 def folder(project: StrPath) -> str:
-    path = os.path.realpath(os.fsdecode(native("project", project)))
+    path = os.path.realpath(os.fsdecode(absolute("project", project)))
     if not os.path.isdir(path):
         raise BadInput(f"the project folder {scrub(path)} does not exist")
     return path

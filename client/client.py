@@ -1,6 +1,5 @@
 """The Python API."""
 
-import hashlib
 import os
 import threading
 import time
@@ -15,7 +14,7 @@ from ctxkeep.broker.errors import BadInput, Cancelled, Unavailable
 from ctxkeep.broker.limit import Limit, seconds
 from ctxkeep.broker.protocol import Body
 from ctxkeep.broker.settings import load, override
-from ctxkeep.broker.upload import PIECE, Label, Upload
+from ctxkeep.broker.upload import PIECE, Label, Upload, title_key
 from ctxkeep.checks import StrPath
 from ctxkeep.cluster import Cluster
 from ctxkeep.workers.text.clean import clean_document
@@ -98,7 +97,7 @@ class Client:
             shell=shell,
             shell_path=checks.native(f"{shell}_path", shell_path),
             path=os.fsencode(os.environ.get("PATH", os.defpath)),
-            cwd=os.path.abspath(checks.native("cwd", folder if cwd is None else cwd)),
+            cwd=checks.absolute("cwd", folder if cwd is None else cwd),
             env=checks.environment(env),
             timeout=timeout,
             max_output=self.settings.max_output_bytes,
@@ -158,7 +157,7 @@ class Client:
         if not text or text.isspace():
             raise BadInput("text is empty")
         title = checks.text("title", "" if title is None else title).strip()
-        key = hashlib.sha256(title.encode()).digest() if title else None
+        key = title_key(title) if title else None
         upload = self.upload(
             self._project(project), Label(title, checks.text("origin", origin), key)
         )

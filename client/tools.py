@@ -103,7 +103,10 @@ def validated(tool: Tool, arguments: object) -> Json:
         raise BadInput(f"unknown argument {unknown[0]!r}; use {', '.join(tool.parameters)}")
     values = {}
     for name, (rule, _) in tool.parameters.items():
-        if (value := arguments.get(name)) is not None:
+        value = arguments.get(name)
+        if isinstance(value, float) and value.is_integer():  # an integer, to JSON Schema
+            value = int(value)
+        if value is not None:
             _check(name, value, rule)
         elif name in tool.required:
             raise BadInput(f"{name} is required")
@@ -154,6 +157,7 @@ def render_page(page: Page, language: str) -> str:
 
 
 def working_folder(context: Context, cwd: str | None) -> str:
+    checks.native("cwd", cwd or "")
     return os.path.join(context.folder or context.client.folder, os.path.expanduser(cwd or ""))
 
 

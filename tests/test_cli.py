@@ -95,6 +95,18 @@ def test_a_folder_is_indexed_without_its_binaries_and_hidden_files(ctx, project)
     assert ctx.search("third")[0].title == "b/tool.py"
 
 
+def test_one_damaged_line_spoils_no_other(ctx, project):
+    (project / "app.log").write_bytes(CHINESE.encode() + b"raw \xff\n")
+    assert ctx.read(cli_json("index", "app.log")[0]["ref"]).text == f"{CHINESE}raw �\n"
+
+
+def test_an_emptied_file_is_no_longer_found(project):
+    for text, hits in ("a -> b", 1), ("", 0):
+        (project / "notes.md").write_text(text)
+        cli("index", "notes.md")
+        assert len(cli_json("search", "->")) == hits
+
+
 def test_standard_input_takes_a_title(ctx):
     assert cli("index", "--title", "Notes", "-", input="from a pipe").stdout.endswith(
         "1 chunk  Notes\n"
@@ -110,6 +122,7 @@ def test_standard_input_takes_a_title(ctx):
         (["read", "abc", "--lines", "x"], "400-460"),
         (["prune"], "--older-than"),
         (["prune", "--max-size", "lots"], "--max-size"),
+        (["prune", "--older-than", "6m"], "90min"),
         (["scale", "0"], "from 1 to 256"),
     ],
 )

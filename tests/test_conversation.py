@@ -78,6 +78,38 @@ def test_a_long_result_is_digested_on_arrival_unless_it_is_a_file(ctx):
     assert ctx.read(re.search(r"ref (\w+)", sent[2]["content"])[1], grep="needle").text
 
 
+@pytest.mark.parametrize(
+    "frame", ["{}[exit code: 2]", "Exit code 1\n{}", "<returncode>1</returncode>\n{}"]
+)
+def test_a_result_with_an_exit_code_gets_the_digest_of_a_failure(ctx, frame):
+    log = "ok\n" * 2000 + "E   assert total == 25\n" + "ok\n" * 2000
+    history = [user("go"), *step("a", frame.format(log)), *step("b", f"{log}[exit code: 0]")]
+    sent = ctx.conversation("c", mode="release").prepare(history)
+    assert ["assert total" in sent[n]["content"] for n in (2, 4)] == [True, False]
+
+
+def test_a_restart_does_not_store_again_what_was_erased(ctx):
+    history = [user("go"), *step("a", output("private", 4000))]
+    ctx.conversation("c", mode="release").prepare(history)
+    ctx.forget(ctx.sources()[0].ref)
+    assert ctx.conversation("c", mode="release").prepare(history) == history
+    assert ctx.search("private") == []
+
+
+def test_progress_lines_are_dropped_from_a_result_that_is_then_short(ctx):
+    history = [user("go"), *step("a", "\x1b[31m50%\x1b[0m\r" * 3000 + "done")]
+    assert ctx.conversation("c", mode="release").prepare(history)[2]["content"] == "done"
+
+
+def test_the_same_input_on_another_branch_gets_a_note_of_its_own(ctx):
+    chat = ctx.conversation("c")
+    for answer in "first try", "second try", "first try":
+        history = [user("fix it"), reply(answer), user("continue")]
+        sent = chat.prepare(history)
+        assert answer in sent[-2]["content"]
+        assert ctx.conversation("c").prepare(history) == sent
+
+
 def test_the_file_being_edited_is_spared(ctx):
     history = [user("go")]
     for name in "hot", "cold":

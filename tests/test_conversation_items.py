@@ -100,12 +100,12 @@ def test_a_fold_starts_behind_text_that_is_not_worth_rewriting():
 
 def test_the_first_journal_format_is_still_read():
     record = bytes.fromhex(
-        "82a776657273696f6e01a96465636973696f6e739185a6616e63686f7207a46d6f6465a772656c65"
-        "617365a76e756d62657273810703a6666f6c646564919205a6726573756c74a46e6f746582a66c69"
-        "737465649105a872656c65617365649104"
+        "82a776657273696f6e01a96465636973696f6e739187a6616e63686f7207a66272616e636809a46d"
+        "6f6465a772656c65617365a6627564676574c0a76e756d62657273810703a6666f6c646564919205"
+        "a6726573756c74a46e6f746582a66c69737465649105a872656c65617365649104"
     )
     note = journal.Note(listed=(5,), released=(4,))
     assert journal.decode([record]) == [
-        journal.Decision(7, "release", {7: 3}, folded=((5, "result"),), note=note)
+        journal.Decision(7, 9, "release", None, {7: 3}, folded=((5, "result"),), note=note)
     ]
     assert journal.decode([record.replace(b"version\x01", b"version\x02")]) == []

@@ -90,6 +90,11 @@ def test_shows_why_a_real_tool_failed(tool):
         "#12 3.456 not ok 7 - total",
         "web-1  | E   assert 20 == 25",
         "编译失败：缺少分号",
+        "CONFLICT (content): Merge conflict in cart.c",
+        '{"level":"error","msg":"db down"}',
+        "curl: (7) Failed to connect to db",
+        "npm ERR! code ERESOLVE",
+        "cart.py:3:1: F401 'os' imported but unused",
     ],
 )
 def test_finds_a_failure_in_the_middle(line):

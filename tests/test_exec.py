@@ -226,11 +226,12 @@ def test_a_cancelled_call_never_starts(ctx, project):
         ({"command": "true", "timeout": 0}, "timeout"),
         ({"command": "true", "timeout": float("nan")}, "timeout"),
         ({"command": "true", "deadline": -1}, "deadline"),
+        ({"command": "true", "cancel": True}, "cancel"),
         ({"command": "true", "shell": "zsh"}, "shell"),
         ({"command": "true", "env": {"A": 1}}, "env"),
         ({"command": "true", "project": "no-such-folder"}, "no-such-folder"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_arguments_are_named(ctx, arguments, named):
     with pytest.raises(ctxkeep.BadInput, match=named):

@@ -104,7 +104,9 @@ def test_a_hung_process_is_shown_and_replaced(ctx, role):
         while alive(victim.pid):
             with suppress(ctxkeep.Unavailable):  # a command that runs at that moment ends with it
                 ctx.exec(NOTHING)
-    until(lambda: not alive(victim.pid) and set(pids(ctx, role)) - {victim.pid})
+        until(lambda: not pids(ctx, "exec") or pids(ctx, role, "running"))
+    else:
+        until(lambda: not alive(victim.pid) and set(pids(ctx, role)) - {victim.pid})
     assert ctx.exec(python("print('x' * 6000)")).ref
 
 
@@ -112,11 +114,14 @@ def test_a_result_does_not_wait_for_a_stopped_store_but_does_for_a_slow_one(
     ctx, project, monkeypatch
 ):
     slow = "import sys, time; 'ctxkeep.workers.index' in sys.orig_argv and time.sleep(5)"
-    (project / "sitecustomize.py").write_text(slow)
+    never_hung = "import ctxkeep.broker.children as children; children.HUNG = 600"
+    (project / "sitecustomize.py").write_text(f"{slow}\n{never_hung}")
     monkeypatch.setenv("PYTHONPATH", str(project), prepend=os.pathsep)
     assert ctx.exec(python("print('x' * 6000)")).ref
-    process(ctx, "index").suspend()
-    assert "not stored" in ctx.exec(python("print('y' * 6000)")).text
+    (index := process(ctx, "index")).suspend()
+    run = ctx.exec(python("print('y' * 6000)"))
+    index.resume()
+    assert "not stored" in run.text
 
 
 def test_a_hung_broker_is_replaced(ctx, monkeypatch):

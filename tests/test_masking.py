@@ -21,13 +21,18 @@ KEY = f"{BEGIN}\n{BODY}\n{BODY}\nQUJD==\n{END}"
         ("é " + "sk-" + "proj-" + "x9" * 20, "é [MASKED]"),
         ('"a\\n' + "AKIA" + "IOSFODNN7EXAMPLE" + '"', '"a\\n[MASKED]"'),
         ("postgres://app:p@ss:w0rd@db/x", "postgres://app:[MASKED]@db/x"),
+        ("db:\\/\\/u:secret@h db://u:pa/ss+X@h", "db:\\/\\/u:[MASKED]@h db://u:[MASKED]@h"),
+        (
+            '\\"authorization\\": [\\"Basic dXNlcjpwYXNzd29yZA==',
+            '\\"authorization\\": [\\"Basic [MASKED]',
+        ),
         ("Authorization: Bearer abcdef0123456789", "Authorization: Bearer [MASKED]"),
         (f"a\n{KEY}\nb", "a\n[MASKED]\n\n\n\n\nb"),
         ("+" + KEY.replace("\n", "\n+") + "\n+b", "+[MASKED]\n\n\n\n\n+b"),
         ('{"k": "' + KEY.replace("\n", "\\n") + '"}', '{"k": "[MASKED]"}'),
         (f"{BEGIN}\n{BODY}\n{BODY}\ncut off here", "[MASKED]\n\n\ncut off here"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_known_formats(text, masked):
     assert mask(text, []) == masked
@@ -36,6 +41,7 @@ def test_known_formats(text, masked):
 @pytest.mark.parametrize(
     "text",
     [
+        "git checkout sk-fix-login-redirect-on-safari https://host:8080?to=a@example.com",
         "task-management-system-overview risk-assessment-of-the-release",
         'http://host:8080/a@b {"url":"http://host:80","to":"a@b"} git@host:repo ssh://git@host',
         f'if line == "{BEGIN}":\n    start = n\nelif line == "{END}":',
@@ -49,15 +55,26 @@ def test_which_variables_are_secrets():
     variables = {
         "MY_API_KEY": "value-of-the-key",
         "npm_config_authToken": "value-of-the-token",
-        "AWS_SECRET_ACCESS_KEY": "/K7MDENG/bPxRfiCYzzzzzzzzzzzzzzzzzzzzzzz",
+        "AWS_SECRET_ACCESS_KEY": "/abc/K7mDeN9GbPx4RfiC+Y2zQ8wLx",
         "TOKENIZERS_PARALLELISM": "a-long-enough-value",
         "MONKEY": "a-long-enough-value",
         "SHORT_SECRET": "elevenchars",
         "SSH_KEY": "/home/someone/.ssh/id",
+        "SERVICE_KEY": "/run/secrets/MyServiceAccountKey2024.json",
         "KEY_FILE": "config/signing.pem",
         "TOKEN_PATH": "C:\\Users\\someone\\token",
     }
-    assert set(secrets_in(variables)) == set(list(variables.values())[:3])
+    secrets = secrets_in(variables)
+    masked = [name for name, value in variables.items() if mask(value, secrets) != value]
+    assert masked == list(variables)[:3]
+
+
+@pytest.mark.parametrize(
+    "printed",
+    ["a$b\"c'd-0123456", "a\\$b\\\"c'd-0123456", "a$b\\\"c'd-0123456", "a$b\"c'\\''d-0123456"],
+)
+def test_a_secret_is_masked_however_it_is_quoted(printed):
+    assert mask(f"={printed};", secrets_in({"PGPASSWORD": "a$b\"c'd-0123456"})) == "=[MASKED];"
 
 
 @settings(max_examples=40)

@@ -58,10 +58,18 @@ def test_paging_through_grep_misses_no_match(ctx):
     assert found == [n for n in range(1, 20_001) if "77" in str(n)]
 
 
-@pytest.mark.parametrize("pattern", ["foo(", "items[0]", "C++", "中文", "ERROR", "error"])
+@pytest.mark.parametrize(
+    "pattern", ["foo(", "items[0]", "C++", "中文", "ERROR", "error", r"error\S*$"]
+)
 def test_grep_takes_text_as_text(ctx, pattern):
     ref = ctx.index("first\nfoo( items[0] C++ 中文 ERROR\n").ref
     assert "2:foo(" in ctx.read(ref, grep=pattern).text
+
+
+def test_grep_shows_every_match_on_a_long_line(ctx):
+    ref = ctx.index("".join(f"{'é' * (n % 7 * 150)} failed{n}," for n in range(300))).ref
+    rows = "".join(page.text for page in pages(ctx, ref, grep=r"failed\d+"))
+    assert [n for n in range(300) if f"failed{n}," not in rows] == []
 
 
 def test_grep_on_a_long_line_is_quick_and_says_where_the_match_is(ctx):

@@ -28,7 +28,9 @@ def _root(
 
 def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
-        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+        options = {"ignore_unknown_options": command is use.search}  # as in `search '->'`
+        name = command.__name__.rstrip("_")
+        app.command(name, rich_help_panel=panel, context_settings=options)(command)
 
 
 _add("Run and look up", use.exec_, files.index, use.search, use.read, stored.list_)

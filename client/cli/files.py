@@ -9,6 +9,9 @@ from typing import Annotated
 import typer
 
 from ctxkeep.broker.errors import BadInput
+from ctxkeep.broker.limit import Limit
+from ctxkeep.broker.requests import Stored, Supersede
+from ctxkeep.broker.upload import title_key
 from ctxkeep.cli import complain
 from ctxkeep.cli.common import LONG_JOB, Json, Project, client, console, print_json
 from ctxkeep.client import MAX_DOCUMENT, Client
@@ -45,11 +48,7 @@ def index(
             entry: dict[str, object] = {"path": clean_document(file), "title": name}
             report.append(entry)
             try:
-                origin = "standard input" if file == "-" else os.path.abspath(file)
-                markdown = Path(file).suffix.lower() in _MARKDOWN
-                stored = ctx.index(
-                    _text(file), name, origin=origin, markdown=markdown, deadline=LONG_JOB
-                )
+                stored = _store(ctx, file, name)
             except (Skipped, BadInput, OSError) as error:
                 why = error.strerror if isinstance(error, OSError) else str(error)
                 entry["skipped" if isinstance(error, Skipped) else "error"] = why
@@ -95,6 +94,17 @@ def _title(ctx: Client, file: str, given: str | None, alone: bool) -> str | None
     return clean_document(f"{given}: {shown}" if given else shown)
 
 
+def _store(ctx: Client, file: str, title: str | None) -> Stored:
+    if not (text := _text(file)).strip():
+        if title and file != "-":  # what the file held before is out of date
+            gone = Supersede(ctx.project, title_key(title.strip()))
+            ctx.cluster.call(gone, type(None), Limit.after(LONG_JOB))
+        raise Skipped("an empty file")
+    origin = "standard input" if file == "-" else os.path.abspath(file)
+    markdown = Path(file).suffix.lower() in _MARKDOWN
+    return ctx.index(text, title, origin=origin, markdown=markdown, deadline=LONG_JOB)
+
+
 def _text(file: str) -> str:
     from ctxkeep.workers.text.decode import decode
 
@@ -104,6 +114,4 @@ def _text(file: str) -> str:
         raise BadInput(f"it is over the limit of {MAX_DOCUMENT:,} bytes")
     if (text := decode(data)) is None:
         raise Skipped("a binary file")
-    if not text.strip():
-        raise Skipped("an empty file")
     return text

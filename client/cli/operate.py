@@ -1,5 +1,6 @@
 """Commands about the cluster: watch it, scale it, start it and stop it."""
 
+import os
 import threading
 import time
 from typing import Annotated
@@ -26,7 +27,7 @@ def status(
 
     from ctxkeep.cli.status_view import view
 
-    ctx = client()
+    ctx = client(os.sep)
     found = ctx.status()
     if not watch:
         print_json(found) if as_json else console().print(view(found))
@@ -51,7 +52,7 @@ def metrics(
 
     from ctxkeep.metrics import registry
 
-    collected = registry(client().status)
+    collected = registry(client(os.sep).status)
     if port is None:
         print(generate_latest(collected).decode(), end="")
         return
@@ -67,7 +68,7 @@ def metrics(
 def scale(ceiling: Annotated[int, typer.Argument(metavar="N")]) -> None:
     """Set every client's ceiling on exec workers, until the broker exits."""
     checks.integer("N", ceiling, 1, MAX_EXEC_WORKERS)
-    with client() as ctx:
+    with client(os.sep) as ctx:
         ctx.cluster.call(Scale(ceiling), type(None), Limit.after(DEADLINE))
     print(f"Each client now runs up to {ceiling} command{'s' * (ceiling != 1)} at once.")
 
@@ -78,7 +79,7 @@ def up(
     ] = False,
 ) -> None:
     """Start the broker and the index worker now, rather than at the first call."""
-    with client() as ctx:
+    with client(os.sep) as ctx:
         store = ctx.settings.db_path
         if foreground:
             from ctxkeep.broker.__main__ import run
@@ -101,5 +102,5 @@ def down(
     """Let running commands finish, then stop the broker and the workers."""
     from ctxkeep import monitor
 
-    stopped = monitor.down(client().settings.db_path, Limit.after(wait))
+    stopped = monitor.down(client(os.sep).settings.db_path, Limit.after(wait))
     print("Stopped." if stopped else "Not running.")

@@ -21,7 +21,8 @@ from ctxkeep.cli.common import (
     table,
 )
 
-_AGES = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "": 86_400, "w": 7 * 86_400}
+# No "m": whoever means months by it would erase nearly everything.
+_AGES = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "": 86_400, "w": 7 * 86_400}
 _SIZES = {"": 1, "b": 1} | {
     prefix + suffix: (1024 if suffix == "ib" else 1000) ** power
     for power, prefix in enumerate("kmgt", 1)
@@ -73,7 +74,11 @@ def prune(
     """Erase old text for good, and give the space back."""
     if older_than is None and max_size is None:
         raise BadInput("give --older-than, --max-size or both")
-    age = None if older_than is None else _quantity("--older-than", older_than, _AGES, "30d")
+    age = (
+        None
+        if older_than is None
+        else _quantity("--older-than", older_than, _AGES, "90min, 12h, 30d or 2w")
+    )
     size = None if max_size is None else int(_quantity("--max-size", max_size, _SIZES, "500MB"))
     with client(project, everywhere) as ctx:
         _report(ctx.prune(age, size, dry_run, deadline=LONG_JOB), as_json, dry_run)

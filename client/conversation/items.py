@@ -41,7 +41,13 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         return self.tool.endswith(tools)
 
     def is_one_of(self, tools: tuple[str, ...]) -> bool:
-        return self.tool.casefold() in map(str.casefold, tools)
+        return is_one_of(self.tool, tools)
+
+
+def is_one_of(tool: str, tools: tuple[str, ...]) -> bool:
+    """In any letter case, and also by the last part of a name such as `mcp__files__read_file`."""
+    names = tool.casefold(), tool.rpartition("__")[2].casefold()
+    return any(name.casefold() in names for name in tools)
 
 
 def size(text: str) -> int:

@@ -23,10 +23,12 @@ class Note(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Holds for as long as the item that ended the history at the time is in the history."""
+    """Holds for every history that starts with the one that it was made for."""
 
-    anchor: int
+    anchor: int  # the last item of that history
+    branch: int  # the hash of all its items
     mode: str
+    budget: int | None
     numbers: dict[int, int] = {}  # by identity, for the items that were new
     digested: tuple[int, ...] = ()
     folded: tuple[tuple[int, Part], ...] = ()  # a note goes by its decision's anchor

@@ -88,7 +88,7 @@ class Keeper:
         self.log = Log()
         self._store, self._screener, self._settings = store, screener, settings
         self._foldable, self._digests = get_args(Part) if foldable is None else foldable, digests
-        self._decisions: dict[int, list[Decision]] = {}  # by anchor, for every branch
+        self._decisions: dict[int, list[Decision]] = {}  # by branch
         self._recorded: dict[int, int] = {}  # numbers by identity
         self._unsaved: list[Decision] = []
         self._loaded = False
@@ -112,11 +112,12 @@ class Keeper:
         """All that is in force, for an adapter that draws the whole request itself."""
         if self._view is None:
             self._view = View(self.log, self._settings, self._foldable, self._store.scope)
-            self._view.follow()
-            for item in self.log.items:
-                for decision in self._decisions.get(item.identity, ()):
-                    self._view.apply(decision)
+            self._view.cache_unknown = not self._decisions
+        known = len(self._view.sizes)
         self._view.follow()
+        for branch in self.log.branches[known:]:
+            for decision in self._decisions.get(branch, ()):
+                self._view.apply(decision)
         return self._view
 
     def plan(
@@ -173,7 +174,8 @@ class Keeper:
         log, view, settings = self.log, self.view, self._settings
         grew = view.decided < len(log.items)
         opens_turn = grew and log.items[-1].kind == "user"
-        decision = Decision(log.items[-1].identity, settings.mode, self._new_numbers())
+        history = log.items[-1].identity, log.branches[-1]
+        decision = Decision(*history, settings.mode, settings.context_budget, self._new_numbers())
         if settings.mode == "auto":
             note = planning.auto_note(log, view, settings) if opens_turn else None
             return replace(decision, note=note) if grew or decision.numbers else None
@@ -182,8 +184,9 @@ class Keeper:
         pressed = folding.nears(view.total + overhead, settings.context_budget)
         folds = planning.folds(log, view, settings, (), overhead)
         if not grew:
-            worth_recording = decision.numbers or (pressed and folds)
-            return replace(decision, folded=folds) if worth_recording else None
+            if pressed and folds and view.budget != settings.context_budget:
+                return replace(decision, folded=folds)
+            return decision if decision.numbers else None
 
         if opens_turn:
             self._picks_due = bool(folds or view.absent) and self._screens()
@@ -268,4 +271,4 @@ class Keeper:
     def _remember(self, decision: Decision) -> None:
         self._recorded.update(decision.numbers)
         if decision.mode == self._settings.mode:
-            self._decisions.setdefault(decision.anchor, []).append(decision)
+            self._decisions.setdefault(decision.branch, []).append(decision)

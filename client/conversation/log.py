@@ -29,6 +29,7 @@ class Log:
         self.numbered: dict[int, Item] = {}
         self.inputs: list[int] = []  # positions of the user's items
         self.steps: list[int] = []  # for each item, the assistant messages up to and with it
+        self.branches: list[int] = []  # for each item, a hash of the history up to and with it
         self._numbers: dict[int, int] = {}  # by identity, for items of every branch
         self._contents: list[int] = []
         self._repeats: Counter[int] = Counter()
@@ -52,7 +53,8 @@ class Log:
             self._repeats[content] -= 1
         while self.inputs and self.inputs[-1] >= keep:
             self.inputs.pop()
-        del self.items[keep:], self.steps[keep:], self._contents[keep:], self._highest[keep + 1 :]
+        del self.items[keep:], self.steps[keep:], self.branches[keep:]
+        del self._contents[keep:], self._highest[keep + 1 :]
 
     def extend(self, items: list[Item]) -> None:
         identities = [self._identify(item) for item in items]
@@ -91,6 +93,7 @@ class Log:
             self.inputs.append(len(self.items))
         if item.number:
             self.numbered[item.number] = item
+        self.branches.append(fingerprint(str(self.branches[-1:]), str(item.identity)))
         self.position[item.identity] = len(self.items)
         self._highest.append(max(self._highest[-1], item.number))
         self.items.append(item)

@@ -1,5 +1,6 @@
 """Reads items out of OpenAI chat messages, and writes stubs into copies of them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,11 @@ Message = dict[str, Any]
 THINKING_FIELDS = ("reasoning_content", "reasoning")
 # Beside these the provider has signed the thinking, and refuses it changed.
 SIGNED_FIELDS = ("reasoning_details", "thinking_blocks")
+# The format has no field for a failed call, so hosts say it in a line at either end of the result.
+_EXIT_STATUS = re.compile(
+    r'^\W*(?:(?:process|command) )?(?:exit(?:ed with)?[ _]code|returncode)[":=> ]+-?[1-9]',
+    re.IGNORECASE,
+)
 
 
 class _Function(msgspec.Struct):
@@ -118,8 +124,14 @@ def _assistant(history: Sequence[Message], index: int) -> Iterator[Item]:
             key=_key(call, place),
             tool=function["name"],
             arguments=arguments if isinstance(arguments, str) else "",
-            failed=bool(history[where].get("is_error")),
+            failed=where != index and _failed(history[where]),
         )
+
+
+def _failed(result: Message) -> bool:
+    text = text_of(result)
+    ends = text[:200].partition("\n")[0], text[-200:].rstrip().rpartition("\n")[2]
+    return bool(result.get("is_error") or any(map(_EXIT_STATUS.match, ends)))
 
 
 def _key(call: Message, place: int) -> str:

@@ -62,10 +62,8 @@ class Store:
                 )
             except Error:
                 break
-            if result.ref:
+            if result.ref or not result.truncated:  # cleaning alone can make it short
                 made[item.identity] = result.text
-            elif result.truncated:
-                break
         return made
 
     def archiver(self, limit: Limit) -> Callable[[Item], bool]:

@@ -27,6 +27,8 @@ class View:
         self.sizes: list[int] = []  # of each item, with the note beside it
         self.total = 0
         self.decided = 0  # how many items the last request held
+        self.budget: int | None = None  # that it was made for
+        self.cache_unknown = True  # no request of this conversation is on record
         self.picked: set[int] = set()
         self.absent: set[int] = set()  # items whose text is not in its place
         self._log, self._settings, self._foldable = log, settings, foldable
@@ -53,13 +55,10 @@ class View:
 
     def apply(self, decision: Decision) -> None:
         log, end = self._log, self._log.position[decision.anchor] + 1
-        self.decided = max(self.decided, end)
+        self.decided, self.budget = max(self.decided, end), decision.budget
         self.undigested += [i for i in decision.digested if i not in self.digests]
         for identity, part in decision.folded:
-            position = log.position.get(identity, end)
-            # An edit by the host can make a folded message the latest one.
-            if position < end and (part == "note" or log.steps[position] < log.steps[end - 1]):
-                self.fold(identity, part)
+            self.fold(identity, part)
         if log.inputs and end > log.inputs[-1]:
             self.picked.update(decision.picked)
         if decision.note and decision.anchor not in self.notes:
@@ -112,7 +111,9 @@ class View:
 
         With no request on record, that is taken to be all before the latest assistant message.
         """
-        return self.sizes[: self.decided or bisect_left(self._log.steps, self._log.steps[-1])]
+        if self.cache_unknown and not self.decided:
+            return self.sizes[: bisect_left(self._log.steps, self._log.steps[-1])]
+        return self.sizes[: self.decided]
 
     def candidates(self, spared: Collection[int]) -> list[folding.Candidate]:
         """What may be folded, in order. The latest assistant message and its results may not."""

@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from ctxkeep.client import Client
+from ctxkeep.conversation.items import is_one_of
 from ctxkeep.dsh.channel import Json
 
 # The host ends a command's result with these, and both its prompt and its display look for them.
@@ -21,8 +22,7 @@ _SUBJECTS = ("command", "pattern", "url", "query")
 def digest(client: Client, request: Json, cancel: threading.Event) -> str | None:
     """None if the result is to stay as it is."""
     tool, value = request["tool"], request.get("value") or {}
-    verbatim = {name.casefold() for name in client.settings.verbatim_tools}
-    if verbatim & {tool.casefold(), tool.rpartition("__")[2].casefold()}:
+    if is_one_of(tool, client.settings.verbatim_tools):
         return None
     text = _whole_job(_whole(request["text"], value), request.get("jobFiles") or [])
     status = match[0] if (match := _STATUS.search(text[-_STATUS_ROOM:])) else ""

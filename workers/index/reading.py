@@ -1,5 +1,6 @@
 """ctx_read: one bounded page of a source, by lines, by offset or by pattern."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from typing import Any
@@ -47,27 +48,29 @@ def _grep(
 ) -> Page:
     """Lines as `grep -n -C2` prints them."""
     expression, literal = _compile(pattern)
-    shown: dict[int, str] = {}
+    shown: dict[int, dict[int, str]] = {}  # by line, then by the offset of each match's excerpt
     following = None
-    for number, offset, line in _matches(texts, source.id, expression, start, end, limit):
+    for number, offset, excerpt in _matches(texts, source.id, expression, start, end, limit):
         around = _neighbours(texts, source, number)
-        added = {n: f"{n}-{_clip(text, 0)}" for n, text in around if n not in shown}
-        added[number] = f"{number}:{line}"
-        if sum(len(row) + 4 for row in (shown | added).values()) > PAGE:
+        added = {n: {-1: f"{n}-{_clip(text, 0)}"} for n, text in around if n not in shown}
+        earlier = {at: row for at, row in shown.get(number, {}).items() if at >= 0}
+        added[number] = earlier | {offset: f"{number}:{excerpt}"}
+        if sum(len(row) + 4 for rows in (shown | added).values() for row in rows.values()) > PAGE:
             following = offset
             break
         shown |= added
-    numbers = sorted(shown)
-    rows = [shown[n] if n - 1 in shown or n == numbers[0] else f"--\n{shown[n]}" for n in numbers]
+    numbers, lines = sorted(shown), []
+    for n in numbers:
+        lines += ["--"] * (n > numbers[0] and n - 1 not in shown) + list(shown[n].values())
     first, last = (numbers[0], numbers[-1]) if numbers else (0, 0)
-    return Page("\n".join(rows), first, last, source.lines, following, literal)
+    return Page("\n".join(lines), first, last, source.lines, following, literal)
 
 
 def _compile(pattern: str) -> tuple[Any, bool]:
     """Matches the pattern as an expression or as it stands, in time linear in the text."""
     options = re2.Options()
     options.log_errors, options.never_nl, options.never_capture = False, True, True
-    options.case_sensitive = pattern != pattern.lower()
+    options.case_sensitive = any(map(str.isupper, re.sub(r"\\.", "", pattern)))
     as_text = re2.escape(pattern)
     try:
         re2.compile(pattern, options)
@@ -79,20 +82,29 @@ def _compile(pattern: str) -> tuple[Any, bool]:
 def _matches(
     texts: Texts, source: int, expression: Any, start: int, end: int, limit: Limit
 ) -> Iterator[tuple[int, int, str]]:
-    """The number, offset and clipped text of each matching line."""
-    reported = 0
+    """The line, offset and text of each excerpt with a match. A long line can have several."""
+    covered = start
     for piece in _whole_lines(texts, source, start, end):
         limit.check("searching the text")
-        data, position = piece.text.removesuffix("\n").encode(), 0
-        while position <= len(data) and (match := expression.search(data, position)):
-            begins = data.rfind(b"\n", 0, match.start()) + 1
-            position = data.find(b"\n", match.start()) + 1 or len(data) + 1
-            number = piece.line + data.count(b"\n", 0, begins)
-            if number > reported:
-                reported = number
-                column = len(data[begins : match.start()].decode(errors="ignore"))
-                offset = piece.start + len(data[:begins].decode())
-                yield number, offset, _clip(data[begins : position - 1].decode(), column, offset)
+        text = piece.text.removesuffix("\n")
+        data = text.encode()
+        while (seen := max(0, covered - piece.start)) <= len(text):
+            if not (match := expression.search(data, len(text[:seen].encode()))):
+                break
+            found = len(data[: match.start()].decode(errors="ignore"))
+            begins = text.rfind("\n", 0, found) + 1
+            line = text[begins:].partition("\n")[0]
+            column = max(0, min(found - begins - _SHOWN_LINE // 4, len(line) - _SHOWN_LINE))
+            offset = piece.start + begins + column
+            excerpt = _clip(line, column, offset)
+            yield piece.line_at(offset), max(offset, covered), excerpt
+            # A match that the excerpt's end cuts is shown again, whole, in the next.
+            rest = (
+                len(line) + 1
+                if column + _SHOWN_LINE >= len(line)
+                else column + _SHOWN_LINE * 3 // 4
+            )
+            covered = piece.start + begins + rest
 
 
 def _whole_lines(texts: Texts, source: int, start: int, end: int) -> Iterator[Piece]:
@@ -120,7 +132,6 @@ def _neighbours(texts: Texts, source: catalog.Found, line: int) -> Iterator[tupl
 
 
 def _clip(line: str, column: int, offset: int = 0) -> str:
-    """The part of a long line around a column, with the offset to read on from."""
-    start = max(0, min(column - _SHOWN_LINE // 4, len(line) - _SHOWN_LINE))
-    before = f"…[offset {offset + start}] " if start else ""
-    return before + line[start : start + _SHOWN_LINE] + "…" * (len(line) > start + _SHOWN_LINE)
+    """Part of a long line, with the offset that it starts at."""
+    before = f"…[offset {offset}] " if column else ""
+    return before + line[column : column + _SHOWN_LINE] + "…" * (len(line) > column + _SHOWN_LINE)

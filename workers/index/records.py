@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import asdict
 
-from ctxkeep.broker.errors import BadInput, StoreError
+from ctxkeep.broker.errors import BadInput, NotFound, StoreError
 from ctxkeep.broker.requests import Append, Commit, JournalAppend, Stored, Supersede
 from ctxkeep.workers.index import chunking
 from ctxkeep.workers.index.text import Piece, Texts
@@ -15,9 +15,8 @@ from ctxkeep.workers.index.text import Piece, Texts
 def append(db: sqlite3.Connection, request: Append) -> None:
     project = _project(db, request.project)
     db.execute(
-        "INSERT INTO sources (ref, project, kind, state, created) VALUES (?, ?, ?, 'uploading', ?)"
-        " ON CONFLICT (ref) DO UPDATE SET state = 'uploading', created = excluded.created"
-        " WHERE state = 'erased' AND project = excluded.project AND id NOT IN doomed",
+        "INSERT OR IGNORE INTO sources (ref, project, kind, state, created)"
+        " VALUES (?, ?, ?, 'uploading', ?)",
         (request.ref, project, request.kind, time.time()),
     )
     source, state, kind = _upload(db, project, request.ref)
@@ -38,8 +37,10 @@ def commit(db: sqlite3.Connection, request: Commit) -> Stored:
         _add_chunks(db, source, whole, chunking.markdown(whole.text))
     query = "SELECT count(*), total(chars) FROM chunks WHERE source = ?"
     chunks, chars = db.execute(query, (source,)).fetchone()
-    if state == "erased" or (state == "uploading" and chars != request.chars):
-        raise StoreError("part of the text was erased or lost while it was being stored")
+    if state == "erased":  # a conversation offers the same text again after each restart
+        raise NotFound(f"ref {request.ref} was erased, and stays so")
+    if state == "uploading" and chars != request.chars:
+        raise StoreError("part of the text was lost while it was being stored")
     if state == "uploading":
         if request.key:
             _displace(db, project, request.key)

@@ -102,6 +102,9 @@ _PATTERNS = {
         r"command not found",
         r"[Aa]ssertion.{0,3} failed|' failed\.$|Sanitizer: |CMake Error|What went wrong|^E: ",
         r"^\s*\d+\) (?:Failure|Error)|#\s+Failed test|^\s*\*\* \(\w|^! [A-Z]|^Error in |aborted!",
+        r"\b(?:level|severity)\"?[=:] ?\"?(?i:error|fatal|panic|critical)\b|^│ Error: ",
+        r"^CONFLICT \(|^ ! \[(?:remote )?rejected\]|^curl: \(\d+\) ",
+        r"^npm (?:ERR!|error) code E[A-KM-Z]",  # but ELIFECYCLE, which only repeats the exit code
         r"(?:错误|失败|异常)(?: ?[A-Z]+\d+)?(?::|：)|段错误|未定义的引用",
     ],
     Kind.PROGRESS: [
@@ -116,6 +119,7 @@ _PATTERNS = {
         r"^\s*(?:Cannot|Can't|Could not|Couldn't|Unable to|Failed to|Killed|Aborted)\b",
         r"\b(?:No such file|Permission denied|Connection refused|[Tt]imed out|[Oo]ut of memory)",
         r"\b(?:has|have) failed|\bfailed(?: (?:to|with|on|in|at)\b|[:.!]|$)",
+        r"^\S+:\d+:\d+: [EF]\d{3,4} ",  # flake8 and its kin
         r": (?:cannot|could not|unable to) |(?:^|: |：)(?:无法|找不到)",
         r"没有那个文件|权限不够|拒绝连接",
     ],
