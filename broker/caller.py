@@ -61,7 +61,7 @@ class Caller:
         while True:
             waiting()
             if (address := self.locate(limit)) is None:
-                time.sleep(0.005)
+                time.sleep(0.01)
                 continue
             try:
                 link = Link(self.folder, address)

@@ -36,7 +36,7 @@ class Uplink:
         """What arrives within `wait` seconds, or until `wake`."""
         link = self._link if self._greeted else self._dial()
         if link is None and time.monotonic() - self._lost < 2:
-            wait = min(wait, 0.005)
+            wait = min(wait, 0.01)
         ready = readable([self._bell.fileno(), *([link.socket] if link else [])], wait)
         if self._bell.fileno() in ready:
             self._bell.recv(4096)

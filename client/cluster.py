@@ -27,7 +27,7 @@ class Cluster(Caller):
         super().__init__(Folder.of(settings.db_path), os.urandom(4).hex(), os.urandom(32))
         self._settings = settings
         self._pid = os.getpid()
-        self._closed = False
+        self._joined = self._closed = False
         self._refusal = ""  # why the store cannot be used, once this is a temporary cluster
         self._starting = threading.RLock()
         self._supervisor: Child | None = None
@@ -83,12 +83,13 @@ class Cluster(Caller):
     def _join(self) -> None:
         """Without write access to the store's folder, commands run in a cluster with no store."""
         with self._starting:
-            if self._accepted and self.folder.peers.is_dir():
+            if self._joined and self.folder.peers.is_dir():
                 return
             try:
                 self.folder.create()
             except OSError as error:
                 self._go_temporary(error)
+            self._joined = True
 
     def _go_temporary(self, cause: OSError) -> None:
         import tempfile

@@ -184,6 +184,16 @@ def test_every_substring_is_found_where_its_hit_says(ctx, markdown):
     check()
 
 
+def test_a_long_needle_with_a_common_start_is_found_across_blocks(ctx):
+    path = "/home/builder/project/src/module/file"
+    text = "".join(f"{path}{n:07}x" for n in range(30_000))
+    ctx.index(text, markdown=False)
+    for block in range(1, 40, 3):
+        start = text.rfind(path, 0, 32_768 * block + len(path) - 1)
+        needle = text[start + 1 : start + len(path) + 7]
+        assert needle in ctx.search(needle)[0].text
+
+
 def test_substrings_are_found_in_sealed_bands_and_not_after_erasing(home, ctx):
     rng = random.Random(2)
     texts = [rng.randbytes(700_000).hex() for _ in range(5)]

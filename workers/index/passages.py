@@ -13,6 +13,7 @@ from ctxkeep.workers.index.text import Texts
 
 _RANKED = 2000
 _LANES_AT_ONCE = 32
+_FEW_LANES = 4
 _SELECT = (
     "SELECT chunks.id, source, start, start + chunks.chars, line, shape, ref, title, heading"
     " FROM chunks JOIN sources ON sources.id = source WHERE state = 'live' AND "
@@ -53,7 +54,7 @@ class Finder:
         self._db, self._project, self._limit = db, project, limit
         first = schema.word_row(project or 0, 0)
         self._rows = first, first + schema.CHUNK_MASK if project else (1 << 63) - 1
-        self._lanes: dict[str, list[int]] = {}
+        self._sieved: dict[str, tuple[list[int], int]] = {}
         self._unindexed: list[tuple[int, int]] = db.execute(
             "SELECT source, block FROM backlog JOIN blocks ON id = block"
             " WHERE NOT remove AND (?1 IS NULL OR project = ?1) ORDER BY block DESC",
@@ -79,28 +80,38 @@ class Finder:
             rows.close()
 
     def may_contain(self, needle: str) -> bool:
-        if needle not in self._lanes:
-            self._lanes[needle] = sieve.lanes_with(self._db, needle)
-        return bool(self._lanes[needle] or self._unindexed)
+        return bool(self._sieve(needle)[0] or self._unindexed)
 
     def containing(self, needle: str) -> Iterator[Passage]:
         holder = _SELECT + "source = ? AND start <= ? ORDER BY start DESC LIMIT 1"
-        for source, block in self._blocks(needle):
+        lanes, lead = self._sieve(needle)
+        for source, block in self._blocks(lanes):
             self._limit.check("searching")
             piece, covered = self.texts.block(block), 0
-            text = piece.text
-            if needle[0] in text[-len(needle) :].casefold():  # a match may run into the next block
-                text += self.texts.between(source, piece.end, piece.end + len(needle))
+            runs_on = lead or needle[0] in piece.text[-len(needle) :].casefold()
+            first = max(0, piece.start - lead)
+            text = self.texts.between(source, first, piece.end + (len(needle) if runs_on else 0))
             for start, end in find_folded(text, needle):
-                if covered <= start < len(piece.text):
-                    row = self._db.execute(holder, (source, piece.start + start)).fetchone()
-                    passage = Passage(*row)
-                    covered = passage.end - piece.start
-                    yield passage._replace(end=max(passage.end, piece.start + end))
+                if covered <= first + start < piece.end:
+                    passage = Passage(*self._db.execute(holder, (source, first + start)).fetchone())
+                    covered = passage.end
+                    yield passage._replace(end=max(passage.end, first + end))
 
-    def _blocks(self, needle: str) -> Iterator[tuple[int, int]]:
+    def _sieve(self, needle: str) -> tuple[list[int], int]:
+        """The lanes of the needle's start or its end, whichever are fewer, and how far in that is.
+
+        The sieve looks at a few dozen characters, and a long path or message begins like many.
+        """
+        if needle not in self._sieved:
+            lanes, lead = sieve.lanes_with(self._db, needle), 0
+            if len(lanes) > _FEW_LANES and (last := len(needle) - sieve.OVERLAP) > 0:
+                ending = sieve.lanes_with(self._db, needle[last:])
+                lanes, lead = (ending, last) if len(ending) < len(lanes) else (lanes, 0)
+            self._sieved[needle] = lanes, lead
+        return self._sieved[needle]
+
+    def _blocks(self, lanes: list[int]) -> Iterator[tuple[int, int]]:
         yield from self._unindexed
-        lanes = self._lanes[needle] if self.may_contain(needle) else []
         for first in range(0, len(lanes), _LANES_AT_ONCE):
             yield from self._db.execute(
                 "SELECT source, block FROM json_each(?1) CROSS JOIN indexed ON lane = value"

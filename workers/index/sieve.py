@@ -22,6 +22,7 @@ _STRIPE = 250  # bits in a row of a band, which then fills one page
 _STRIPES = -(-_BITS // _STRIPE)
 _LANE_CHARS = 100_000
 _LANE_BITS = _BITS // 3  # a fuller lane would let too much through
+_PROBES = 32  # bits of a needle that are looked up in the bands
 _MIX = np.uint32(0x9E3779B1)
 
 
@@ -81,15 +82,15 @@ def band_of(lane: int) -> int:
 
 def lanes_with(db: sqlite3.Connection, needle: str) -> list[int]:
     """Lanes that may hold the start of a case-folded needle, newest first."""
-    # The longest runs are the rarest, so they come first.
-    ordered = [bit for bits in reversed(list(_bits(needle[:OVERLAP]))) for bit in bits.tolist()]
-    wanted = list(dict.fromkeys(ordered))
+    wanted = np.concatenate(list(_bits(needle[:OVERLAP]))[::-1])  # long runs first: they are rarer
     rows = db.execute("SELECT id, bits FROM lanes").fetchall()
-    found = [
-        lane for lane, bits in rows if all(bits[bit >> 3] & (0x80 >> (bit & 7)) for bit in wanted)
-    ]
+    unsealed = np.frombuffer(b"".join(bits for _, bits in rows), np.uint8).reshape(-1, _BITS // 8)
+    present = unsealed[:, wanted >> 3] & (0x80 >> (wanted & 7)) != 0
+    found = [rows[place][0] for place in np.flatnonzero(present.all(axis=1))]
+    # The unsealed lanes are a sample of the rest: a bit that is rare here empties bands soonest.
+    rarest = wanted[np.argsort(present.sum(axis=0), kind="stable")][:_PROBES].tolist()
     alive = dict.fromkeys(range(rows[0][0] // _BAND if rows else 0), (1 << _BAND) - 1)
-    for bit in wanted:
+    for bit in rarest:
         if not alive:
             break
         stripe, row = divmod(bit, _STRIPE)
