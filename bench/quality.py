@@ -9,6 +9,7 @@ import json
 import lzma
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -75,17 +76,20 @@ def recall(project: Path, records: list[Record]) -> Figures:
 
 
 def folding(project: Path, records: list[Record]) -> Figures:
-    for price in 0.02, 0.1:
+    for foldable, price in product([None, ["result"]], [0.02, 0.1]):
+        name = f"{'results only' if foldable else 'all parts'}, hit price {price}"
         bills, visible = [], []
         with Client(project, mode="release", screener_provider="local") as ctx:
             for record in records:
-                chat = ctx.conversation(f"{record['id']} {price}", cache_hit_price=price)
+                chat = ctx.conversation(
+                    f"{record['id']} {name}", cache_hit_price=price, foldable=foldable
+                )
 
                 bills.append(_bills(record["messages"], chat, price, visible))
         before, after = map(sum, zip(*bills, strict=True))
-        yield f"hit price {price}: bill saved", 1 - after / before
-        yield f"hit price {price}: dearest bill, of untouched", max(new / old for old, new in bills)
-        yield f"hit price {price}: edits visible", fmean(visible)
+        yield f"{name}: bill saved", 1 - after / before
+        yield f"{name}: dearest bill, of untouched", max(new / old for old, new in bills)
+        yield f"{name}: edits visible", fmean(visible)
 
 
 def _bills(saved: list[Record], chat: Any, price: float, visible: list[bool]) -> list[float]:
@@ -136,4 +140,4 @@ if __name__ == "__main__":
         loaded = list(map(json.loads, file))
     with scratch() as scratch_project:
         for name, share in TASKS[sys.argv[1]](scratch_project, loaded):
-            print(f"{name:<48}{share:>7.1%}")
+            print(f"{name:<58}{share:>7.1%}")

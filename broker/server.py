@@ -32,7 +32,9 @@ class Server:
         self._started = time.monotonic()
         self._router = Router(self._started)
         argv = children.python("ctxkeep.workers.index", str(folder.path), "", store, refusal)
-        self._index = Brood("index", lambda: Child(argv, b""), wanted=1)
+        # glibc would keep a heap for each of its threads, each as large as it has ever been.
+        env = {"MALLOC_ARENA_MAX": "2", **os.environ}
+        self._index = Brood("index", lambda: Child(argv, b"", env=env), wanted=1)
         self._index.step(self._started)
         self._index_cpu = 0.0, 0.0
         self._log = RotatingFileHandler(folder.log, maxBytes=2 << 20, backupCount=2, delay=True)

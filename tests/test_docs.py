@@ -1,0 +1,87 @@
+"""The manual's examples run, and it names every command, option, setting and metric."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from harness import cli, posix
+
+from ctxkeep.broker.settings import Settings
+from ctxkeep.cli.app import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def commands(group, prefix):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{prefix} {name}")
+        elif not command.hidden:
+            yield f"{prefix} {name}", command
+
+
+def test_every_command_and_option_is_documented():
+    for name, command in commands(typer.main.get_command(app), "ctxkeep"):
+        assert f"`{name}" in MANUAL
+        options = [opt for param in command.params for opt in param.opts if opt.startswith("--")]
+        assert [option for option in options if option not in MANUAL] == []
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs/settings.md").read_text(encoding="utf-8")
+    assert [name for name in Settings.__struct_fields__ if f"`{name}`" not in page] == []
+
+
+def test_every_metric_is_documented(ctx):
+    ctx.sources()
+    names = re.findall(r"^# TYPE (\w+)", cli("metrics").stdout, re.MULTILINE)
+    assert len(names) > 10
+    assert [name for name in names if f"`{name}`" not in MANUAL] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        linked = (page.parent / target if target else page).read_text(encoding="utf-8")
+        headings = re.findall(r"^#+ (.*)", linked, re.MULTILINE)
+        anchors = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+        assert anchor in ["", *anchors]
+
+
+@posix
+def test_the_readmes_digest_is_real(ctx):
+    (shown,) = blocks("README.md", "console")
+    prompt, *lines = shown.splitlines()
+    command = prompt.removeprefix("$ ctxkeep exec ").strip("'")
+    run = ctx.exec(f"{sys.executable} -m {command} -p no:cacheprovider", cwd=ROOT)
+
+    def steady(line):
+        return re.sub(r"ref \w+|=+ | in [\d.]+s.*", "", line)
+
+    assert list(map(steady, run.text.splitlines())) == list(map(steady, lines))
+    assert f"{round(ctx.sources()[0].chars, -3):,}" in (ROOT / "README.md").read_text("utf-8")
+
+
+@posix
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
+def test_the_python_example_prints_what_it_says(project, capsys, page):
+    (code,) = blocks(page, "python")
+    exec(code, {})
+    assert capsys.readouterr().out.split() == re.findall(r"print\(.*# (\S+)", code)
+
+
+def test_the_mcp_configuration_names_a_real_command(project):
+    (config,) = blocks("README.md", "json")
+    arguments = json.loads(config)["mcpServers"]["ctxkeep"]["args"]
+    assert cli(*[a.replace("${workspaceFolder}", str(project)) for a in arguments]).returncode == 0
