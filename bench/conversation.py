@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 
 from ctxkeep import Client, monitor
-from ctxkeep.broker.limit import Limit
+from ctxkeep.common.deadline import Limit
 
 STEPS = 50
 

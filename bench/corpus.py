@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import count, cycle
 from pathlib import Path
 
-from ctxkeep.workers.text.clean import clean
+from ctxkeep.common.text.clean import clean
 
 OUTPUT = 4_000_000  # bytes in one command's output
 _LINES = (

@@ -20,12 +20,12 @@ from itertools import takewhile
 from pathlib import Path
 
 from ctxkeep import monitor
-from ctxkeep.broker.capture import LONGEST_REPLY
-from ctxkeep.broker.limit import Limit
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.output.capture import LONGEST_REPLY
 from ctxkeep.dsh.profile import Profile
 
 TESTS = Path(__file__).parents[1] / "tests"
-sys.path.insert(0, str(TESTS))
+sys.path.insert(0, str(TESTS / "support"))
 from dsh_host import Host, bash, call, results, say, think  # noqa: E402
 
 PRICES = 0.02, 0.1

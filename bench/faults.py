@@ -26,11 +26,11 @@ from rig import scratch
 
 import ctxkeep
 from ctxkeep import Client, monitor
-from ctxkeep.broker.limit import Limit
+from ctxkeep.common.deadline import Limit
 
 MODULES = {
     "broker": "ctxkeep.broker",
-    "supervisor": "ctxkeep.broker.supervisor",
+    "supervisor": "ctxkeep.common.processes.supervisor",
     **{role: f"ctxkeep.workers.{role}" for role in ("index", "exec", "screener")},
 }
 KINDS = {"short": 30, "long": 15, "slow": 5, "index": 15, "search": 20, "read": 10, "select": 5}

@@ -14,7 +14,7 @@ import psutil
 from rig import cluster, in_turn, pss, sampling, scratch, timed, until_indexed
 
 from ctxkeep import Client, monitor
-from ctxkeep.broker.limit import Limit
+from ctxkeep.common.deadline import Limit
 
 
 class Host:

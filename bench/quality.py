@@ -17,8 +17,9 @@ from typing import Any
 from rig import scratch
 
 from ctxkeep import Client
-from ctxkeep.conversation import messages, replay
-from ctxkeep.workers.text.clean import clean
+from ctxkeep.common.text.clean import clean
+from ctxkeep.conversation import replay
+from ctxkeep.conversation.formats import openai as messages
 
 Record = dict[str, Any]
 Figures = Iterator[tuple[str, float]]

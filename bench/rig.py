@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from ctxkeep import Client, monitor
-from ctxkeep.broker.limit import Limit
+from ctxkeep.common.deadline import Limit
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from plain import Plain
 from rig import cluster, in_turn, p95, pss, sampling, scratch, timed, until_indexed
 
 from ctxkeep import Client, monitor
-from ctxkeep.broker.limit import Limit
+from ctxkeep.common.deadline import Limit
 
 OUTPUTS = 8  # of 4 MB each
 Queries = dict[str, list[str]]

@@ -1,3 +1,1 @@
-"""What every process shares: protocol, settings, routing, health and supervision."""
-
-RELEASE = "0.1.0"
+"""The broker process: it queues requests, routes them to workers and reports on their health."""

@@ -6,7 +6,7 @@ import shutil
 import signal
 import sys
 
-from ctxkeep.broker.errors import Unavailable
+from ctxkeep.common.errors import Unavailable
 
 
 def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = False) -> None:
@@ -14,8 +14,8 @@ def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = F
 
     import filelock
 
-    from ctxkeep.broker.rendezvous import Folder
     from ctxkeep.broker.server import IDLE_EXIT, Server
+    from ctxkeep.common.transport.folder import Folder
 
     os.umask(0o077)
     logging.raiseExceptions = False  # a full disk must not stop the routing

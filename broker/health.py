@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from ctxkeep.broker.children import SUSPECT
 from ctxkeep.broker.meter import Latency
-from ctxkeep.broker.protocol import ChildReport
 from ctxkeep.broker.router import Router
+from ctxkeep.common.processes.children import SUSPECT
+from ctxkeep.common.wire.envelope import ChildReport
 
 
 class Process(Struct):

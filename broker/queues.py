@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ctxkeep.broker.protocol import Request
+from ctxkeep.common.wire.envelope import Request
 
 
 @dataclass(slots=True)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ctxkeep.broker.protocol import PRIVATE, Claim, Offer, Report, Role, Service
 from ctxkeep.broker.queues import Job
+from ctxkeep.common.wire.envelope import PRIVATE, Claim, Offer, Report, Role, Service
 
 IDLE_WORKER = 60.0
 

@@ -5,9 +5,11 @@ Messages to send pile up in `outbox`, and things worth logging in `events`.
 
 from collections import deque
 
-from ctxkeep.broker.errors import BadInput, Busy, Cancelled, DeadlineExceeded, Error, Unavailable
 from ctxkeep.broker.meter import Meter
-from ctxkeep.broker.protocol import (
+from ctxkeep.broker.queues import FairQueue, Job
+from ctxkeep.broker.roster import Crew, Member, Roster
+from ctxkeep.common.errors import BadInput, Busy, Cancelled, DeadlineExceeded, Error, Unavailable
+from ctxkeep.common.wire.envelope import (
     PRIVATE,
     Cancel,
     ChildReport,
@@ -25,8 +27,6 @@ from ctxkeep.broker.protocol import (
     Service,
     Want,
 )
-from ctxkeep.broker.queues import FairQueue, Job
-from ctxkeep.broker.roster import Crew, Member, Roster
 
 MAX_QUEUED = 512  # for each client and service
 MAX_QUEUED_BYTES = 128 << 20

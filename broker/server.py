@@ -11,13 +11,18 @@ import msgspec
 import psutil
 import zmq
 
-from ctxkeep.broker import RELEASE, children, health, link, protocol, rendezvous
-from ctxkeep.broker.children import Brood, Child
-from ctxkeep.broker.errors import BadInput
-from ctxkeep.broker.protocol import Failure, Ping, Reply, Request
-from ctxkeep.broker.rendezvous import Address, Folder
-from ctxkeep.broker.requests import Down, GetStatus, Scale
+from ctxkeep.broker import health
 from ctxkeep.broker.router import Router
+from ctxkeep.common import RELEASE
+from ctxkeep.common.errors import BadInput
+from ctxkeep.common.processes import children
+from ctxkeep.common.processes.children import Brood, Child
+from ctxkeep.common.transport import folder as rendezvous
+from ctxkeep.common.transport import link
+from ctxkeep.common.transport.folder import Address, Folder
+from ctxkeep.common.wire import envelope as protocol
+from ctxkeep.common.wire.envelope import Failure, Ping, Reply, Request
+from ctxkeep.common.wire.index import Down, GetStatus, Scale
 
 IDLE_EXIT = 600.0
 _ROUND = 0.25  # seconds between rounds of pings

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ctxkeep.broker import RELEASE as __version__
-from ctxkeep.broker.errors import (
+from ctxkeep.common import RELEASE as __version__
+from ctxkeep.common.errors import (
     BadInput,
     Busy,
     Cancelled,
@@ -15,8 +15,8 @@ from ctxkeep.broker.errors import (
 )
 
 if TYPE_CHECKING:
-    from ctxkeep.broker.requests import Hit, Page, Result, Stored
     from ctxkeep.client import Client
+    from ctxkeep.common.wire.index import Hit, Page, Result, Stored
     from ctxkeep.conversation.chat import Conversation
 
 __all__ = [
@@ -39,7 +39,7 @@ __all__ = [
 
 # Every process of the cluster imports this file, so the rest is loaded on first use.
 _LAZY = {"Client": "ctxkeep.client", "Conversation": "ctxkeep.conversation.chat"} | dict.fromkeys(
-    ["Hit", "Page", "Result", "Stored"], "ctxkeep.broker.requests"
+    ["Hit", "Page", "Result", "Stored"], "ctxkeep.common.wire.index"
 )
 
 

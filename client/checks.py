@@ -5,8 +5,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ctxkeep.broker.errors import BadInput
-from ctxkeep.workers.text.clean import scrub
+from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.clean import scrub
 
 StrPath = str | os.PathLike[str]
 LARGEST = (1 << 48) - 1

@@ -8,17 +8,17 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
 from ctxkeep import checks
-from ctxkeep.broker import requests as r
-from ctxkeep.broker.capture import Capture
-from ctxkeep.broker.errors import BadInput, Cancelled, Unavailable
-from ctxkeep.broker.limit import Limit, seconds
-from ctxkeep.broker.protocol import Body
-from ctxkeep.broker.settings import load, override
-from ctxkeep.broker.upload import PIECE, Label, Upload, title_key
 from ctxkeep.checks import StrPath
-from ctxkeep.cluster import Cluster
-from ctxkeep.workers.text.clean import clean_document
-from ctxkeep.workers.text.mask import secrets_in
+from ctxkeep.cluster.caller import Cluster
+from ctxkeep.common.deadline import Limit, seconds
+from ctxkeep.common.errors import BadInput, Cancelled, Unavailable
+from ctxkeep.common.output.capture import Capture
+from ctxkeep.common.output.upload import PIECE, Label, Upload, title_key
+from ctxkeep.common.settings import load, override
+from ctxkeep.common.text.clean import clean_document
+from ctxkeep.common.text.mask import secrets_in
+from ctxkeep.common.wire import index as r
+from ctxkeep.common.wire.envelope import Body
 
 if TYPE_CHECKING:
     from ctxkeep.broker.health import Status

@@ -11,7 +11,7 @@ from harness import processes, until
 from hypothesis import HealthCheck, settings
 
 from ctxkeep import Client, monitor
-from ctxkeep.broker.limit import Limit
+from ctxkeep.common.deadline import Limit
 
 settings.register_profile(
     "seeded",

@@ -3,16 +3,14 @@
 import json
 import re
 import sys
-from pathlib import Path
 
 import pytest
 import typer
-from harness import cli, posix
+from harness import ROOT, cli, posix
 
-from ctxkeep.broker.settings import Settings
 from ctxkeep.cli.app import app
+from ctxkeep.common.settings import Settings
 
-ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
 

@@ -1,18 +1,17 @@
 """What is shipped, what it may import, and what earlier releases stored."""
 
-import ast
 import lzma
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
-from harness import cli, linux
+from harness import ROOT, cli, linux
 
 from ctxkeep import Client
 
-ROOT = Path(__file__).parents[1]
-SOURCES = [path for top in ("broker", "client", "workers") for path in (ROOT / top).rglob("*.py")]
+SOURCES = [
+    path for top in ("broker", "client", "common", "workers") for path in (ROOT / top).rglob("*.py")
+]
 
 
 def package_of(path):
@@ -20,28 +19,9 @@ def package_of(path):
     return ".".join(["ctxkeep", *parts[parts[0] == "client" :]])
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield node.module
-
-
 def test_every_package_is_listed_for_the_wheel():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     assert set(project["tool"]["setuptools"]["packages"]) == set(map(package_of, SOURCES))
-
-
-def test_roles_share_only_the_broker_and_the_text_functions():
-    for path in SOURCES:
-        package = package_of(path)
-        in_client = not package.startswith(("ctxkeep.broker", "ctxkeep.workers"))
-        for module in imports(path):
-            assert module != "sqlite3" or package == "ctxkeep.workers.index", path
-            if module.startswith("ctxkeep.workers" if in_client else "ctxkeep"):
-                shared = "ctxkeep.broker", "ctxkeep.workers.text"
-                assert module.startswith(shared if in_client else (*shared, package)), path
 
 
 def test_a_store_of_format_1_opens_whole(home, project):

@@ -4,10 +4,10 @@ import io
 import os
 import sys
 
-from ctxkeep.broker.errors import BadInput, Error
-from ctxkeep.cli.run import exit_as, plain_command
+from ctxkeep.cli.plain_exec import exit_as, plain_command
 from ctxkeep.client import Client
-from ctxkeep.workers.text.clean import clean_document
+from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.text.clean import clean_document
 
 
 def complain(message: str) -> None:

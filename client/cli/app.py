@@ -6,7 +6,11 @@ from typing import Annotated
 import typer
 
 from ctxkeep import __version__
-from ctxkeep.cli import doctor, dsh, files, operate, replay, stored, use
+from ctxkeep.cli import doctor, dsh, replay
+from ctxkeep.cli import forget_prune as stored
+from ctxkeep.cli import index as files
+from ctxkeep.cli import search_read as use
+from ctxkeep.cli import up_down_scale as operate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 

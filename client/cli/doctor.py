@@ -9,14 +9,14 @@ from typing import Annotated, Literal
 import typer
 from msgspec import Struct
 
-from ctxkeep.broker import system
-from ctxkeep.broker.errors import BadInput, Error
-from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.rendezvous import Folder
-from ctxkeep.broker.requests import Probe, Repair, Shell
 from ctxkeep.cli.common import LONG_JOB, Json, client, console, print_json, table
 from ctxkeep.client import Client
-from ctxkeep.workers.text.clean import clean_document
+from ctxkeep.common import system
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.text.clean import clean_document
+from ctxkeep.common.transport.folder import Folder
+from ctxkeep.common.wire.index import Probe, Repair, Shell
 
 _COLOURS = {"ok": "green", "absent": "dim", "failed": "bold red"}
 _STORE_REMEDIES = {

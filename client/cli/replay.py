@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ctxkeep.broker.errors import BadInput
 from ctxkeep.cli.common import Json, print_json
 from ctxkeep.client import Client
+from ctxkeep.common.errors import BadInput
 
 if TYPE_CHECKING:
     from ctxkeep.conversation.replay import Request
@@ -58,9 +58,9 @@ def replay(
 def _run(file: Path, settings: dict[str, Any]) -> tuple[float, list[tuple["Request", "Request"]]]:
     """In a throwaway store, so that nothing of the file is kept."""
     from ctxkeep import monitor
-    from ctxkeep.broker.limit import Limit
+    from ctxkeep.common.deadline import Limit
+    from ctxkeep.common.text.decode import decode
     from ctxkeep.conversation import replay
-    from ctxkeep.workers.text.decode import decode
 
     try:
         history = replay.parse(decode(file.read_bytes()) or "")

@@ -5,7 +5,7 @@ from rich.text import Text
 
 from ctxkeep.broker.health import Status
 from ctxkeep.cli.common import amount, duration, table
-from ctxkeep.workers.text.clean import clean_document
+from ctxkeep.common.text.clean import clean_document
 
 _COLOURS = {"hung": "red", "crash-loop": "red", "starting": "yellow", "draining": "yellow"}
 

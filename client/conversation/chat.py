@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 
-from ctxkeep.broker.errors import BadInput
-from ctxkeep.broker.limit import Limit
 from ctxkeep.client import DEADLINE
-from ctxkeep.conversation import messages
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.errors import BadInput
+from ctxkeep.conversation.formats import openai as messages
+from ctxkeep.conversation.formats.openai import Message
 from ctxkeep.conversation.items import PARTS, Item, Part, size
 from ctxkeep.conversation.keeper import Keeper, Selection
-from ctxkeep.conversation.messages import Message
-from ctxkeep.conversation.release import Ids
+from ctxkeep.conversation.render.release import Ids
 from ctxkeep.conversation.screener import CANCEL_POLL
 from ctxkeep.conversation.view import View
 

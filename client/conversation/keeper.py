@@ -32,12 +32,14 @@ from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.settings import Settings
-from ctxkeep.conversation import folding, planning, release
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.settings import Settings
+from ctxkeep.conversation import planning
 from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.journal import Decision
 from ctxkeep.conversation.log import Log
+from ctxkeep.conversation.policy import folding
+from ctxkeep.conversation.render import release
 from ctxkeep.conversation.screener import Background, Screened, Screener
 from ctxkeep.conversation.store import Store
 from ctxkeep.conversation.view import View

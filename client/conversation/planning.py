@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection
 
-from ctxkeep.broker.settings import Settings
-from ctxkeep.conversation import folding, notes, quoting
+from ctxkeep.common.settings import Settings
 from ctxkeep.conversation.items import PARTS, Item, Part, size
 from ctxkeep.conversation.journal import Note
 from ctxkeep.conversation.log import Log
+from ctxkeep.conversation.policy import folding
+from ctxkeep.conversation.render import notes, quoting
 from ctxkeep.conversation.screener import Screened
 from ctxkeep.conversation.view import View
 

@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ctxkeep.broker.errors import BadInput
-from ctxkeep.conversation import messages
-from ctxkeep.conversation.folding import BYTES_PER_TOKEN
+from ctxkeep.common.errors import BadInput
+from ctxkeep.conversation.formats import openai as messages
+from ctxkeep.conversation.formats.openai import Message
 from ctxkeep.conversation.items import size
-from ctxkeep.conversation.messages import Message
+from ctxkeep.conversation.policy.folding import BYTES_PER_TOKEN
 
 
 class Request(NamedTuple):

@@ -6,13 +6,13 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from ctxkeep.broker import screening
-from ctxkeep.broker.errors import Cancelled, DeadlineExceeded, Error
-from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.settings import Settings
-from ctxkeep.conversation import catalogue
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.errors import Cancelled, DeadlineExceeded, Error
+from ctxkeep.common.settings import Settings
+from ctxkeep.common.text.clean import scrub
+from ctxkeep.common.wire import screener as screening
 from ctxkeep.conversation.items import Item
-from ctxkeep.workers.text.clean import scrub
+from ctxkeep.conversation.render import catalogue
 
 if TYPE_CHECKING:
     from ctxkeep.client import Client

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from ctxkeep.broker.capture import SHORT
-from ctxkeep.broker.errors import Error
-from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.requests import JournalAppend, JournalLoad
-from ctxkeep.broker.upload import Label
-from ctxkeep.conversation import journal, quoting
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.errors import Error
+from ctxkeep.common.output.capture import SHORT
+from ctxkeep.common.output.upload import Label
+from ctxkeep.common.text.clean import clean
+from ctxkeep.common.wire.index import JournalAppend, JournalLoad
+from ctxkeep.conversation import journal
 from ctxkeep.conversation.items import Item
-from ctxkeep.workers.text.clean import clean
+from ctxkeep.conversation.render import quoting
 
 if TYPE_CHECKING:
     from ctxkeep.client import Client

@@ -3,12 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterator
 
-from ctxkeep.broker.settings import Settings
-from ctxkeep.conversation import catalogue, folding, notes
-from ctxkeep.conversation.files import Files
+from ctxkeep.common.settings import Settings
 from ctxkeep.conversation.items import PARTS, Item, Kind, Part, size
 from ctxkeep.conversation.journal import Decision, Note
 from ctxkeep.conversation.log import Log
+from ctxkeep.conversation.policy import folding
+from ctxkeep.conversation.policy.files import Files
+from ctxkeep.conversation.render import catalogue, notes
 
 LEAST_GAIN = 16
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ctxkeep import tools
-from ctxkeep.broker.errors import BadInput, Error
-from ctxkeep.broker.settings import Settings, override
 from ctxkeep.client import Client
+from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.settings import Settings, override
 from ctxkeep.dsh import results, sandbox
-from ctxkeep.dsh.channel import Channel, Job, Json
 from ctxkeep.dsh.contract import PROTOCOL
-from ctxkeep.dsh.sessions import Sessions
+from ctxkeep.plugin.channel import Channel, Job, Json
+from ctxkeep.plugin.sessions import Sessions
 
 
 def row_settings(row: object) -> dict[str, object]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import get_args
 
 from ctxkeep import tools
-from ctxkeep.broker.capture import SHORT
-from ctxkeep.broker.settings import Language
+from ctxkeep.common.output.capture import SHORT
+from ctxkeep.common.settings import Language
 
 BUNDLE = Path(__file__).with_name("bundle")
 PROTOCOL = 1  # of the channel; a profile's copy of the bundle can be older than this package

@@ -12,9 +12,9 @@ from typing import Any
 
 import yaml
 
-from ctxkeep.broker import RELEASE
-from ctxkeep.broker.errors import BadInput, Error
-from ctxkeep.broker.settings import load
+from ctxkeep.common import RELEASE
+from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.settings import load
 from ctxkeep.dsh import patches
 from ctxkeep.dsh.bridge import row_settings
 from ctxkeep.dsh.contract import BUNDLE

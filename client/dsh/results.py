@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ctxkeep.client import Client
 from ctxkeep.conversation.items import is_one_of
-from ctxkeep.dsh.channel import Json
+from ctxkeep.plugin.channel import Json
 
 # The host ends a command's result with these, and both its prompt and its display look for them.
 _STATUS = re.compile(

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ctxkeep import tools
-from ctxkeep.broker.errors import BadInput, Error
-from ctxkeep.broker.settings import Settings
-from ctxkeep.dsh.channel import Json
-from ctxkeep.workers.text.phrase import Phrase
+from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.settings import Settings
+from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.plugin.channel import Json
 
 NOT_RUN = Phrase("The command was not run: {why}", "命令未运行：{why}")
 NO_SHELL = Phrase(

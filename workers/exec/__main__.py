@@ -1,7 +1,7 @@
-from ctxkeep.broker import system
-from ctxkeep.broker.caller import Caller
-from ctxkeep.broker.requests import Run
-from ctxkeep.broker.worker import Worker
+from ctxkeep.common import system
+from ctxkeep.common.processes.worker import Worker
+from ctxkeep.common.transport.caller import Caller
+from ctxkeep.common.wire.index import Run
 from ctxkeep.workers.exec.runner import Runner
 
 

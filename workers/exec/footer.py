@@ -2,9 +2,9 @@
 
 import signal
 
-from ctxkeep.broker import system
-from ctxkeep.broker.requests import Ending
-from ctxkeep.workers.text.phrase import Phrase
+from ctxkeep.common import system
+from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.wire.index import Ending
 
 ENDINGS: dict[Ending, Phrase] = {
     "exited": Phrase("[exit code: {code}]", "[exit code: {code}]"),

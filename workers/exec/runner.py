@@ -12,15 +12,15 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ctxkeep.broker import protocol
-from ctxkeep.broker.caller import Caller
-from ctxkeep.broker.capture import PATIENCE, Capture
-from ctxkeep.broker.errors import BadInput, Error
-from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.requests import Ending, Result, Run, Supersede
-from ctxkeep.broker.upload import Label, Upload
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.output.capture import PATIENCE, Capture
+from ctxkeep.common.output.upload import Label, Upload
+from ctxkeep.common.text.mask import secrets_in
+from ctxkeep.common.transport.caller import Caller
+from ctxkeep.common.wire import envelope as protocol
+from ctxkeep.common.wire.index import Ending, Result, Run, Supersede
 from ctxkeep.workers.exec import footer, shells
-from ctxkeep.workers.text.mask import secrets_in
 
 if sys.platform == "win32":
     from ctxkeep.workers.exec.tree_windows import Tree

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ctxkeep.broker.errors import BadInput
-from ctxkeep.broker.requests import Run, Shell
+from ctxkeep.common.errors import BadInput
+from ctxkeep.common.wire.index import Run, Shell
 
 # PowerShell would turn a program's exit code into 1, and Windows PowerShell writes the OEM code
 # page. The script travels as base64, which no layer of quoting can alter.

@@ -12,7 +12,8 @@ import sys
 import time
 from contextlib import suppress
 
-from ctxkeep.broker import lifeline, system
+from ctxkeep.common import system
+from ctxkeep.common.processes import lifeline
 
 assert sys.platform != "win32"
 _ADOPTS = sys.platform == "linux"

@@ -13,7 +13,7 @@ from ctypes import wintypes
 
 import psutil
 
-from ctxkeep.broker import system
+from ctxkeep.common import system
 
 assert sys.platform == "win32"
 

@@ -2,15 +2,18 @@
 
 from typing import assert_never
 
-from ctxkeep.broker import requests as r
-from ctxkeep.broker.errors import StoreError
-from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.spool import BLOCK
-from ctxkeep.workers.index import catalog, markers, reading, records
-from ctxkeep.workers.index.database import Database
-from ctxkeep.workers.index.indexer import Indexer
-from ctxkeep.workers.index.search import search
-from ctxkeep.workers.index.upkeep import Upkeep
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.errors import StoreError
+from ctxkeep.common.output.spool import BLOCK
+from ctxkeep.common.wire import index as r
+from ctxkeep.workers.index.search import reading
+from ctxkeep.workers.index.search.hits import search
+from ctxkeep.workers.index.store import lookups as catalog
+from ctxkeep.workers.index.store import records
+from ctxkeep.workers.index.store import run_markers as markers
+from ctxkeep.workers.index.store.database import Database
+from ctxkeep.workers.index.upkeep.indexer import Indexer
+from ctxkeep.workers.index.upkeep.maintenance import Upkeep
 
 Change = r.Append | r.Commit | r.Supersede | r.JournalAppend
 Question = r.Search | r.Read | r.ListSources | r.GetSavings | r.JournalLoad

@@ -6,9 +6,9 @@ It is a process of its own so that a slow model or a long history never holds up
 import threading
 from functools import lru_cache
 
-from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.screening import Ask, Check, Compose, Lacking, Learn, Offer, Rank, Request
-from ctxkeep.broker.worker import Worker
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.processes.worker import Worker
+from ctxkeep.common.wire.screener import Ask, Check, Compose, Lacking, Learn, Offer, Rank, Request
 from ctxkeep.workers.screener import endpoint, prompt
 from ctxkeep.workers.screener.ranking import Ranker
 

@@ -5,8 +5,8 @@ import asyncio
 import httpx
 import msgspec
 
-from ctxkeep.broker.limit import Limit
-from ctxkeep.broker.screening import Answer, Ask
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.wire.screener import Answer, Ask
 
 MAX_TOKENS = 1024  # a model that thinks first spends most of them on that
 LARGEST_RESPONSE = 1 << 20

@@ -4,9 +4,9 @@ import re
 
 import msgspec
 
-from ctxkeep.broker.screening import Check, Compose, Picks, Prompt
+from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.wire.screener import Check, Compose, Picks, Prompt
 from ctxkeep.workers.screener.ranking import Ranker
-from ctxkeep.workers.text.phrase import Phrase
 
 LONGEST_REQUEST = 4000
 SHORTEST_LINE = 16

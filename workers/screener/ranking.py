@@ -8,8 +8,8 @@ from math import log
 
 import numpy as np
 
-from ctxkeep.broker.screening import Entry, Ranked
-from ctxkeep.workers.text.words import terms
+from ctxkeep.common.text.words import terms
+from ctxkeep.common.wire.screener import Entry, Ranked
 
 # BM25, with a mild length penalty: a long item does hold more answers than a short one.
 K1, B = 1.2, 0.4

@@ -1,0 +1,117 @@
+"""`ctxkeep index`: files and folders as people have them."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctxkeep.cli import complain
+from ctxkeep.cli.common import LONG_JOB, Json, Project, client, console, print_json
+from ctxkeep.client import MAX_DOCUMENT, Client
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.errors import BadInput
+from ctxkeep.common.output.upload import title_key
+from ctxkeep.common.text.clean import clean_document
+from ctxkeep.common.wire.index import Stored, Supersede
+
+_MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
+_NOT_CONTENT = ("node_modules", "__pycache__")
+
+
+class Skipped(Exception):
+    """Not text, which is no fault."""
+
+
+def index(
+    paths: Annotated[list[str], typer.Argument(help="Files, folders, or - for standard input.")],
+    title: Annotated[
+        str | None, typer.Option(help="The title; for several files, its first part.")
+    ] = None,
+    project: Project = ".",
+    as_json: Json = False,
+) -> None:
+    """Store files for search. Indexing a file or a title again replaces it."""
+    from rich.progress import track
+
+    if missing := [path for path in paths if path != "-" and not os.path.exists(path)]:
+        raise BadInput(f"{missing[0]} does not exist")
+    files = list(dict.fromkeys(file for path in paths for file in _files(path)))
+    watched = sys.stderr.isatty() and "-" not in files
+    report: list[dict[str, object]] = []
+    with client(project) as ctx:
+        steps = track(files, "Indexing", console=console(True), transient=True, disable=not watched)
+        for file in steps:
+            name = _title(ctx, file, title, alone=files == paths[:1])
+            entry: dict[str, object] = {"path": clean_document(file), "title": name}
+            report.append(entry)
+            try:
+                stored = _store(ctx, file, name)
+            except (Skipped, BadInput, OSError) as error:
+                why = error.strerror if isinstance(error, OSError) else str(error)
+                entry["skipped" if isinstance(error, Skipped) else "error"] = why
+                complain(f"skipped {file}: {why}")
+                continue
+            entry |= {"ref": stored.ref, "chunks": stored.chunks}
+            if not as_json:
+                chunks = f"{stored.chunks} chunk{'s' * (stored.chunks != 1)}"
+                print(f"{stored.ref}  {chunks}  {name or ''}".rstrip(), flush=True)
+    if as_json:
+        print_json(report)
+    if not any("ref" in entry for entry in report):
+        complain("nothing was indexed")
+        raise typer.Exit(1)
+    raise typer.Exit(any("error" in entry for entry in report))
+
+
+def _files(path: str) -> Iterator[str]:
+    """In a folder, what is hidden, linked or installed is passed over unless it is named."""
+    if not os.path.isdir(path):
+        yield path
+        return
+    for folder, folders, names in os.walk(path, onerror=lambda error: complain(f"skipped {error}")):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(".") and name not in _NOT_CONTENT
+            if not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
+        )
+        for name in sorted(names):
+            file = os.path.join(folder, name)
+            if not name.startswith(".") and os.path.isfile(file) and not os.path.islink(file):
+                yield file
+
+
+def _title(ctx: Client, file: str, given: str | None, alone: bool) -> str | None:
+    """A file is named by its place in the project, so that two READMEs keep apart."""
+    if file == "-" or (given and alone):
+        return given
+    path = Path(file).resolve()
+    name = path.relative_to(ctx.project) if path.is_relative_to(ctx.project) else path
+    shown = os.fsencode(name.as_posix()).decode(errors="backslashreplace")
+    return clean_document(f"{given}: {shown}" if given else shown)
+
+
+def _store(ctx: Client, file: str, title: str | None) -> Stored:
+    if not (text := _text(file)).strip():
+        if title and file != "-":  # what the file held before is out of date
+            gone = Supersede(ctx.project, title_key(title.strip()))
+            ctx.cluster.call(gone, type(None), Limit.after(LONG_JOB))
+        raise Skipped("an empty file")
+    origin = "standard input" if file == "-" else os.path.abspath(file)
+    markdown = Path(file).suffix.lower() in _MARKDOWN
+    return ctx.index(text, title, origin=origin, markdown=markdown, deadline=LONG_JOB)
+
+
+def _text(file: str) -> str:
+    from ctxkeep.common.text.decode import decode
+
+    with open(0 if file == "-" else file, "rb", closefd=file != "-") as stream:
+        data = stream.read(MAX_DOCUMENT + 1)
+    if len(data) > MAX_DOCUMENT:
+        raise BadInput(f"it is over the limit of {MAX_DOCUMENT:,} bytes")
+    if (text := decode(data)) is None:
+        raise Skipped("a binary file")
+    return text

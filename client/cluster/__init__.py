@@ -1,0 +1,1 @@
+"""Starts and watches the processes that a client's calls need."""

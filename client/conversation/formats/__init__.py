@@ -1,0 +1,1 @@
+"""Reads and rewrites the messages of each provider's format."""

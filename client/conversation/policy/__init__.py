@@ -1,0 +1,1 @@
+"""Decides what to fold. Pure functions of a snapshot of the request."""

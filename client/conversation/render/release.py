@@ -1,0 +1,71 @@
+"""The reply to context_release."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Literal
+
+from ctxkeep.common.errors import BadInput
+from ctxkeep.common.settings import Settings
+from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.conversation.items import Item, size
+from ctxkeep.conversation.log import Log
+from ctxkeep.conversation.policy import folding
+from ctxkeep.conversation.render import quoting
+
+Ids = Sequence[int] | Literal["all"]
+
+MOST_SECTIONS = 64
+BUDGET_SHARE = 4
+MOST_NAMED = 50
+
+UNKNOWN = Phrase("No item has the number {numbers}.", "没有编号为 {numbers} 的条目。")
+NOTHING = Phrase("There is nothing to release.", "没有可取回的内容。")
+LEFT_OUT = Phrase(
+    "No room for {count} more items; ask for them by number: {numbers}",
+    "另有 {count} 个条目放不下，请按编号取回：{numbers}",
+)
+
+
+def reply(
+    ids: Ids,
+    log: Log,
+    absent: Collection[int],
+    settings: Settings,
+    scope: str,
+    store: Callable[[Item], bool],
+) -> str:
+    """A body is cut at the cap only if `store` says that the rest can be read."""
+    language, cap = settings.language, settings.max_section_bytes
+    asked, unknown = _resolve(ids, log, absent)
+    room = MOST_SECTIONS * cap
+    if settings.context_budget:
+        room = min(room, settings.context_budget * folding.BYTES_PER_TOKEN // BUDGET_SHARE)
+    quotes: dict[int, str] = {}
+    for item in asked:
+        if room <= 0:
+            break
+        if size(text := quoting.body(item)) > cap and store(item):
+            quotes[item.number] = quoting.quote_part(item, cap, scope, language)
+        else:
+            quotes[item.number] = quoting.quote(item, text, language)
+        room -= size(quotes[item.number])
+    lines = [quoting.QUOTED(language), *map(quotes.__getitem__, sorted(quotes))] if quotes else []
+    if left := [item.number for item in asked[len(quotes) :]]:
+        lines.append(LEFT_OUT(language, count=len(left), numbers=_named(left)))
+    if unknown:
+        lines.append(UNKNOWN(language, numbers=_named(unknown)))
+    return "\n".join(lines) or NOTHING(language)
+
+
+def _resolve(ids: Ids, log: Log, absent: Collection[int]) -> tuple[list[Item], list[int]]:
+    if ids == "all":
+        newest_first = list(log.numbered.values())[::-1]
+        return sorted(newest_first, key=lambda item: item.identity not in absent), []
+    if not isinstance(ids, Sequence) or isinstance(ids, str) or {*map(type, ids)} - {int}:
+        raise BadInput(f'ids must be a list of item numbers or "all", not {ids!r:.80}')
+    numbers = dict.fromkeys(ids)
+    known = [log.numbered[number] for number in numbers if number in log.numbered]
+    return known, [number for number in numbers if number not in log.numbered]
+
+
+def _named(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers[:MOST_NAMED])) + (", …" if numbers[MOST_NAMED:] else "")

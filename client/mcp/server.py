@@ -1,0 +1,85 @@
+"""Serves the tools to an MCP host over standard input and output."""
+
+import json
+import re
+import sys
+import threading
+from collections.abc import AsyncIterator
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from ctxkeep import __version__, tools
+from ctxkeep.client import Client
+from ctxkeep.common.text.clean import scrub
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_PARALLEL_CALLS = 512
+
+
+def serve(client: Client) -> None:
+    anyio.run(_serve, client)
+
+
+async def _serve(client: Client) -> None:
+    threads = anyio.CapacityLimiter(_PARALLEL_CALLS)
+    listed = [
+        types.Tool(
+            name=tool["name"],
+            description=tool["description"],
+            input_schema=tool["parameters"],
+            annotations=types.ToolAnnotations(read_only_hint=tools.TOOLS[tool["name"]].read_only),
+        )
+        for tool in tools.definitions(client.settings.language)
+    ]
+
+    async def list_tools(*_: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=listed)
+
+    async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        cancel = threading.Event()
+        call = tools.Context(client, cancel=cancel), params.name, params.arguments or {}
+        try:
+            answer = await anyio.to_thread.run_sync(
+                lambda: tools.call(*call), abandon_on_cancel=True, limiter=threads
+            )
+        finally:
+            cancel.set()  # the SDK cancels this task, not the thread
+        content = types.TextContent(type="text", text=answer.text)
+        return types.CallToolResult(content=[content], is_error=answer.is_error)
+
+    server = Server(
+        "ctxkeep", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+    async with stdio_server(stdin=_Input(sys.stdin)) as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+class _Input(anyio.AsyncFile[str]):
+    """The SDK refuses a message with half an emoji in it, which JavaScript hosts do send."""
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        read = sys.stdin.buffer.readline
+        while data := await anyio.to_thread.run_sync(read, abandon_on_cancel=True):
+            line = data.decode(errors="replace")
+            yield _mended(line) if _SURROGATE.search(line) else line
+
+
+def _mended(line: str) -> str:
+    """Commands and paths are left to be refused: they must not be altered."""
+
+    def mend(members: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: scrub(value)
+            if isinstance(value, str) and name not in ("command", "cwd")
+            else value
+            for name, value in members.items()
+        }
+
+    try:
+        return json.dumps(json.loads(line, object_hook=mend))
+    except (ValueError, RecursionError):
+        return line

@@ -1,0 +1,1 @@
+"""What host plugins share: the channel to the host, and its sessions."""

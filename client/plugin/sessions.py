@@ -1,0 +1,106 @@
+"""The conversation core's adapter for the host's sessions. bundle/history.js reads their logs."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+import msgspec
+
+from ctxkeep.client import DEADLINE, Client
+from ctxkeep.common.deadline import Limit
+from ctxkeep.conversation.items import Item
+from ctxkeep.conversation.keeper import Surface
+from ctxkeep.conversation.render.release import Ids
+from ctxkeep.plugin.channel import Job, Json
+
+PATIENCE = 5.0  # seconds that a model request waits for the store
+# A locked store must not slow every step: after two slow plans in a row, steps go without for a
+# while, unless they bring a user's input.
+SLOW, REST = 1.0, 30.0
+_REMEMBERED = 32  # sessions; the host sends another's history again when it is next used
+_HOST_HEADROOM = 65_536
+
+
+def budget(window: int | None, max_tokens: int | None) -> int | None:
+    """The size at which the host compacts by default. Folding loses nothing, so it comes first."""
+    if not window:
+        return None
+    most, left = window * 4 // 5, window - (max_tokens or 0) - _HOST_HEADROOM
+    return min(most, left) if left > 0 else most
+
+
+class Session:
+    def __init__(self, client: Client, id: str, folder: str | None, tokens: int | None) -> None:
+        self.lock = threading.Lock()
+        self._settings = client.settings
+        self._keeper = client.keeper(
+            f"dsh:{id}",
+            foldable=["result"],
+            complete=self._complete,
+            project=folder,
+            context_budget=tokens,
+        )
+        self._job: Job  # the plan that the screener is working for
+        self._was_slow, self._rest_until = False, 0.0
+
+    def update(self, start: int, entries: list[Json]) -> bool:
+        """Take the items from `start` on. False if those before it are not here."""
+        known = self._keeper.log.items
+        if start > len(known):
+            return False
+        same = 0  # an input comes twice: before the host has logged it, and after
+        for item, entry in zip(known[start:], entries, strict=False):
+            if item.key != entry["key"]:
+                break
+            same += 1
+        self._keeper.update(msgspec.convert(entries[same:], list[Item]), start + same)
+        return True
+
+    def plan(self, state: Json, job: Job) -> Json:
+        keeper, self._job, began = self._keeper, job, time.monotonic()
+        at_input = bool(keeper.log.items) and keeper.log.items[-1].kind == "user"
+        if began < self._rest_until and not at_input:
+            return {"folds": [], "notes": []}
+        screens = at_input and self._settings.mode == "release"
+        seconds = PATIENCE + screens * self._settings.screener_timeout_ms / 1000
+        plan = keeper.plan(
+            Limit.after(seconds, job.cancel),
+            overhead=state["overhead"],
+            surface=Surface(set(state["stubbed"]), set(state["dropped"])),
+        )
+        slow = (now := time.monotonic()) - began > SLOW
+        self._rest_until = now + REST if slow and self._was_slow else 0
+        self._was_slow = slow
+        # Not only the newest note: a cancel can have kept an earlier one out of the host's log.
+        notes = {keeper.log[anchor].key: text for anchor, text in keeper.view.notes.items()}
+        settled = {*state["noted"], *state["dropped"]}
+        return {
+            "folds": [{"message": fold.item.message, "text": fold.text} for fold in plan.folds],
+            "notes": [{"anchor": k, "text": text} for k, text in notes.items() if k not in settled],
+        }
+
+    def release(self, ids: Ids, job: Job) -> str:
+        return self._keeper.release(ids, Limit.after(DEADLINE, job.cancel))
+
+    def _complete(self, prompt: str) -> str:
+        provider, model = self._settings.screener_provider, self._settings.screener_model
+        return str(self._job.ask({"prompt": prompt, "provider": provider, "model": model}))
+
+
+class Sessions:
+    def __init__(self, client: Client) -> None:
+        self._budget = client.settings.context_budget
+        self._opening = threading.Lock()
+        self._open = lru_cache(_REMEMBERED)(lambda *identity: Session(client, *identity))
+
+    @contextmanager
+    def synced(self, state: Json, job: Job) -> Iterator[Session | None]:
+        """The session, up to date and for this thread alone. None: the host must send it whole."""
+        tokens = self._budget or budget(state.get("window"), state.get("maxTokens"))
+        with self._opening:
+            session = self._open(state["id"], state.get("folder"), tokens)
+        with session.lock:
+            Limit.after(DEADLINE, job.cancel).check("another request for this session ran")
+            yield session if session.update(state["start"], state["items"]) else None

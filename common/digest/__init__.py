@@ -1,0 +1,1 @@
+"""Shortens long output. Pure functions; `kinds` lists the kinds of output that it knows."""

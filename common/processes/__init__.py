@@ -1,0 +1,1 @@
+"""Starts worker processes, watches them, and runs the loop inside each."""

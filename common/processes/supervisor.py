@@ -1,0 +1,115 @@
+"""The process that owns one client's workers.
+
+It exists so that the client's own process need not become a subreaper or take signals. It starts
+as many workers as the broker has use for, replaces dead and hung ones, ends what they leave
+behind, and takes everything with it when the client goes.
+"""
+
+import os
+import signal
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ctxkeep.common import system
+from ctxkeep.common.processes import children
+from ctxkeep.common.processes.children import Brood, Child
+from ctxkeep.common.processes.lifeline import BEAT, Lifeline
+
+if TYPE_CHECKING:
+    from ctxkeep.common.wire.envelope import Role
+
+
+class Supervisor:
+    def __init__(self, folder: str, owner: str, first: str, ceiling: int, restarts: int) -> None:
+        self._folder, self._owner, self._ceiling, self._restarts = folder, owner, ceiling, restarts
+        self._started = time.monotonic()
+        self._whole_since = self._started if restarts else 0
+        self._lifeline = Lifeline()
+        self._abandoned: deque[str] = deque(maxlen=256)
+        self._wake: Callable[[], None] = lambda: None
+        roles: tuple[Role, ...] = ("exec", "screener")
+        self._broods = {r: Brood(r, partial(self._spawn, r), int(r == first)) for r in roles}
+
+    def run(self) -> None:
+        system.adopt_orphans()
+        self._step()  # the first worker loads while this process does
+        from ctxkeep.common.transport.folder import Folder
+        from ctxkeep.common.transport.uplink import Uplink
+        from ctxkeep.common.wire.envelope import Want
+
+        self._uplink = Uplink(Folder(self._folder), self._report)
+        self._wake = self._uplink.wake
+        self._lifeline.listen(self._abandon, self._wake)
+        reported = 0.0
+        while not self._lifeline.closed.is_set():
+            self._lifeline.beat()
+            if self._step() or time.monotonic() - reported > BEAT:
+                self._report()
+                reported = time.monotonic()
+            for message, _ in self._uplink.receive(0.1):
+                if isinstance(message, Want):
+                    for role, count in message.counts.items():
+                        self._broods[role].wanted = count
+        self._uplink.close()
+        workers = self._workers()
+        children.stop(workers, patience=1.5)
+        self._sweep(workers)
+
+    def _spawn(self, role: str) -> Child:
+        argv = children.python(f"ctxkeep.workers.{role}", self._folder, self._owner)
+        child = Child(argv, self._lifeline.key, ended=lambda: self._wake())
+        for id in list(self._abandoned):
+            child.tell(id)
+        return child
+
+    def _workers(self) -> list[Child]:
+        return [child for brood in self._broods.values() for child in brood.children]
+
+    def _abandon(self, id: str) -> None:
+        self._abandoned.append(id)
+        for worker in self._workers():
+            worker.tell(id)
+
+    def _step(self) -> bool:
+        """Returns whether the set of workers changed."""
+        before, now = self._workers(), time.monotonic()
+        if gone := [child for brood in self._broods.values() for child in brood.step(now)]:
+            self._whole_since = time.monotonic()
+            self._sweep(gone)
+        return self._workers() != before
+
+    def _sweep(self, gone: list[Child]) -> None:
+        """End the commands of workers that were killed. On Windows their Job Objects did."""
+        killed = [worker for worker in gone if worker.crashed]
+        if sys.platform == "win32" or not killed:
+            return
+        for worker in killed:
+            if worker.group:
+                with suppress(OSError):
+                    os.killpg(worker.group, signal.SIGKILL)
+        spare = frozenset(worker.pid for worker in self._workers() if not worker.exited.is_set())
+        system.kill_tree(os.getpid(), spare)
+        for orphan in system.descendants(os.getpid(), spare):
+            system.reap(orphan.pid)
+
+    def _report(self) -> None:
+        from ctxkeep.common.wire.envelope import Report
+
+        now = time.monotonic()
+        workers = [report for brood in self._broods.values() for report in brood.report(now)]
+        report = Report(
+            self._owner, os.getpid(), self._started, self._restarts, self._ceiling, workers
+        )
+        report.whole_since = self._whole_since
+        self._uplink.send(report)
+
+
+if __name__ == "__main__":
+    folder, owner, first, ceiling, restarts = sys.argv[1:]
+    Supervisor(folder, owner, first, int(ceiling), int(restarts)).run()
+    os._exit(0)

@@ -1,0 +1,171 @@
+"""The loop that every worker runs.
+
+The main thread owns the connection, so cancels, heartbeats and a change of broker are dealt with
+while handlers run. Handlers run on threads that last as long as the process: a sandbox can tie a
+command's life to the thread that started it.
+"""
+
+import os
+import sys
+import threading
+import time
+import traceback
+from collections import OrderedDict, deque
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any, NoReturn
+
+import msgspec
+
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.errors import BadInput, Cancelled, Error, Unavailable
+from ctxkeep.common.processes.lifeline import Lifeline
+from ctxkeep.common.transport.folder import Folder
+from ctxkeep.common.transport.uplink import Uplink
+from ctxkeep.common.wire import envelope as protocol
+from ctxkeep.common.wire.envelope import (
+    Cancel,
+    Failure,
+    Keep,
+    Offer,
+    Reply,
+    Request,
+    Retire,
+    Role,
+    Service,
+)
+
+Handler = Callable[[Any, Limit], object]
+_LAST_JOB = 1.3  # seconds to finish in once the parent is gone
+_REMEMBERED = 4096
+_RECENT = 16
+
+
+class Worker:
+    """Started as `python -m MODULE FOLDER OWNER` by a parent that holds its lifeline.
+
+    `requests` is the union of bodies that `handle` takes; `slots` is how many at once.
+    """
+
+    def __init__(self, role: Role, slots: dict[Service, int], requests: Any) -> None:
+        self.folder, self.owner = Folder(sys.argv[1]), sys.argv[2]
+        self.keeping = False  # set by a handler, before it returns, to take no further requests
+        self._said_keeping = False
+        self._role, self._slots = role, slots
+        self._decoder = msgspec.msgpack.Decoder(requests)
+        self._lifeline = Lifeline()
+        self._uplink = Uplink(self.folder, self._greet)
+        self._running: dict[str, tuple[Request, threading.Event]] = {}
+        self._spent: OrderedDict[str, None] = OrderedDict()  # ids that must not start (again)
+        self._abandoned: deque[str] = deque()
+        self._todo: SimpleQueue[tuple[Request, bytes, Limit]] = SimpleQueue()
+        self._done: deque[tuple[Reply | Failure, bytes]] = deque()
+        self._recent: deque[tuple[float, Reply | Failure, bytes]] = deque(maxlen=_RECENT)
+
+    def serve(self, handle: Handler, finish: Callable[[], None] = lambda: None) -> NoReturn:
+        """Run until the parent goes or the broker retires this worker, then `finish` and exit."""
+        for _ in range(sum(self._slots.values())):
+            threading.Thread(target=self._work, args=(handle,), daemon=True).start()
+        self._lifeline.listen(self._abandon, self._uplink.wake)
+        while not self._lifeline.closed.is_set():
+            self._step()
+        deadline = time.monotonic() + _LAST_JOB
+        # Time for our last answers to leave, and for a request that is on its way to be refused.
+        linger = 0.05 if self._running or self._lifeline.broken else 0
+        while self._running and time.monotonic() < deadline:
+            self._abandoned.extend(self._running)
+            self._step()
+        deadline = time.monotonic() + linger
+        while time.monotonic() < deadline:
+            self._step(0.01)
+        finish()
+        self._uplink.close()
+        os._exit(0)
+
+    def _step(self, wait: float = 0.1) -> None:
+        self._lifeline.beat()
+        while self._abandoned:
+            self._cancel(self._abandoned.popleft())
+        received = self._uplink.receive(wait)
+        # A cancel that arrives together with its request overtakes it.
+        for message, body in sorted(received, key=lambda each: isinstance(each[0], Request)):
+            match message:
+                case Request():
+                    try:
+                        self._accept(message, body)
+                    except Error as refusal:
+                        self._uplink.send(Failure.of(message.id, refusal))
+                case Cancel(id):
+                    self._cancel(id)
+                case Retire():
+                    self._lifeline.closed.set()
+        while self._done:
+            answer, body = self._done.popleft()
+            self._running.pop(answer.id, None)
+            self._tell_keeping()
+            if self._role in protocol.PRIVATE:
+                self._recent.append((time.monotonic(), answer, body))
+            self._uplink.send(answer, body)
+        self._tell_keeping()
+
+    def _tell_keeping(self) -> None:
+        if self._said_keeping != (self.keeping or self._lifeline.closed.is_set()):
+            self._said_keeping = not self._said_keeping
+            self._uplink.send(Keep(self._said_keeping))
+
+    def _greet(self) -> None:
+        offer = Offer(self._role, self.owner, os.getpid(), self._slots, keeping=self._said_keeping)
+        offer.holding = [request for request, _ in self._running.values()]
+        offer.answered = [answer.id for _, answer, _ in self._recent]
+        offer.remembers_since = self._recent[0][0] if len(self._recent) == _RECENT else 0
+        self._uplink.send(offer)
+        for _, answer, body in self._recent:  # the last broker may have died with these in hand
+            self._uplink.send(answer, body)
+
+    def _abandon(self, id: str) -> None:
+        self._abandoned.append(id)
+        self._uplink.wake()
+
+    def _cancel(self, id: str) -> None:
+        if id in self._running:
+            self._running[id][1].set()
+        self._spent[id] = None
+        if len(self._spent) > _REMEMBERED:
+            self._spent.popitem(last=False)
+
+    def _accept(self, request: Request, body: bytes) -> None:
+        if self._lifeline.closed.is_set():
+            raise Unavailable("the worker is exiting")
+        if self._role in protocol.PRIVATE:
+            if (opened := protocol.unseal(self._lifeline.key, request, body)) is None:
+                raise BadInput("the request is not signed by this worker's client")
+            body = opened
+        if request.id in self._spent or request.id in self._abandoned:
+            raise Cancelled("cancelled in the queue")
+        self._cancel(request.id)  # so that it is never taken again
+        cancel = threading.Event()
+        self._running[request.id] = request, cancel
+        self._todo.put((request, body, Limit(request.deadline, cancel)))
+
+    def _work(self, handle: Handler) -> None:
+        while True:
+            self._done.append(self._answer(handle, *self._todo.get()))
+            self._uplink.wake()
+
+    def _answer(
+        self, handle: Handler, request: Request, body: bytes, limit: Limit
+    ) -> tuple[Reply | Failure, bytes]:
+        try:
+            limit.check("the request was queued")
+            try:
+                decoded = self._decoder.decode(body)
+            except protocol.MALFORMED as error:
+                raise BadInput(f"malformed request: {error}") from None
+            return Reply(request.id), protocol.encode(handle(decoded, limit))
+        except Error as error:
+            return Failure.of(request.id, error), b""
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            text = f"{error!r:.300} at {os.path.basename(place.filename)}:{place.lineno}"
+            failure = Error(f"internal error in the {self._role} worker: {text}", "unknown")
+            return Failure.of(request.id, failure), b""

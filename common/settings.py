@@ -1,0 +1,118 @@
+"""The one definition of every setting, and where values come from."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+import msgspec
+from msgspec import Meta
+
+from ctxkeep.common.errors import BadInput
+
+Language = Literal["en", "zh"]
+Count = Annotated[int, Meta(ge=0, le=10_000)]
+MAX_EXEC_WORKERS = 256
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    db_path: str = ""
+    python_path: str = ""
+    bash_path: str = ""
+    pwsh_path: str = ""
+    mask_credentials: bool = True
+    language: Language = "en"
+    truncation: Literal["smart", "head-tail"] = "smart"
+    max_output_bytes: Annotated[int, Meta(ge=1, le=1 << 32)] = 4 << 20
+    max_exec_workers: Annotated[int, Meta(ge=1, le=MAX_EXEC_WORKERS)] = 16
+    scope: Literal["project", "all"] = "project"
+
+    mode: Literal["auto", "release"] = "auto"
+    include_thinking: bool = True
+    include_tools: bool = True
+    include_replies: bool = True
+    max_thinking_items: Count = 5
+    max_tool_items: Count = 8
+    max_reply_items: Count = 5
+    toc_max_input_chars: Annotated[int, Meta(ge=1, le=10_000)] = 120
+    max_section_bytes: Annotated[int, Meta(ge=256, le=1 << 20)] = 4096
+    baseline_enabled: bool = True
+    baseline_replies: Count = 1
+    baseline_tools: Count = 2
+    screener_enabled: bool = True
+    screener_max_ids: Count = 20
+    screener_timeout_ms: Annotated[int, Meta(ge=1, le=600_000)] = 15_000
+    screener_provider: str = ""
+    screener_model: str = ""
+    screener_base_url: str = ""
+    screener_api_key_env: str = ""
+    cache_hit_price: Annotated[float, Meta(ge=0, le=1)] = 0.02
+    context_budget: Annotated[int, Meta(ge=1)] | None = None
+    verbatim_tools: tuple[str, ...] = ("read", "read_file", "view")
+
+
+def load(arguments: Mapping[str, object]) -> Settings:
+    """Arguments win over CTXKEEP_* variables, which win over config.toml."""
+    settings = Settings()
+    config = _folder("config") / "config.toml"
+    if os.path.isfile(config):
+        settings = override(settings, _read_toml(config), source=str(config))
+        if settings.db_path:
+            beside = config.parent / os.path.expanduser(settings.db_path)
+            settings = override(settings, {"db_path": beside})
+    if path := os.environ.get("DSH_LOCAL_CONTEXT_DB"):
+        settings = override(settings, {"db_path": path})
+    for name, text in os.environ.items():
+        if name.startswith("CTXKEEP_") and name != "CTXKEEP_HOME" and text:
+            key = name.removeprefix("CTXKEEP_").lower()
+            value = [part.strip() for part in text.split(",")] if key == "verbatim_tools" else text
+            settings = override(settings, {key: value}, source=name, strict=False)
+    settings = override(settings, arguments)
+    store = os.path.expanduser(settings.db_path) or _folder("data") / "store.db"
+    return override(settings, {"db_path": os.path.realpath(store)})
+
+
+def override(
+    settings: Settings, values: Mapping[str, object], *, source: str = "", strict: bool = True
+) -> Settings:
+    """A copy with `values` checked and applied. Errors name the key and its `source`."""
+    where = f" in {source}" if source else ""
+    checked = {}
+    for key, value in values.items():
+        if (kind := Settings.__annotations__.get(key)) is None:
+            raise BadInput(f"unknown setting {key!r}{where}{_suggestion(key)}")
+        plain = os.fspath(value) if isinstance(value, os.PathLike) else value
+        try:
+            checked[key] = msgspec.convert(plain, kind, strict=strict)
+        except msgspec.ValidationError as error:
+            choices = [choice for choice in get_args(kind) if isinstance(choice, str)]
+            why = f"choose from {', '.join(choices)}" if choices else error
+            raise BadInput(f"bad value {value!r} for setting {key}{where}: {why}") from None
+    return msgspec.structs.replace(settings, **checked)
+
+
+def _suggestion(key: str) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(key, Settings.__struct_fields__, n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+def _folder(use: Literal["config", "data"]) -> Path:
+    if home := os.environ.get("CTXKEEP_HOME"):
+        return Path(home).expanduser()
+    from platformdirs import PlatformDirs
+
+    folders = PlatformDirs("ctxkeep", appauthor=False)
+    return folders.user_config_path if use == "config" else folders.user_data_path
+
+
+def _read_toml(path: Path) -> dict[str, object]:
+    import tomllib
+
+    from ctxkeep.common.text.decode import decode
+
+    try:
+        return tomllib.loads(decode(path.read_bytes()) or "")
+    except (OSError, ValueError) as error:
+        raise BadInput(f"cannot read {path}: {error}") from None

@@ -1,0 +1,1 @@
+"""Pure functions on text: clean, mask, decode, and split into words."""

@@ -1,0 +1,1 @@
+"""Finds the broker and exchanges messages with it."""

@@ -1,0 +1,123 @@
+"""The cluster's folder, beside the store: how peers find the broker and earn a connection.
+
+    connection.json   where the broker listens; its time stamp is the broker's heartbeat
+    peers/            the allow-list: one empty file for each public key that may connect once
+    runs/             one empty file for each run that a repeat of its command would replace
+    broker.lock, writer.lock, broker.log
+
+Nothing in it is secret. A peer makes its own key pair and lists the public half, so only a process
+that can write here gets in.
+"""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from ctxkeep.common import system
+
+if TYPE_CHECKING:
+    import psutil
+
+
+class Address(msgspec.Struct, frozen=True):
+    """Every release must be able to read these fields."""
+
+    endpoint: str
+    public_key: str
+    protocol: int
+    release: str
+    pid: int
+    started: float  # seconds after boot: with the pid, it names one process for good
+
+    def process(self) -> "psutil.Process | None":
+        """The broker, if it is still alive."""
+        import psutil
+
+        try:
+            process = psutil.Process(self.pid)
+            same = abs(started(process) - self.started) < 2
+            return process if same and process.status() != psutil.STATUS_ZOMBIE else None
+        except psutil.Error:
+            return None
+
+
+def started(process: "psutil.Process") -> float:
+    import psutil
+
+    return process.create_time() - psutil.boot_time()
+
+
+class Folder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.connection = self.path / "connection.json"
+        self.peers = self.path / "peers"
+        self.runs = self.path / "runs"
+        self.broker_lock = self.path / "broker.lock"
+        self.writer_lock = self.path / "writer.lock"
+        self.log = self.path / "broker.log"
+
+    @classmethod
+    def of(cls, store: str) -> "Folder":
+        return cls(f"{store}.cluster")
+
+    def create(self) -> None:
+        """Raises OSError unless this process, and no other user's, can write here."""
+        system.make_private_folder(self.peers)
+        if not system.is_private(self.path):
+            raise PermissionError(f"{self.path} must belong to you and have mode 0700")
+        trial = os.urandom(32)
+        try:  # a new broker also needs room for its address
+            (self.peers / trial.hex()).write_bytes(b"" if self.connection.exists() else trial)
+        finally:
+            self.revoke(trial)
+
+    def address(self) -> Address | None:
+        try:
+            return msgspec.json.decode(self.connection.read_bytes(), type=Address)
+        except (OSError, ValueError, msgspec.MsgspecError):
+            return None
+
+    def publish(self, address: Address) -> None:
+        draft = self.connection.with_suffix(".new")
+        for stale in draft, self.connection:  # first, since on a full disk that makes the room
+            stale.unlink(missing_ok=True)
+        with draft.open("xb") as file:  # never through a link
+            file.write(msgspec.json.encode(address))
+        draft.replace(self.connection)
+
+    def may_have_run(self, key: bytes) -> bool:
+        return os.path.exists(f"{self.runs}/{key.hex()}") or not os.path.exists(self.runs)
+
+    def allow(self, public_key: bytes) -> None:
+        (self.peers / public_key.hex()).touch(mode=0o600)
+
+    def sweep_peers(self) -> None:
+        """Remove the keys of peers that died before they connected."""
+        for key in self.peers.iterdir():
+            with suppress(OSError):
+                if time.time() - key.stat().st_mtime > 60:
+                    key.unlink()
+
+    def revoke(self, public_key: bytes) -> bool:
+        """Take the key off the list. Returns whether it was there."""
+        try:
+            (self.peers / public_key.hex()).unlink()
+        except OSError:
+            return False
+        return True
+
+
+def file_size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
+
+
+def store_size(store: str) -> int:
+    return file_size(store) + file_size(f"{store}-wal")

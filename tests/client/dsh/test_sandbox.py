@@ -1,0 +1,155 @@
+"""ctx_exec under the real host's sandbox."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from dsh_host import API_KEY, bash, call, text_of
+from harness import shell_python
+
+from ctxkeep import Client, monitor
+from ctxkeep.common.deadline import Limit
+from ctxkeep.dsh.sandbox import exposed
+
+# Dials the test's own broker with what its connection file says, and skips the allow-list.
+UNLISTED_PEER = """
+from ctxkeep.common.wire import envelope as protocol
+from ctxkeep.common.wire import index as r
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.transport.link import Link
+from ctxkeep.common.transport.folder import Folder
+folder = Folder.of({store!r})
+address = folder.address()
+print("read the file:", address.endpoint.startswith("tcp://127.0.0.1:"))
+try:
+    Link(folder, address)
+except OSError as error:
+    print("listed:", error.strerror)
+folder.allow = lambda key: None
+link = Link(folder, address)
+style = r.Style(False, True, "en", [])
+run = r.Run("touch {escape}", "bash", b"", b"/bin", b"/", {{}}, 5, 99, "p", style)
+link.connected(1)
+for body in r.Forget(None, {ref!r}), run:
+    request = protocol.Request(body.service, body.service, {owner!r}, Limit.after(9).deadline)
+    link.send(request, protocol.encode(body))
+print("answer:", link.receive(1))
+link.close()
+"""
+
+
+def exec_(command, **arguments):
+    return call("ctx_exec", command=command, **arguments)
+
+
+@pytest.fixture
+def outside_tmp():
+    """Under bubblewrap a command that may write has a /tmp of its own, and would not see ours."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
+        monitor.down(f"{folder}/store.db", Limit.after(30))
+
+
+def test_in_read_only_mode_a_command_runs_but_gains_nothing(host, home):
+    host.env["DSH_PERMISSION_MODE"] = "read-only"
+    ours, theirs, write, _ = host.use(
+        exec_("env | sort"),
+        bash("env | sort"),
+        exec_("touch made"),
+        call("ctx_index", text="kept as it was"),
+    )
+    assert "DSH_SESSION_ID" in text_of(theirs)
+    assert text_of(ours) == text_of(theirs) + "[exit code: 0]"
+    assert API_KEY not in text_of(ours)
+    assert write["is_error"]
+    assert "Read-only file system" in text_of(write)
+    assert "[sandbox: the mode is read-only" in text_of(write)
+
+    (bridge,) = host.bridges()
+    (supervisor,) = (
+        p for p in bridge.children() if "ctxkeep.common.processes.supervisor" in p.cmdline()
+    )
+    with Client(host.work) as ctx:
+        (source,) = ctx.sources()
+        peer = UNLISTED_PEER.format(
+            store=str(home / "store.db"),
+            escape=host.work / "escaped",
+            ref=source.ref,
+            owner=supervisor.cmdline()[5],
+        )
+        nested = "from ctxkeep import Client; print(Client().exec('touch escaped').text)"
+        called, own_client = host.use(exec_(shell_python(peer)), exec_(shell_python(nested)))
+        assert text_of(called).splitlines() == [
+            "read the file: True",
+            "listed: Read-only file system",
+            "answer: None",
+            "[exit code: 0]",
+        ]
+        assert "cannot use the store" in text_of(own_client)
+        assert ctx.sources() == [source]
+    assert list(host.work.iterdir()) == []
+
+
+def test_a_command_writes_in_the_workspace_and_not_in_the_cluster(host, outside_tmp):
+    host.configure(dbPath=str(outside_tmp / "store.db"))
+    peers = outside_tmp / "store.db.cluster/peers"
+    inside, cluster, moved, cmd = host.use(
+        exec_("touch made"),
+        exec_(f"touch {peers}/key"),
+        exec_("touch key", cwd=str(peers)),
+        exec_("dir", language="cmd"),
+    )
+    assert not inside["is_error"]
+    assert (host.work / "made").exists()
+    assert "Read-only file system" in text_of(cluster)
+    assert "Read-only file system" in text_of(moved)
+    assert text_of(cmd).startswith("The command was not run: cmd cannot")
+
+
+def test_a_store_in_the_workspace_stops_ctx_exec_and_nothing_else(host):
+    host.configure(dbPath=str(store := host.work / "store.db"))
+    try:
+        refused, digested = map(text_of, host.use(exec_("touch made"), bash("seq 9000")))
+        assert "sandboxed commands can write to ctxkeep's store" in refused
+        assert not (host.work / "made").exists()
+        assert "stored as ref" in digested
+    finally:
+        host.stop()
+        monitor.down(str(store), Limit.after(30))
+
+
+def test_full_access_is_unconfined_and_still_hides_the_key(host):
+    host.env["DSH_PERMISSION_MODE"] = "danger-full-access"
+    (result,) = host.use(exec_(f"touch {host.root}/made; echo [$DEEPSEEK_API_KEY]"))
+    assert text_of(result) == "[]\n[exit code: 0]"
+    assert (host.root / "made").exists()
+
+
+def test_an_agent_without_the_hosts_shell_tool_gets_none_from_us(host):
+    host.rows.append({"id": "tool-bash", "disabled": True})
+    (result,) = host.use(exec_("touch made"))
+    assert text_of(result).startswith("The command was not run: the host gives this agent no shell")
+    assert not (host.work / "made").exists()
+
+
+def test_without_bubblewrap_a_command_does_not_run_unconfined(host):
+    (programs := host.root / "bin").mkdir()
+    (programs / "bash").symlink_to(shutil.which("bash"))
+    host.env |= {"PATH": str(programs), "DSH_PERMISSION_MODE": "read-only"}
+    ours, theirs = host.use(exec_(": > made"), bash(": > made"))
+    assert ours["is_error"]
+    if theirs["is_error"]:  # else the host has Landlock to fall back on
+        why = text_of(theirs).removeprefix("Error: ")
+        assert text_of(ours) == f"The command was not run: {why}"
+    assert not (host.work / "made").exists()
+
+
+def test_which_stores_a_sandbox_exposes(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ada")
+    default = "/home/ada/.local/share/ctxkeep/store.db"
+    assert not exposed(default, "/home/ada/app", private_tmp=True)
+    assert not exposed(default, "/home/ada", private_tmp=True)
+    assert exposed(default, "/home/ada/.local", private_tmp=True)
+    assert not exposed("/tmp/store.db", "/home/ada/app", private_tmp=True)
+    assert exposed(str(Path("/tmp/store.db").resolve()), "/home/ada/app", private_tmp=False)

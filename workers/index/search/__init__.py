@@ -1,0 +1,1 @@
+"""Finds stored text: ranked search, the indexes behind it, and reading by ref."""

@@ -1,0 +1,150 @@
+"""ctx_search: the exact text first, then chunks with all the terms, then those with any."""
+
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import islice
+
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.text.words import WORD
+from ctxkeep.common.wire.index import Hit, Search
+from ctxkeep.workers.index.search import snippet, tokens
+from ctxkeep.workers.index.search.passages import Finder, Passage
+from ctxkeep.workers.index.search.query import Query, any_of, parse
+
+_EXAMINED = 12  # chunks read in each pass, beyond the number of hits asked for
+_SCANNED = 500  # chunks that one substring pass goes through
+_STRAY_TERMS = 3
+
+
+class Tier(IntEnum):
+    EXACT = 0
+    ALL = 1
+    ANY = 2
+
+
+@dataclass(slots=True)
+class Candidate:
+    passage: Passage
+    text: str
+    tier: Tier
+    words: set[str] = field(default_factory=set)
+    matched_words: set[str] = field(default_factory=set)  # those on lines with a term
+
+    def repeats(self, other: "Candidate") -> bool:
+        """Like the other, numbers aside: as a whole and in the lines that were looked for."""
+        return (
+            other.tier <= self.tier
+            and _overlap(self.words, other.words) >= 0.6
+            and _overlap(self.matched_words, other.matched_words) >= 0.85
+        )
+
+
+class Shortlist:
+    def __init__(self, finder: Finder, query: Query, size: int) -> None:
+        self._finder, self._query, self._size = finder, query, size
+        self._distinct: list[Candidate] = []
+        self._repeats: list[Candidate] = []
+        self._seen: set[tuple[int, int]] = set()
+
+    def full(self, tier: Tier) -> bool:
+        return sum(found.tier <= tier for found in self._distinct) >= self._size
+
+    def gather(self, passages: Iterable[Passage], aim: Tier, at_least: Tier | None) -> None:
+        """Take passages until enough are of tier `aim`. `at_least` is what the pass proves."""
+        shapes: dict[int | None, int] = {}
+        examined = 0
+        for passage in passages:
+            if (passage.chunk, passage.end) in self._seen:
+                continue
+            shapes[passage.shape] = alike = shapes.get(passage.shape, 0) + 1
+            if passage.shape is not None and alike > self._size:
+                continue
+            self._seen.add((passage.chunk, passage.end))
+            self._add(passage, at_least)
+            examined += alike == 1 or passage.shape is None
+            if self.full(aim) or examined >= self._size + _EXAMINED:
+                return
+
+    def best(self) -> list[Candidate]:
+        """Repeats of a good hit go before weaker hits, but never take the last place from one."""
+        distinct = sorted(self._distinct, key=lambda found: found.tier)
+        repeats = sorted(self._repeats, key=lambda found: found.tier)
+        chosen = [found for found in distinct if found.tier < Tier.ANY]
+        weak = distinct[len(chosen) :]
+        good_repeats = [found for found in repeats if found.tier < Tier.ANY]
+        room = self._size - len(chosen) - (len(chosen) == 1 and bool(weak))
+        chosen += [*good_repeats[: max(0, room)], *weak, *repeats[len(good_repeats) :]]
+        return sorted(chosen[: self._size], key=lambda found: found.tier)
+
+    def _add(self, passage: Passage, at_least: Tier | None) -> None:
+        text = self._finder.texts.between(passage.source, passage.start, passage.end)
+        folded, roots = text.casefold(), [term.root for term in self._query.terms]
+        with_title = f"{tokens.title(passage.title, passage.heading).casefold()}\0{folded}"
+        if self._query.needle in with_title:
+            tier = Tier.EXACT
+        elif at_least is None:
+            tier = Tier.ALL if all(root in with_title for root in roots) else Tier.ANY
+        else:
+            tier = at_least
+        found = Candidate(passage, text, tier)
+        for line in folded.split("\n"):
+            words = set(filter(str.isalpha, WORD.findall(line)))
+            found.words |= words
+            if any(root in line for root in roots):
+                found.matched_words |= words
+        for held in self._distinct, self._repeats:  # the same chunk, found again with more text
+            if any(other.passage.chunk == passage.chunk and other.tier <= tier for other in held):
+                return
+            held[:] = [other for other in held if other.passage.chunk != passage.chunk]
+        repeated = any(found.repeats(other) for other in self._distinct)
+        (self._repeats if repeated else self._distinct).append(found)
+
+
+def search(db: sqlite3.Connection, request: Search, limit: Limit) -> list[Hit]:
+    query = parse(request.query)
+    row = db.execute("SELECT id FROM projects WHERE path = ?", (request.project,)).fetchone()
+    if row is None and request.project is not None:
+        return []
+    finder = Finder(db, row[0] if row else None, limit)
+    shortlist = Shortlist(finder, query, request.limit)
+    _gather(shortlist, finder, query)
+    return [_hit(found, query, request.full) for found in shortlist.best()]
+
+
+def _gather(shortlist: Shortlist, finder: Finder, query: Query) -> None:
+    """Each pass runs only if the ones before it left room."""
+    one_word = [term.match for term in query.terms] == [f"({query.phrase})"]
+    if query.phrase and (one_word or finder.may_contain(query.needle)):
+        shortlist.gather(finder.ranked(query.phrase), Tier.EXACT, Tier.ALL if one_word else None)
+    if not shortlist.full(Tier.EXACT):
+        shortlist.gather(islice(finder.containing(query.needle), _SCANNED), Tier.EXACT, None)
+    if one_word or shortlist.full(Tier.ALL):
+        return
+    known = [term for term in query.terms if finder.has_word(term.match)]
+    # A term that is no word of the text may still be inside one, or be punctuation.
+    strays = [term for term in query.terms if term not in known]
+    if known and not strays:
+        shortlist.gather(
+            finder.ranked(" AND ".join(term.match for term in known)), Tier.ALL, Tier.ALL
+        )
+    if len(known) > (0 if strays else 1) and not shortlist.full(Tier.ALL):
+        shortlist.gather(finder.ranked(any_of(known)), Tier.ANY, None if strays else Tier.ANY)
+    for term in strays[:_STRAY_TERMS]:
+        telling = len(term.literal) > 2 or not (term.literal.isascii() and term.literal.isalnum())
+        if telling and term.literal != query.needle and not shortlist.full(Tier.ALL):
+            shortlist.gather(islice(finder.containing(term.literal), _SCANNED), Tier.ALL, None)
+
+
+def _hit(found: Candidate, query: Query, full: bool) -> Hit:
+    passage, text = found.passage, found.text
+    start, end, matches = snippet.choose(text, query, full)
+    title = tokens.title(passage.title, passage.heading)
+    return Hit(
+        title, text[start:end], passage.ref, passage.line + text.count("\n", 0, start), matches
+    )
+
+
+def _overlap(a: set[str], b: set[str]) -> float:
+    return len(a & b) / len(a | b) if a or b else 1

@@ -1,0 +1,76 @@
+"""What a query asks for. Nothing in it is syntax: all of it reaches FTS5 inside quotes."""
+
+import re
+from typing import NamedTuple
+
+from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.clean import clean_document
+from ctxkeep.common.text.words import (
+    STOP_WORDS,
+    UNSPACED,
+    UNSPACED_RUN,
+    WORD,
+    bigrams,
+    parts,
+    stem,
+)
+from ctxkeep.workers.index.search.tokens import spaced
+
+_MAX_TERMS = 64
+_TERM = re.compile(f"[{UNSPACED}]+|[^\\s{UNSPACED}\u3000-\u303f\uff00-\uff0f\uff1a-\uff20]+")
+_ASKING = re.compile("为什么|什么|哪些|哪个|哪里|多少|怎么|如何|是否|[哪谁吗呢]")
+_WRAPPING = "\"'`“”‘’()[]{}.,;:!?"
+
+
+class Term(NamedTuple):
+    match: str  # an FTS5 expression; empty for a term such as `->`, which has no word
+    literal: str  # case-folded
+    root: str  # what all forms of it contain
+
+    @property
+    def unspaced(self) -> bool:
+        return bool(UNSPACED_RUN.match(self.literal))
+
+
+class Query(NamedTuple):
+    needle: str  # all of it, case-folded
+    phrase: str  # its words in their order, as an FTS5 expression; may be empty
+    terms: list[Term]
+
+
+def parse(text: str) -> Query:
+    if not (text := clean_document(text).strip()):
+        raise BadInput("the query is empty")
+    terms: list[Term] = []
+    for found in _TERM.findall(_ASKING.sub(" ", text)) or _TERM.findall(text):
+        if UNSPACED_RUN.match(found):
+            terms += [Term(_quoted([pair]), pair, pair) for pair in bigrams(found)]
+        elif word := re.sub("['’]s$", "", found.strip(_WRAPPING)):
+            terms.append(_term(word))
+    telling = [term for term in terms if term.literal not in STOP_WORDS]
+    phrase = _quoted(WORD.findall(spaced(text))[:_MAX_TERMS])
+    return Query(text.casefold(), phrase, list(dict.fromkeys(telling or terms))[:_MAX_TERMS])
+
+
+def any_of(terms: list[Term]) -> str:
+    """An FTS5 expression. Single characters of bigrams count in the ranking, but make no hit."""
+    either = " OR ".join(term.match for term in terms)
+    if not any(term.unspaced for term in terms):
+        return either
+    finer = [f'"{character}"' for term in terms if term.unspaced for character in term.literal]
+    finer += [term.match for term in terms if not term.unspaced]
+    return f"({either}) AND ({' OR '.join(dict.fromkeys(finer))})"
+
+
+def _term(word: str) -> Term:
+    """`user_name`, `userName` and `username` are spellings of one another."""
+    literal, words = word.casefold(), WORD.findall(word)
+    pieces = [piece for whole in words for piece in parts(whole)]
+    spellings = [words, pieces, ["".join(words)]] if "".join(words).isalpha() else [words]
+    match = " OR ".join(dict.fromkeys(map(_quoted, spellings)))
+    root = stem(literal)  # which may end in a letter of its own: "copy" gives "copi"
+    return Term(f"({match})" if words else "", literal, root if root in literal else root[:-1])
+
+
+def _quoted(words: list[str]) -> str:
+    return f'"{" ".join(words)}"' if words else ""

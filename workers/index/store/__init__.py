@@ -1,0 +1,1 @@
+"""The database: its file, its format, and the records of what users stored."""

@@ -1,0 +1,237 @@
+"""The file: one writing connection, read-only ones for lookups, and errors that name it."""
+
+import math
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from pathlib import Path
+
+import filelock
+import zstandard
+
+from ctxkeep.common import system
+from ctxkeep.common.deadline import Limit
+from ctxkeep.common.errors import StoreError
+from ctxkeep.common.transport.folder import Folder, file_size, store_size
+from ctxkeep.workers.index.store import schema
+
+_WAL_LIMIT = 32 << 20
+_LOCKED = 1.5  # seconds to wait for another program's lock
+_NOT_DAMAGE = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_NOMEM,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_READONLY,
+}
+_SUFFIXES = ("", "-wal", "-shm")
+
+
+class Database:
+    """Opened on first use, and again after a failure, so that a repaired store just works."""
+
+    def __init__(self, path: Path, folder: Folder, refusal: str = "") -> None:
+        self.path = path
+        self.waiting: set[int] = set()  # threads in line for the writing connection
+        self.folder, self._refusal = folder, refusal
+        # Two writers, even one of them about to die, can corrupt the WAL of older SQLite versions.
+        self._sole_writer = filelock.FileLock(folder.writer_lock, mode=0o600, thread_local=False)
+        self._turn = threading.RLock()
+        self._writer: sqlite3.Connection | None = None
+        self._readers: list[sqlite3.Connection] = []
+        self._inode = 0
+        self._locked_out = -math.inf
+
+    @contextmanager
+    def writing(self, *, transaction: bool = True) -> Iterator[sqlite3.Connection]:
+        """When the block ends without an error, its changes survive the death of any process."""
+        with self._my_turn(), self._named_errors():
+            db = self._open()
+            try:
+                if transaction:
+                    self._begin(db)
+                yield db
+                db.commit()
+            finally:
+                db.rollback()
+            self._check_in_place()
+            if file_size(f"{self.path}-wal") > _WAL_LIMIT:
+                self.empty_wal(db, patience=0.2)
+
+    @contextmanager
+    def reading(self, limit: Limit) -> Iterator[sqlite3.Connection]:
+        """One snapshot, in which queries stop when the limit is reached."""
+        with self._named_errors():
+            if self._writer is None or not self._in_place():
+                with self._my_turn():
+                    self._open()
+            pool = self._readers
+            try:
+                db = pool.pop()
+            except IndexError:
+                db = self._connect("ro")
+            db.set_progress_handler(lambda: limit.cancelled or limit.left <= 0, 200_000)
+            try:
+                db.execute("BEGIN")
+                yield db
+            except sqlite3.OperationalError:
+                limit.check("reading the store")
+                raise
+            finally:
+                db.rollback()
+                pool.append(db) if pool is self._readers else db.close()
+
+    def empty_wal(self, db: sqlite3.Connection, patience: float) -> bool:
+        with _waiting(db, patience):
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def size(self) -> int:
+        return store_size(str(self.path))
+
+    def set_aside(self) -> str:
+        """Rename the file, so that the next use starts an empty store. Returns its new name."""
+        with self._my_turn(), self._named_errors():
+            self._claim()
+            self.close()
+            aside = f"{self.path}.damaged-{time.strftime('%Y%m%d-%H%M%S')}"
+            for suffix in _SUFFIXES:
+                with suppress(FileNotFoundError):
+                    os.rename(f"{self.path}{suffix}", aside + suffix)
+            return aside
+
+    def close(self) -> None:
+        with self._my_turn():
+            readers, self._readers = self._readers, []
+            while readers:
+                readers.pop().close()
+            if self._writer:
+                self._writer.close()
+                self._writer = None
+
+    def _begin(self, db: sqlite3.Connection) -> None:
+        """Writes that queued behind a wait for another program's lock do not each wait again."""
+        again = time.monotonic() - self._locked_out < _LOCKED
+        try:
+            with _waiting(db, 0) if again else nullcontext():
+                db.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            self._locked_out = time.monotonic()
+            raise
+
+    @contextmanager
+    def _my_turn(self) -> Iterator[None]:
+        self.waiting.add(threading.get_ident())
+        with self._turn:
+            self.waiting.discard(threading.get_ident())
+            yield
+
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, zstandard.ZstdError) as error:
+            sound = getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE
+            remedy = "" if sound else "; run `ctxkeep doctor`"
+            raise StoreError(f"{self.path}: {error}{remedy}") from None
+        except OSError as error:
+            if isinstance(error, TimeoutError):  # our own DeadlineExceeded is one
+                raise
+            raise StoreError(f"{self.path}: {error.strerror}") from None
+
+    def _claim(self) -> None:
+        if self._refusal:
+            raise StoreError(self._refusal)
+        if not self._sole_writer.is_locked:
+            try:
+                self._sole_writer.acquire(timeout=2, poll_interval=0.01)
+            except filelock.Timeout:
+                raise StoreError(f"{self.path} is held by another index worker") from None
+
+    def _open(self) -> sqlite3.Connection:
+        if self._writer:
+            self._check_in_place()
+            return self._writer
+        self._claim()
+        if not file_size(str(self.path)):
+            self._create()
+        self._recognise()
+        db = self._connect("rw")
+        try:
+            db.execute("SELECT count(*) FROM sqlite_master").fetchall()
+            db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+                "PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000;"
+                f"PRAGMA journal_size_limit = {_WAL_LIMIT // 2}; SELECT 1 FROM projects LIMIT 1;"
+            )
+            for suffix in _SUFFIXES:
+                system.make_private(Path(f"{self.path}{suffix}"))
+        except BaseException:
+            db.close()
+            raise
+        self._inode, self._writer = self.path.stat().st_ino, db
+        return db
+
+    def _create(self) -> None:
+        """Built aside and moved in, so that the file is never half a store."""
+        draft = self.folder.path / "new.db"
+        draft.unlink(missing_ok=True)
+        with closing(sqlite3.connect(draft)) as db:
+            db.executescript(
+                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; BEGIN;"
+                f"PRAGMA application_id = {schema.APPLICATION_ID};"
+                f"PRAGMA user_version = {schema.FORMAT}; {schema.RECORDS}"
+                + "".join(f"{sql};" for table in schema.INDEX.values() for sql in table)
+                + "COMMIT;"
+            )
+        for suffix in _SUFFIXES[1:]:
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+        draft.replace(self.path)
+
+    def _recognise(self) -> None:
+        """Read the header ourselves: SQLite may write to a file merely by opening it."""
+        with self.path.open("rb") as file:
+            header = file.read(100)
+        if not header.startswith(b"SQLite format 3\0"):
+            raise StoreError(f"{self.path} is damaged or not a database; run `ctxkeep doctor`")
+        if int.from_bytes(header[68:72]) != schema.APPLICATION_ID:
+            raise StoreError(f"{self.path} is another program's database; choose another dbPath")
+        if (found := int.from_bytes(header[60:64])) != schema.FORMAT:
+            raise StoreError(f"{self.path} has store format {found}; upgrade ctxkeep to open it")
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        db = sqlite3.connect(
+            f"{self.path.as_uri()}?mode={mode}",
+            uri=True,
+            timeout=_LOCKED,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        db.execute("PRAGMA temp_store = MEMORY")  # no stored text in the system's temporary folder
+        return db
+
+    def _in_place(self) -> bool:
+        try:
+            return self.path.stat().st_ino == self._inode
+        except OSError:
+            return False
+
+    def _check_in_place(self) -> None:
+        if not self._in_place():
+            self.close()
+            raise StoreError(f"{self.path} was removed or replaced while in use")
+
+
+@contextmanager
+def _waiting(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+    """Wait this long for a lock, in the place of the usual time."""
+    db.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {int(_LOCKED * 1000)}")

@@ -1,1 +1,0 @@
-"""Pure functions on text that several roles need."""
