@@ -13,8 +13,9 @@ import time
 from pathlib import Path
 from statistics import median
 
-from ctxkeep import Client, monitor
-from ctxkeep.common.deadline import Limit
+from ctxkeep import Client
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 
 STEPS = 50
 
@@ -56,7 +57,7 @@ def main():
             print("   items   first, ms    next, ms  next/first   next/JSON")
             for size in items // 10, items:
                 measure(ctx, size)
-        monitor.down(ctx.settings.db_path, Limit.after(30))
+        shutdown.down(ctx.settings.db_path, Deadline.after(30))
 
 
 if __name__ == "__main__":

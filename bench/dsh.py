@@ -19,8 +19,8 @@ import tempfile
 from itertools import takewhile
 from pathlib import Path
 
-from ctxkeep import monitor
-from ctxkeep.common.deadline import Limit
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.output.capture import LONGEST_REPLY
 from ctxkeep.dsh.profile import Profile
 
@@ -89,7 +89,7 @@ def run(prepare):
                     seen += [line in results(request)[-1]] if line else []
         finally:
             host.stop()
-            monitor.down(store, Limit.after(30))
+            shutdown.down(store, Deadline.after(30))
         return host.model, seen
 
 

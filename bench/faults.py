@@ -25,8 +25,9 @@ import psutil
 from rig import scratch
 
 import ctxkeep
-from ctxkeep import Client, monitor
-from ctxkeep.common.deadline import Limit
+from ctxkeep import Client
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 
 MODULES = {
     "broker": "ctxkeep.broker",
@@ -164,7 +165,7 @@ def main() -> int:
                 enough.set()
         print(f"{done.total()} faults:", dict(sorted(done.items())))
         faults = audit(project) | {"clients crashed": sum(bool(p.exitcode) for p in clients)}
-        monitor.down(f"{home}/store.db", Limit.after(60))
+        shutdown.down(f"{home}/store.db", Deadline.after(60))
         faults["processes left"] = len(psutil.wait_procs(members(home), timeout=10)[1])
         with closing(sqlite3.connect(f"{home}/store.db")) as db:
             db.execute("INSERT INTO words (words) VALUES ('integrity-check')")

@@ -13,8 +13,9 @@ from typing import Any
 import psutil
 from rig import cluster, in_turn, pss, sampling, scratch, timed, until_indexed
 
-from ctxkeep import Client, monitor
-from ctxkeep.common.deadline import Limit
+from ctxkeep import Client
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 
 
 class Host:
@@ -66,7 +67,7 @@ def ctxkeep(outputs: list[bytes], queries: list[str]) -> dict[str, float]:
             processes=lambda: [psutil.Process(host.server.pid), *cluster(ctx)],
         )
         host.close()
-        monitor.down(ctx.settings.db_path, Limit.after(60))
+        shutdown.down(ctx.settings.db_path, Deadline.after(60))
         return figures | {"disk bytes per byte": ctx.status().store_bytes / sum(map(len, outputs))}
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import psutil
 
-from ctxkeep import Client, monitor
-from ctxkeep.common.deadline import Limit
+from ctxkeep import Client
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 
 
 @contextmanager
@@ -25,7 +26,7 @@ def scratch() -> Iterator[Path]:
         try:
             yield project
         finally:
-            monitor.down(str(folder / "home" / "store.db"), Limit.after(120))
+            shutdown.down(str(folder / "home" / "store.db"), Deadline.after(120))
 
 
 def timed(action: Callable[..., object], *arguments: object) -> float:

@@ -20,8 +20,9 @@ import over_mcp
 from plain import Plain
 from rig import cluster, in_turn, p95, pss, sampling, scratch, timed, until_indexed
 
-from ctxkeep import Client, monitor
-from ctxkeep.common.deadline import Limit
+from ctxkeep import Client
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 
 OUTPUTS = 8  # of 4 MB each
 Queries = dict[str, list[str]]
@@ -131,7 +132,7 @@ def storing_and_search(outputs: list[bytes], queries: Queries) -> dict[str, floa
         costs["Time to search"] = ours / theirs
         for kind, (ours, theirs) in by_kind.items():
             show(f"  {kind}", ours / theirs, "x plain's time", versus(ours, theirs))
-        monitor.down(ctx.settings.db_path, Limit.after(60))
+        shutdown.down(ctx.settings.db_path, Deadline.after(60))
         on_disk = ctx.status().store_bytes / size
         show("disk", on_disk, "bytes per byte", f"plain {plain.size() / size:.2f}")
         return costs | {"Bytes on disk": on_disk * size / plain.size()}

@@ -10,17 +10,18 @@ from ctxkeep.common.errors import Unavailable
 
 
 def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = False) -> None:
+    """Take the broker's lock and serve until it is time to exit."""
     import logging
 
     import filelock
 
     from ctxkeep.broker.server import IDLE_EXIT, Server
-    from ctxkeep.common.transport.folder import Folder
+    from ctxkeep.common.transport.folder import ClusterFolder
 
     os.umask(0o077)
     logging.raiseExceptions = False  # a full disk must not stop the routing
     _allow_many_files()
-    folder = Folder(folder_path)
+    folder = ClusterFolder(folder_path)
     lock = filelock.FileLock(folder.broker_lock, mode=0o600)
     try:
         lock.acquire(timeout=0.2, poll_interval=0.02)
@@ -40,7 +41,7 @@ def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = F
 
 
 def _allow_many_files() -> None:
-    """Each worker and each call in progress is a connection; macOS starts with room for 256."""
+    """Raise the limit on open files: each worker and each call is a connection."""
     if sys.platform != "win32":
         import resource
 

@@ -3,25 +3,16 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 
-from msgspec import Struct
+from ctxkeep.common import errors
+from ctxkeep.common.wire.status import BUCKETS, Latency
 
-BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 600.0)
 _SAMPLES = 1024
 _MAX_COUNTERS = 256
 
 
-class Latency(Struct):
-    """Seconds from arrival to answer. The percentiles cover the latest 1,024 requests."""
-
-    count: int
-    total: float
-    p50: float
-    p95: float
-    p99: float
-    buckets: list[int]  # requests in each of BUCKETS, then those above the last
-
-
 class Meter:
+    """Collects the counters and latencies that `status` shows."""
+
     def __init__(self) -> None:
         self._counters: Counter[tuple[str, str]] = Counter()
         self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_SAMPLES))
@@ -34,7 +25,7 @@ class Meter:
 
     def observe(self, service: str, result: str, seconds: float) -> None:
         if result != "ok":
-            self.count("failures", result)
+            self.count("failures", errors.family(result))
         self._recent[service].append(seconds)
         self._buckets[service][bisect_left(BUCKETS, seconds)] += 1
         self._totals[service] += seconds

@@ -3,81 +3,109 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ctxkeep.broker.queues import Job
-from ctxkeep.common.wire.envelope import PRIVATE, Claim, Offer, Report, Role, Service
+from ctxkeep.broker.queues import PendingRequest
+from ctxkeep.common.wire.envelope import (
+    PRIVATE,
+    RecoverRequest,
+    Register,
+    Role,
+    Service,
+    SupervisorReport,
+)
 
 IDLE_WORKER = 60.0
 
 
 @dataclass(slots=True)
-class Member:
+class WorkerRecord:
+    """A connected worker, and the requests that it is working on."""
+
     peer: bytes
-    offer: Offer
+    registration: Register
     idle_since: float
-    jobs: dict[str, Job] = field(default_factory=dict)
+    requests: dict[str, PendingRequest] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
-class Crew:
-    """One client's supervisor."""
+class SupervisorRecord:
+    """One client's supervisor, with its latest report and the pool sizes that it was given."""
 
     peer: bytes
-    report: Report
+    report: SupervisorReport
     heard: float
     wanted: dict[Role, int] = field(default_factory=dict)
 
 
 class Roster:
+    """Every connected worker and supervisor."""
+
     def __init__(self) -> None:
-        self.workers: dict[bytes, Member] = {}
-        self.crews: dict[str, Crew] = {}  # by client
+        self.workers: dict[bytes, WorkerRecord] = {}
+        self.supervisors: dict[str, SupervisorRecord] = {}  # by client
         self.ceiling: int | None = None  # over every client's own
 
-    def of(self, owner: str, role: str) -> list[Member]:
-        return [m for m in self.workers.values() if m.offer.owner == owner and m.offer.role == role]
+    def of(self, owner: str, role: str) -> list[WorkerRecord]:
+        return [
+            m
+            for m in self.workers.values()
+            if m.registration.owner == owner and m.registration.role == role
+        ]
 
-    def serving(self, owner: str, role: str) -> list[Member]:
-        return [member for member in self.of(owner, role) if not member.offer.keeping]
+    def serving(self, owner: str, role: str) -> list[WorkerRecord]:
+        """A client's workers of one role that take requests."""
+        return [
+            worker for worker in self.of(owner, role) if not worker.registration.holds_background
+        ]
 
     def ceiling_of(self, owner: str, role: str) -> int:
-        crew = self.crews.get(owner)
-        return 1 if role != "exec" else self.ceiling or (crew.report.ceiling if crew else 1)
+        """How many workers of one role may serve a client at once."""
+        supervisor = self.supervisors.get(owner)
+        return (
+            1
+            if role != "exec"
+            else self.ceiling or (supervisor.report.ceiling if supervisor else 1)
+        )
 
-    def staffing(
-        self, crew: Crew, queued: Mapping[Service, int], now: float
-    ) -> tuple[dict[Role, int], list[Member]]:
+    def pool_sizes(
+        self, supervisor: SupervisorRecord, queued: Mapping[Service, int], now: float
+    ) -> tuple[dict[Role, int], list[WorkerRecord]]:
         """How many processes of each role to keep running, and which workers to retire."""
-        owner, spare = crew.report.owner, []
+        owner, spare = supervisor.report.owner, []
         wanted: dict[Role, int] = {}
         for role in PRIVATE:
             serving, ceiling = self.serving(owner, role), self.ceiling_of(owner, role)
-            idle = [member for member in serving if not member.jobs]
-            used = crew.wanted.get(role) or any(c.role == role for c in crew.report.children)
+            idle = [worker for worker in serving if not worker.requests]
+            used = supervisor.wanted.get(role) or any(
+                c.role == role for c in supervisor.report.children
+            )
             demand = len(serving) - len(idle) + queued.get(role, 0)
             needed = min(ceiling, max(demand, 1 if used else 0))
             size = len(serving)
-            for member in reversed(idle):
-                if size > (needed if now - member.idle_since > IDLE_WORKER else ceiling):
-                    spare.append(member)
+            for worker in reversed(idle):
+                if size > (needed if now - worker.idle_since > IDLE_WORKER else ceiling):
+                    spare.append(worker)
                     size -= 1
-            keeping = len(self.of(owner, role)) - len(serving)
-            wanted[role] = max(needed, min(size, ceiling)) + keeping
+            holds_background = len(self.of(owner, role)) - len(serving)
+            wanted[role] = max(needed, min(size, ceiling)) + holds_background
         return wanted, spare
 
-    def never_took(self, claim: Claim) -> bool:
+    def never_took(self, recovery: RecoverRequest) -> bool:
         """Whether it is certain that no worker took a request from the broker before this one.
 
         It is when every worker that could have is still alive, has left that broker for this one,
         and remembers back to when the request was sent.
         """
-        crew = self.crews.get(claim.owner)
-        if crew is None or not crew.report.whole_since < claim.sent:
+        supervisor = self.supervisors.get(recovery.owner)
+        if supervisor is None or not supervisor.report.last_exit < recovery.sent:
             return False
-        offers = {m.offer.pid: m.offer for m in self.of(claim.owner, claim.service)}
+        registrations = {
+            m.registration.pid: m.registration for m in self.of(recovery.owner, recovery.service)
+        }
         return all(
-            (offer := offers.get(child.pid or 0))
-            and offer.remembers_since < claim.sent
-            and claim.id not in [*offer.answered, *(request.id for request in offer.holding)]
-            for child in crew.report.children
-            if child.role == claim.service
+            (registration := registrations.get(child.pid or 0))
+            and registration.remembers_since < recovery.sent
+            and recovery.id
+            not in [*registration.answered, *(request.id for request in registration.running)]
+            for child in supervisor.report.children
+            if child.role == recovery.service
         )

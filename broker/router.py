@@ -6,178 +6,199 @@ Messages to send pile up in `outbox`, and things worth logging in `events`.
 from collections import deque
 
 from ctxkeep.broker.meter import Meter
-from ctxkeep.broker.queues import FairQueue, Job
-from ctxkeep.broker.roster import Crew, Member, Roster
+from ctxkeep.broker.queues import FairQueue, PendingRequest
+from ctxkeep.broker.roster import Roster, SupervisorRecord, WorkerRecord
 from ctxkeep.common.errors import BadInput, Busy, Cancelled, DeadlineExceeded, Error, Unavailable
 from ctxkeep.common.wire.envelope import (
     PRIVATE,
     Cancel,
     ChildReport,
-    Claim,
-    Count,
+    CountEvent,
     Failure,
-    Keep,
+    HoldingBackground,
     Message,
-    Offer,
     Ping,
+    RecoverRequest,
+    Register,
     Reply,
-    Report,
     Request,
     Retire,
     Service,
-    Want,
+    SetPoolSize,
+    SupervisorReport,
 )
 
 MAX_QUEUED = 512  # for each client and service
 MAX_QUEUED_BYTES = 128 << 20
-CLAIM_GRACE = 5.0  # time for the worker of a claimed request to find this broker
-_UNCLAIMED = 4096
+RECOVERY_GRACE = 5.0  # time for the worker of a claimed request to find this broker
+_UNDELIVERED = 4096
 
 Pool = tuple[Service, str]
 
 
 def pool_of(service: Service, owner: str) -> Pool:
+    """The queue for a request: a client's own for a private service, else a shared one."""
     return service, owner if service in PRIVATE else ""
 
 
 class Router:
+    """Queues requests, hands them to workers, and passes the answers back."""
+
     def __init__(self, now: float) -> None:
         self.outbox: deque[tuple[bytes, Message, bytes]] = deque()
         self.events: list[dict[str, object]] = []
         self.meter = Meter()
-        self.jobs: dict[str, Job] = {}
+        self.requests: dict[str, PendingRequest] = {}
         self.queues: dict[Pool, FairQueue] = {}
         self.roster = Roster()
         self.draining = False
         self._started = self.last_request = now
         self._queued_bytes = 0
-        self._claims: dict[str, tuple[bytes, Claim, float]] = {}
-        self._unclaimed: dict[str, tuple[Reply | Failure, bytes]] = {}
+        self._recoveries: dict[str, tuple[bytes, RecoverRequest, float]] = {}
+        self._undelivered: dict[str, tuple[Reply | Failure, bytes]] = {}
 
     def receive(self, peer: bytes, message: Message, body: bytes, now: float) -> None:
-        member = self.roster.workers.get(peer)
+        """Take in one message from a peer."""
+        worker = self.roster.workers.get(peer)
         match message:
             case Request():
-                self._enqueue(Job(message, body, peer, now), now)
-            case Reply() | Failure() if member:
-                member.idle_since = now
-                self._answer(message, body, member.jobs.pop(message.id, None), now)
-            case Cancel(id) if job := self.jobs.get(id):
-                if job.worker:
-                    self.outbox.append((job.worker, message, b""))
+                self._enqueue(PendingRequest(message, body, peer, now), now)
+            case Reply() | Failure() if worker:
+                worker.idle_since = now
+                self._answer(message, body, worker.requests.pop(message.id, None), now)
+            case Cancel(id) if pending := self.requests.get(id):
+                if pending.worker:
+                    self.outbox.append((pending.worker, message, b""))
                 else:
-                    self._drop(job, Cancelled("cancelled in the queue"), now)
-            case Claim(id) if id in self._unclaimed:
-                self.outbox.append((peer, *self._unclaimed.pop(id)))
-            case Claim(id):
-                self._claims[id] = peer, message, now
-            case Offer() if not member:
-                member = self.roster.workers[peer] = Member(peer, message, now)
-                for request in message.holding:
-                    if request.id not in self.jobs:
-                        job = Job(request, b"", None, now, peer, now)
-                        self.jobs[request.id] = member.jobs[request.id] = job
-            case Keep(keeping) if member:
-                member.offer.keeping, member.idle_since = keeping, now
-                self._staff(member.offer.owner, now)
-            case Report(owner):
-                crew = self.roster.crews.get(owner)
-                wanted = crew.wanted if crew and crew.peer == peer else {}
-                self.roster.crews[owner] = Crew(peer, message, now, wanted)
+                    self._drop(pending, Cancelled("cancelled in the queue"), now)
+            case RecoverRequest(id) if id in self._undelivered:
+                self.outbox.append((peer, *self._undelivered.pop(id)))
+            case RecoverRequest(id):
+                self._recoveries[id] = peer, message, now
+            case Register() if not worker:
+                worker = self.roster.workers[peer] = WorkerRecord(peer, message, now)
+                for request in message.running:
+                    if request.id not in self.requests:
+                        pending = PendingRequest(request, b"", None, now, peer, now)
+                        self.requests[request.id] = worker.requests[request.id] = pending
+            case HoldingBackground(holds_background) if worker:
+                worker.registration.holds_background, worker.idle_since = holds_background, now
+                self._resize_pools(worker.registration.owner, now)
+            case SupervisorReport(owner):
+                supervisor = self.roster.supervisors.get(owner)
+                wanted = supervisor.wanted if supervisor and supervisor.peer == peer else {}
+                self.roster.supervisors[owner] = SupervisorRecord(peer, message, now, wanted)
                 self.cannot_start(owner, message.children, now)
-                self._staff(owner, now)
-            case Count(name, reason):
+                self._resize_pools(owner, now)
+            case CountEvent(name, reason):
                 self.meter.count(name, reason)
 
     def dispatch(self, now: float) -> None:
-        """Call once all that has arrived is received, so that a cancel overtakes its request."""
+        """Hand queued requests to workers that have room.
+
+        Call this once all that has arrived is received, so that a cancel overtakes its request.
+        """
         for pool, queue in list(self.queues.items()):
-            for member in self.roster.workers.values():
-                if pool_of(pool[0], member.offer.owner) == pool and not member.offer.keeping:
-                    self._fill(pool, queue, member, now)
+            for worker in self.roster.workers.values():
+                if (
+                    pool_of(pool[0], worker.registration.owner) == pool
+                    and not worker.registration.holds_background
+                ):
+                    self._fill(pool, queue, worker, now)
             if not queue:
                 del self.queues[pool]
             elif pool[1]:
-                self._staff(pool[1], now)
+                self._resize_pools(pool[1], now)
 
     def tick(self, now: float) -> None:
-        for job in [job for queue in self.queues.values() for job in queue]:
-            if not job.request.deadline > now:
-                self._drop(job, _expired(job), now)
-        for id, (_, claim, since) in list(self._claims.items()):
-            if id in self.jobs:
+        """Do what time alone calls for: expire requests, settle recoveries and resize pools."""
+        for pending in [pending for queue in self.queues.values() for pending in queue]:
+            if not pending.request.deadline > now:
+                self._drop(pending, _expired(pending), now)
+        for id, (_, recovery, since) in list(self._recoveries.items()):
+            if id in self.requests:
                 continue
-            if claim.sent < self._started and self.roster.never_took(claim):
+            if recovery.sent < self._started and self.roster.never_took(recovery):
                 lost = Unavailable("the broker died with the request, which was not started")
                 self._answer(Failure.of(id, lost), b"", None, now)
-            elif now - since > CLAIM_GRACE:
+            elif now - since > RECOVERY_GRACE:
                 lost = Unavailable("the broker died with the request: outcome unknown", "unknown")
                 self._answer(Failure.of(id, lost), b"", None, now)
-        for owner in self.roster.crews:
-            self._staff(owner, now)
+        for owner in self.roster.supervisors:
+            self._resize_pools(owner, now)
 
     def gone(self, peer: bytes, now: float, undelivered: Message | None = None) -> None:
-        """A send to `peer` failed. Requests that never left can wait for another worker."""
+        """Forget a peer that a send failed to reach, and fail the requests that it was working on.
+
+        Those that never left the broker go back into their queue.
+        """
         unsent = [undelivered, *(message for to, message, _ in self.outbox if to == peer)]
-        if member := self.roster.workers.pop(peer, None):
+        if worker := self.roster.workers.pop(peer, None):
             self.outbox = deque(entry for entry in self.outbox if entry[0] != peer)
-            for id, job in member.jobs.items():
-                if job.request in unsent:
-                    job.worker = None
-                    self._queue(job)
+            for id, pending in worker.requests.items():
+                if pending.request in unsent:
+                    pending.worker = None
+                    self._queue(pending)
                 else:
-                    text = f"the {member.offer.role} worker died: outcome unknown"
-                    self._answer(Failure.of(id, Unavailable(text, "unknown")), b"", job, now)
-        self.roster.crews = {
-            owner: crew for owner, crew in self.roster.crews.items() if crew.peer != peer
+                    text = f"the {worker.registration.role} worker died: outcome unknown"
+                    self._answer(Failure.of(id, Unavailable(text, "unknown")), b"", pending, now)
+        self.roster.supervisors = {
+            owner: supervisor
+            for owner, supervisor in self.roster.supervisors.items()
+            if supervisor.peer != peer
         }
 
     def cannot_start(self, owner: str, children: list[ChildReport], now: float) -> None:
-        """Requests do not wait for a worker that keeps dying before it can take one."""
+        """Fail the requests that wait for a worker which keeps dying before it can take one."""
         for child in children:
             if child.never_ran:
                 error = Error(f"the {child.role} worker cannot start: {child.last_error}")
                 for (service, client), queue in list(self.queues.items()):
                     if client == owner and (not owner or service == child.role):
-                        for job in list(queue):
-                            self._drop(job, error, now)
+                        for pending in list(queue):
+                            self._drop(pending, error, now)
 
-    def reassure(self, now: float) -> None:
+    def ping_waiters(self, now: float) -> None:
         """Tell those who wait for the index worker that it is slow, not stuck."""
-        for job in self.jobs.values():
-            if job.caller and job.request.service not in PRIVATE and now - job.arrived > 0.5:
-                self.outbox.append((job.caller, Ping(), b""))
+        for pending in self.requests.values():
+            if (
+                pending.caller
+                and pending.request.service not in PRIVATE
+                and now - pending.arrived > 0.5
+            ):
+                self.outbox.append((pending.caller, Ping(), b""))
 
     def retire_all(self) -> None:
-        for owner, crew in self.roster.crews.items():
-            self.outbox.append((crew.peer, Want(dict.fromkeys(PRIVATE, 0)), b""))
+        """Tell every client's workers to exit, except those that hold background processes."""
+        for owner, supervisor in self.roster.supervisors.items():
+            self.outbox.append((supervisor.peer, SetPoolSize(dict.fromkeys(PRIVATE, 0)), b""))
             for role in PRIVATE:
-                for member in self.roster.serving(owner, role):
-                    self._retire(member)
+                for worker in self.roster.serving(owner, role):
+                    self._retire(worker)
 
-    def _enqueue(self, job: Job, now: float) -> None:
-        request = job.request
+    def _enqueue(self, pending: PendingRequest, now: float) -> None:
+        request = pending.request
         if request.service != "inspect":
             self.last_request = now
-        if error := self._refusal(job, now):
-            assert job.caller
-            self.outbox.append((job.caller, Failure.of(request.id, error), b""))
-            self._record(job, type(error).__name__, now)
+        if error := self._refusal(pending, now):
+            assert pending.caller
+            self.outbox.append((pending.caller, Failure.of(request.id, error), b""))
+            self._record(pending, type(error).__name__, now)
         else:
-            self.jobs[request.id] = job
-            self._queue(job)
+            self.requests[request.id] = pending
+            self._queue(pending)
 
-    def _refusal(self, job: Job, now: float) -> Error | None:
-        request = job.request
-        if request.id in self.jobs:
+    def _refusal(self, pending: PendingRequest, now: float) -> Error | None:
+        request = pending.request
+        if request.id in self.requests:
             return BadInput("a request with this id is in progress")
         if not request.deadline > now:
-            return _expired(job)
+            return _expired(pending)
         if self.draining and not self._finishes_a_command(request):
             return Unavailable("the cluster is shutting down")
         queue = self.queues.get(pool_of(request.service, request.owner))
         if (queue and queue.depth(request.owner) >= MAX_QUEUED) or (
-            self._queued_bytes + len(job.body) > MAX_QUEUED_BYTES
+            self._queued_bytes + len(pending.body) > MAX_QUEUED_BYTES
         ):
             return Busy(f"busy: the {request.service} queue is full; the request was not started")
         return None
@@ -186,62 +207,66 @@ class Router:
         return request.service == "inspect" or (
             request.service not in PRIVATE
             and any(
-                (job.request.service, job.request.owner) == ("exec", request.owner)
-                for job in self.jobs.values()
+                (pending.request.service, pending.request.owner) == ("exec", request.owner)
+                for pending in self.requests.values()
             )
         )
 
-    def _queue(self, job: Job) -> None:
-        pool = pool_of(job.request.service, job.request.owner)
-        self.queues.setdefault(pool, FairQueue()).add(job)
-        self._queued_bytes += len(job.body)
+    def _queue(self, pending: PendingRequest) -> None:
+        pool = pool_of(pending.request.service, pending.request.owner)
+        self.queues.setdefault(pool, FairQueue()).add(pending)
+        self._queued_bytes += len(pending.body)
 
-    def _drop(self, job: Job, error: Error, now: float) -> None:
-        self.queues[pool_of(job.request.service, job.request.owner)].remove(job)
-        self._queued_bytes -= len(job.body)
-        self._answer(Failure.of(job.request.id, error), b"", job, now)
+    def _drop(self, pending: PendingRequest, error: Error, now: float) -> None:
+        self.queues[pool_of(pending.request.service, pending.request.owner)].remove(pending)
+        self._queued_bytes -= len(pending.body)
+        self._answer(Failure.of(pending.request.id, error), b"", pending, now)
 
-    def _fill(self, pool: Pool, queue: FairQueue, member: Member, now: float) -> None:
+    def _fill(self, pool: Pool, queue: FairQueue, worker: WorkerRecord, now: float) -> None:
+        """Give a worker queued requests until its slots are full."""
         service, owner = pool
-        held = [j.request.owner for j in member.jobs.values() if j.request.service == service]
-        slots = member.offer.slots.get(service, 0)
+        held = [j.request.owner for j in worker.requests.values() if j.request.service == service]
+        slots = worker.registration.slots.get(service, 0)
 
         def eligible(client: str) -> bool:
             # The last slot of a shared worker is kept for a client that has none.
             return bool(owner) or len(held) < slots - 1 or client not in held
 
         while len(held) < slots and queue and self._has_room(pool):
-            if (job := queue.take(eligible)) is None:
+            if (pending := queue.take(eligible)) is None:
                 return
-            self._queued_bytes -= len(job.body)
-            if not job.request.deadline > now:
-                self._answer(Failure.of(job.request.id, _expired(job)), b"", job, now)
+            self._queued_bytes -= len(pending.body)
+            if not pending.request.deadline > now:
+                self._answer(Failure.of(pending.request.id, _expired(pending)), b"", pending, now)
                 continue
-            job.worker, job.dispatched = member.peer, now
-            member.jobs[job.request.id] = job
-            held.append(job.request.owner)
-            self.outbox.append((member.peer, job.request, job.body))
+            pending.worker, pending.dispatched = worker.peer, now
+            worker.requests[pending.request.id] = pending
+            held.append(pending.request.owner)
+            self.outbox.append((worker.peer, pending.request, pending.body))
 
     def _has_room(self, pool: Pool) -> bool:
         if pool[0] != "exec":
             return True
-        busy = sum(bool(member.jobs) for member in self.roster.serving(pool[1], "exec"))
+        busy = sum(bool(worker.requests) for worker in self.roster.serving(pool[1], "exec"))
         return busy < self.roster.ceiling_of(pool[1], "exec")
 
-    def _answer(self, answer: Reply | Failure, body: bytes, job: Job | None, now: float) -> None:
-        claimant, *_ = self._claims.pop(answer.id, (None,))
-        if caller := claimant or (job and job.caller):
+    def _answer(
+        self, answer: Reply | Failure, body: bytes, pending: PendingRequest | None, now: float
+    ) -> None:
+        """Send an answer to whoever waits for it, or keep it for a caller that may yet ask."""
+        recoverer, *_ = self._recoveries.pop(answer.id, (None,))
+        if caller := recoverer or (pending and pending.caller):
             self.outbox.append((caller, answer, body))
         else:
-            self._unclaimed[answer.id] = answer, body
-            if len(self._unclaimed) > _UNCLAIMED:
-                del self._unclaimed[next(iter(self._unclaimed))]
-        if job:
-            del self.jobs[answer.id]
-            self._record(job, answer.kind if isinstance(answer, Failure) else "ok", now)
+            self._undelivered[answer.id] = answer, body
+            if len(self._undelivered) > _UNDELIVERED:
+                del self._undelivered[next(iter(self._undelivered))]
+        if pending:
+            del self.requests[answer.id]
+            self._record(pending, answer.kind if isinstance(answer, Failure) else "ok", now)
 
-    def _record(self, job: Job, result: str, now: float) -> None:
-        request, took = job.request, now - job.arrived
+    def _record(self, pending: PendingRequest, result: str, now: float) -> None:
+        request, took = pending.request, now - pending.arrived
         if request.service != "inspect":
             self.meter.observe(request.service, result, took)
             self.events.append(
@@ -249,27 +274,27 @@ class Router:
                 | {"client": request.owner, "result": result, "ms": round(took * 1000, 1)}
             )
 
-    def _staff(self, owner: str, now: float) -> None:
+    def _resize_pools(self, owner: str, now: float) -> None:
         """Retire spare workers, and tell the supervisor how many to keep running."""
-        if (crew := self.roster.crews.get(owner)) is None:
+        if (supervisor := self.roster.supervisors.get(owner)) is None:
             return
         depths = {
             service: len(q) for (service, client), q in self.queues.items() if client == owner
         }
-        wanted, spare = self.roster.staffing(crew, depths, now)
-        if wanted != crew.wanted:
-            crew.wanted = wanted
-            self.outbox.append((crew.peer, Want(wanted), b""))
-        for member in spare:
-            self._retire(member)
+        wanted, spare = self.roster.pool_sizes(supervisor, depths, now)
+        if wanted != supervisor.wanted:
+            supervisor.wanted = wanted
+            self.outbox.append((supervisor.peer, SetPoolSize(wanted), b""))
+        for worker in spare:
+            self._retire(worker)
 
-    def _retire(self, member: Member) -> None:
-        del self.roster.workers[member.peer]
-        self.outbox.append((member.peer, Retire(), b""))
+    def _retire(self, worker: WorkerRecord) -> None:
+        del self.roster.workers[worker.peer]
+        self.outbox.append((worker.peer, Retire(), b""))
 
 
-def _expired(job: Job) -> DeadlineExceeded:
-    queue = job.request.service
+def _expired(pending: PendingRequest) -> DeadlineExceeded:
+    queue = pending.request.service
     return DeadlineExceeded(
         f"the deadline passed in the {queue} queue; the request was not started"
     )

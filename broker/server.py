@@ -15,50 +15,55 @@ from ctxkeep.broker import health
 from ctxkeep.broker.router import Router
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.processes import children
-from ctxkeep.common.processes.children import Brood, Child
-from ctxkeep.common.transport import folder as rendezvous
+from ctxkeep.common.processes.child import Child, python_argv, stop_children
+from ctxkeep.common.processes.pool import WorkerPool
 from ctxkeep.common.transport import link
-from ctxkeep.common.transport.folder import Address, Folder
-from ctxkeep.common.wire import envelope as protocol
+from ctxkeep.common.transport.folder import Address, ClusterFolder, seconds_after_boot
+from ctxkeep.common.wire import envelope
+from ctxkeep.common.wire.control import Down, GetStatus, Scale
 from ctxkeep.common.wire.envelope import Failure, Ping, Reply, Request
-from ctxkeep.common.wire.index import Down, GetStatus, Scale
+from ctxkeep.common.wire.status import ProcessStatus
 
 IDLE_EXIT = 600.0
 _ROUND = 0.25  # seconds between rounds of pings
 
 
 class Server:
-    """The caller holds the folder's broker lock. `refusal` is why the store is not to be opened."""
+    """Runs the broker's loop. Its maker must hold the folder's broker lock.
 
-    def __init__(self, folder: Folder, store: str, idle_exit: float, refusal: str = "") -> None:
+    `refusal`, if given, is why the index worker is not to open the store.
+    """
+
+    def __init__(
+        self, folder: ClusterFolder, store: str, idle_exit: float, refusal: str = ""
+    ) -> None:
         self.stop = threading.Event()  # set to drain and exit
         self._folder, self._idle_exit = folder, idle_exit
         self._started = time.monotonic()
         self._router = Router(self._started)
-        argv = children.python("ctxkeep.workers.index", str(folder.path), "", store, refusal)
+        argv = python_argv("ctxkeep.workers.index", str(folder.path), "", store, refusal)
         # glibc would keep a heap for each of its threads, each as large as it has ever been.
         env = {"MALLOC_ARENA_MAX": "2", **os.environ}
-        self._index = Brood("index", lambda: Child(argv, b"", env=env), wanted=1)
+        self._index = WorkerPool("index", lambda: Child(argv, b"", env=env), wanted=1)
         self._index.step(self._started)
         self._index_cpu = 0.0, 0.0
         self._log = RotatingFileHandler(folder.log, maxBytes=2 << 20, backupCount=2, delay=True)
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
-        self._gate = self._context.socket(zmq.REP)
-        self._gate.bind("inproc://zeromq.zap.01")
+        self._authenticator = self._context.socket(zmq.REP)
+        self._authenticator.bind("inproc://zeromq.zap.01")
         public, secret = zmq.curve_keypair()
         self._socket = self._context.socket(zmq.ROUTER)
         self._socket.set(zmq.CURVE_SECRETKEY, secret)
         self._socket.set(zmq.CURVE_SERVER, 1)
         self._socket.set(zmq.ZAP_DOMAIN, b"ctxkeep")
         self._socket.set(zmq.ROUTER_MANDATORY, 1)
-        self._socket.set(zmq.MAXMSGSIZE, protocol.MAX_FRAME)
+        self._socket.set(zmq.MAXMSGSIZE, envelope.MAX_FRAME)
         self._socket.set(zmq.BACKLOG, 1024)
         self._socket.bind("tcp://127.0.0.1:*")
         endpoint = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
-        started = rendezvous.started(psutil.Process())
+        started = seconds_after_boot(psutil.Process())
         self._address = Address(
-            endpoint, public.decode(), protocol.PROTOCOL, RELEASE, os.getpid(), started
+            endpoint, public.decode(), envelope.PROTOCOL, RELEASE, os.getpid(), started
         )
         folder.publish(self._address)
 
@@ -67,9 +72,11 @@ class Server:
         self._folder.sweep_peers()
         router.events.append({"event": "start", "pid": os.getpid(), "release": RELEASE})
         ticked = rounded = 0.0
-        while not router.draining or router.jobs:
-            for socket in link.readable([self._gate, self._socket], 0.01 if router.queues else 0.1):
-                if socket is self._gate:
+        while not router.draining or router.requests:
+            for socket in link.readable(
+                [self._authenticator, self._socket], 0.01 if router.queues else 0.1
+            ):
+                if socket is self._authenticator:
                     self._admit()
                 else:
                     self._receive()
@@ -91,14 +98,16 @@ class Server:
         if self._folder.address() == self._address:
             with suppress(OSError):
                 self._folder.connection.unlink()
-        children.stop(self._index.children, patience=5)
+        stop_children(self._index.children, timeout=5)
         self._context.destroy(linger=500)
 
     def _admit(self) -> None:
         """Answer ZeroMQ's question whether a key may connect (ZAP, RFC 27)."""
-        version, sequence, *_, key = self._gate.recv_multipart()
+        version, sequence, *_, key = self._authenticator.recv_multipart()
         allowed = len(key) == 32 and self._folder.revoke(key)
-        self._gate.send_multipart([version, sequence, b"200" if allowed else b"400", b"", b"", b""])
+        self._authenticator.send_multipart(
+            [version, sequence, b"200" if allowed else b"400", b"", b"", b""]
+        )
         if not allowed:
             self._dropped("unlisted key")
 
@@ -107,8 +116,8 @@ class Server:
             frames = self._socket.recv_multipart()
             try:
                 peer, header, body = frames
-                message = protocol.decode(header)
-            except protocol.MALFORMED:
+                message = envelope.decode(header)
+            except envelope.MALFORMED:
                 self._dropped("malformed message")
             else:
                 if isinstance(message, Request) and message.service == "broker":
@@ -123,36 +132,41 @@ class Server:
         self._router.events.append({"event": "dropped", "reason": reason})
 
     def _control(self, peer: bytes, request: Request, body: bytes) -> None:
+        """Answer a request for the broker itself."""
         router, now = self._router, time.monotonic()
         if not request.deadline > now:
             return self._dropped("expired control request")
         try:
             command = msgspec.msgpack.decode(body, type=GetStatus | Scale | Down)
-        except protocol.MALFORMED as error:
+        except envelope.MALFORMED as error:
             refusal = Failure.of(request.id, BadInput(f"malformed request: {error}"))
             return router.outbox.append((peer, refusal, b""))
         answer: object = None
         match command:
             case GetStatus():
-                me = health.Process("broker", os.getpid(), "running", uptime=now - self._started)
+                me = ProcessStatus("broker", os.getpid(), "running", uptime=now - self._started)
                 answer = health.survey(router, me, self._index.report(now), now)
             case Scale(ceiling):
                 router.roster.ceiling = ceiling
                 router.events.append({"event": "scale", "ceiling": ceiling})
             case Down(only_if_idle):
-                answer = router.draining = router.draining or not (only_if_idle and router.jobs)
-        return router.outbox.append((peer, Reply(request.id), protocol.encode(answer)))
+                answer = router.draining = router.draining or not (only_if_idle and router.requests)
+        return router.outbox.append((peer, Reply(request.id), envelope.encode(answer)))
 
     def _round(self, now: float) -> None:
+        """Do the periodic work: ping peers, watch the index worker, and decide whether to exit."""
         router = self._router
-        for peer in [*router.roster.workers, *(crew.peer for crew in router.roster.crews.values())]:
+        for peer in [
+            *router.roster.workers,
+            *(supervisor.peer for supervisor in router.roster.supervisors.values()),
+        ]:
             router.outbox.append((peer, Ping(), b""))
         for child in self._index.step(now):
             router.events.append({"event": "index worker exited", "pid": child.pid})
         router.cannot_start("", self._index.report(now), now)
         if self._index_at_work(now):
-            router.reassure(now)
-        if router.roster.crews:
+            router.ping_waiters(now)
+        if router.roster.supervisors:
             router.last_request = now
         if self.stop.is_set() or now - router.last_request > self._idle_exit:
             router.draining = True
@@ -178,10 +192,11 @@ class Server:
         return False
 
     def _flush(self, now: float) -> None:
+        """Send what the router has to say."""
         while self._router.outbox:
             peer, message, body = self._router.outbox.popleft()
             try:
-                link.send(self._socket, peer, protocol.encode(message), body)
+                link.send(self._socket, peer, envelope.encode(message), body)
             except zmq.ZMQError as error:
                 if isinstance(error, zmq.Again) and isinstance(message, Ping):
                     continue  # there, but not reading
@@ -190,7 +205,7 @@ class Server:
                 self._router.gone(peer, now, undelivered=message)
 
     def _write_log(self) -> None:
-        """One record for a round's events keeps the log off the path of each request."""
+        """Log a round's events in one write, which keeps the log off the path of each request."""
         events, self._router.events = self._router.events, []
         if events:
             stamp = {"time": time.strftime("%Y-%m-%dT%H:%M:%S%z")}

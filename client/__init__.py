@@ -16,7 +16,8 @@ from ctxkeep.common.errors import (
 
 if TYPE_CHECKING:
     from ctxkeep.client import Client
-    from ctxkeep.common.wire.index import Hit, Page, Result, Stored
+    from ctxkeep.common.wire.exec import Result
+    from ctxkeep.common.wire.index import Hit, Page, Stored
     from ctxkeep.conversation.chat import Conversation
 
 __all__ = [
@@ -38,9 +39,14 @@ __all__ = [
 ]
 
 # Every process of the cluster imports this file, so the rest is loaded on first use.
-_LAZY = {"Client": "ctxkeep.client", "Conversation": "ctxkeep.conversation.chat"} | dict.fromkeys(
-    ["Hit", "Page", "Result", "Stored"], "ctxkeep.common.wire.index"
-)
+_LAZY = {
+    "Client": "ctxkeep.client",
+    "Conversation": "ctxkeep.conversation.chat",
+    "Hit": "ctxkeep.common.wire.index",
+    "Page": "ctxkeep.common.wire.index",
+    "Result": "ctxkeep.common.wire.exec",
+    "Stored": "ctxkeep.common.wire.index",
+}
 
 
 def __getattr__(name: str) -> object:

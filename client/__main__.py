@@ -1,3 +1,3 @@
-from ctxkeep.cli import main
+from ctxkeep.cli.main import main
 
 main()

@@ -13,6 +13,7 @@ LARGEST = (1 << 48) - 1
 
 
 def text(name: str, value: object, longest: int | None = None) -> str:
+    """Return a string with its lone surrogates replaced, or raise BadInput."""
     if not isinstance(value, str):
         raise BadInput(f"{name} must be a string, not {type(value).__name__}")
     if longest is not None and len(value) > longest:
@@ -21,6 +22,7 @@ def text(name: str, value: object, longest: int | None = None) -> str:
 
 
 def integer(name: str, value: object, low: int, high: int = LARGEST) -> int:
+    """Return a whole number in the range, or raise BadInput."""
     if isinstance(value, bool) or not isinstance(value, int) or not low <= value <= high:
         allowed = f"from {low} to {high}" if high < LARGEST else f"of at least {low}"
         raise BadInput(f"{name} must be a whole number {allowed}, not {value!r}")
@@ -28,6 +30,7 @@ def integer(name: str, value: object, low: int, high: int = LARGEST) -> int:
 
 
 def line_range(value: object) -> tuple[int, int]:
+    """Return a first and a last line, or raise BadInput."""
     if not isinstance(value, tuple | list) or len(value) != 2:
         raise BadInput(f"lines must be a first and a last line, not {value!r}")
     first = integer("the first of lines", value[0], 1)
@@ -35,7 +38,7 @@ def line_range(value: object) -> tuple[int, int]:
 
 
 def native(name: str, value: object) -> bytes:
-    """Commands and paths are refused rather than altered."""
+    """A command, path or variable as the OS takes it. What it cannot take is refused."""
     if not isinstance(value, str | bytes | os.PathLike):
         raise BadInput(f"{name} must be a string, not {type(value).__name__}")
     try:
@@ -48,6 +51,7 @@ def native(name: str, value: object) -> bytes:
 
 
 def absolute(name: str, path: object) -> bytes:
+    """A path as the OS takes it, from the root."""
     try:
         return os.path.abspath(native(name, path))
     except FileNotFoundError:
@@ -55,6 +59,7 @@ def absolute(name: str, path: object) -> bytes:
 
 
 def command(value: object) -> str | list[bytes]:
+    """Return a command for a shell, or an argv, or raise BadInput."""
     if isinstance(value, str):
         native("command", value)
         if scrub(value) != value:
@@ -69,6 +74,7 @@ def command(value: object) -> str | list[bytes]:
 
 
 def environment(env: Mapping[str, str] | None) -> dict[bytes, bytes]:
+    """The given variables, or else this process's, as the OS takes them."""
     if sys.platform != "win32" and env is None:
         return dict(os.environb)
     variables = os.environ if env is None else env
@@ -78,6 +84,7 @@ def environment(env: Mapping[str, str] | None) -> dict[bytes, bytes]:
 
 
 def folder(project: StrPath) -> str:
+    """The real path of a folder that exists."""
     path = os.path.realpath(os.fsdecode(absolute("project", project)))
     if not os.path.isdir(path):
         raise BadInput(f"the project folder {scrub(path)} does not exist")

@@ -5,35 +5,53 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
 from ctxkeep import checks
 from ctxkeep.checks import StrPath
 from ctxkeep.cluster.caller import Cluster
-from ctxkeep.common.deadline import Limit, seconds
+from ctxkeep.common.deadline import DEFAULT_DEADLINE, Deadline, seconds
 from ctxkeep.common.errors import BadInput, Cancelled, Unavailable
-from ctxkeep.common.output.capture import Capture
-from ctxkeep.common.output.upload import PIECE, Label, Upload, title_key
+from ctxkeep.common.output.capture import capture_text
+from ctxkeep.common.output.upload import Destination, Label, Upload, title_key
 from ctxkeep.common.settings import load, override
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.mask import secrets_in
-from ctxkeep.common.wire import index as r
 from ctxkeep.common.wire.envelope import Body
+from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand, Shell
+from ctxkeep.common.wire.index import (
+    MAX_HITS,
+    MAX_QUERY,
+    Erased,
+    Forget,
+    GetSavings,
+    Hit,
+    ListSources,
+    Page,
+    Prune,
+    Read,
+    Saving,
+    Search,
+    Source,
+    Stored,
+)
 
 if TYPE_CHECKING:
-    from ctxkeep.broker.health import Status
+    from ctxkeep.common.wire.status import Status
     from ctxkeep.conversation.chat import Conversation
     from ctxkeep.conversation.items import Part
     from ctxkeep.conversation.keeper import Keeper
 
 T = TypeVar("T")
-DEADLINE = 30.0
 MAX_DOCUMENT = 64_000_000  # characters
 _CLIENT_ONLY = {"db_path", "mask_credentials", "truncation", "scope"}
 
 
 class Client:
-    """Thread-safe. Any setting is a keyword. The first call starts what it needs.
+    """Runs commands, and stores and finds text, for one project.
+
+    It is thread-safe. Any setting is a keyword. The first call starts what it needs.
 
     Every call takes `deadline`, in seconds for the whole call; `cancel`, an event that ends it
     early; and `project`, a folder to use instead of the client's.
@@ -64,6 +82,7 @@ class Client:
 
     @property
     def cluster(self) -> Cluster:
+        """This process's connection to the cluster. After a fork it is a new one."""
         if self._cluster.inherited:
             self._connect()
         return self._cluster
@@ -73,26 +92,26 @@ class Client:
         command: str | Sequence[StrPath],
         cwd: StrPath | None = None,
         timeout: float = 120,
-        shell: r.Shell = "bash",
+        shell: Shell = "bash",
         env: Mapping[str, str] | None = None,
         *,
         title: str = "",
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
-    ) -> r.Result:
+    ) -> Result:
         """Run a shell command, or an argv as it is. A command that fails is a result.
 
         It runs in the project's folder unless `cwd` is given. `title` names the run in search
         results, and decides which earlier run it replaces; the default is the command.
         """
         seconds("timeout", timeout)
-        limit = _limit(DEADLINE + timeout if deadline is None else deadline, cancel)
-        if shell not in get_args(r.Shell):
+        until = Deadline.after(DEFAULT_DEADLINE + timeout if deadline is None else deadline, cancel)
+        if shell not in get_args(Shell):
             raise BadInput(f"shell must be bash, pwsh or cmd, not {shell!r}")
         folder = self.folder if project is None else checks.folder(project)
         shell_path = self.settings.pwsh_path if shell == "pwsh" else self.settings.bash_path
-        run = r.Run(
+        run = RunCommand(
             command=checks.command(command),
             shell=shell,
             shell_path=checks.native(f"{shell}_path", shell_path),
@@ -102,13 +121,13 @@ class Client:
             timeout=timeout,
             max_output=self.settings.max_output_bytes,
             project=self._project(project),
-            style=self._style(secrets=env is not None),  # else the worker finds them in `env`
+            options=self._options(secrets=env is not None),  # else the worker has them in `env`
             title=checks.text("title", title),
         )
-        result = self.cluster.call(run, r.Result, limit)
+        result = self.cluster.call(run, Result, until)
         if result.ending == "cancelled":
             kept = f"; its output is stored as ref {result.ref}" if result.ref else ""
-            if limit.cancelled:
+            if until.cancelled:
                 raise Cancelled(f"the command was cancelled and killed{kept}", "finished")
             raise Unavailable(
                 f"the command was killed when its worker had to exit{kept}", "finished"
@@ -125,20 +144,15 @@ class Client:
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
-    ) -> r.Result:
+    ) -> Result:
         """Store and shorten output that something else produced, as `exec` does with its own.
 
         Pass a `ref` derived from the text to get the same reply every time and store it once.
         """
-        limit, text = _limit(deadline, cancel), checks.text("text", text)
+        until, text = Deadline.after(deadline, cancel), checks.text("text", text)
         label = Label(checks.text("tool", tool), ref=ref and checks.text("ref", ref, 64))
-        name = self._project(project)
-        capture = Capture(self._style(), lambda: self.upload(name, label))
-        for start in range(0, len(text), PIECE):
-            limit.check("reading the text")
-            capture.write(text[start : start + PIECE])
-        capture.write("", last=True)
-        return capture.reply(failed=bool(failed), footer="", limit=limit)
+        destination = partial(self._destination, self._project(project))
+        return capture_text(text, bool(failed), destination, label, until)
 
     def index(
         self,
@@ -150,18 +164,17 @@ class Client:
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
-    ) -> r.Stored:
+    ) -> Stored:
         """Store a document for search, in the place of an earlier one with the same title."""
-        limit = _limit(deadline, cancel)
+        until = Deadline.after(deadline, cancel)
         text = clean_document(checks.text("text", text, MAX_DOCUMENT))
         if not text or text.isspace():
             raise BadInput("text is empty")
         title = checks.text("title", "" if title is None else title).strip()
         key = title_key(title) if title else None
-        upload = self.upload(
-            self._project(project), Label(title, checks.text("origin", origin), key)
-        )
-        return upload.store(text, "markdown" if markdown else "text", limit)
+        label = Label(title, checks.text("origin", origin), key)
+        upload = Upload(self._destination(self._project(project)), label)
+        return upload.store(text, "markdown" if markdown else "text", until)
 
     def search(
         self,
@@ -172,11 +185,12 @@ class Client:
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
-    ) -> list[r.Hit]:
-        query = checks.text("query", query, r.MAX_QUERY)
-        limit = checks.integer("limit", limit, 1, r.MAX_HITS)
-        request = r.Search(self._scope(project), query, limit, bool(full))
-        return self._call(request, list[r.Hit], deadline, cancel)
+    ) -> list[Hit]:
+        """The stored passages that best match a question, keywords or exact text."""
+        query = checks.text("query", query, MAX_QUERY)
+        limit = checks.integer("limit", limit, 1, MAX_HITS)
+        request = Search(self._scope(project), query, limit, bool(full))
+        return self._call(request, list[Hit], deadline, cancel)
 
     def read(
         self,
@@ -188,24 +202,25 @@ class Client:
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
-    ) -> r.Page:
+    ) -> Page:
         """One page of stored text. For the next, repeat the call with its `next_offset`."""
-        request = r.Read(
+        request = Read(
             self._scope(project),
             checks.text("ref", ref, 64).strip(),
             None if lines is None else checks.line_range(lines),
-            None if grep is None else checks.text("grep", grep, r.MAX_QUERY),
+            None if grep is None else checks.text("grep", grep, MAX_QUERY),
             None if offset is None else checks.integer("offset", offset, 0),
         )
-        return self._call(request, r.Page, deadline, cancel)
+        return self._call(request, Page, deadline, cancel)
 
     def conversation(
         self, id: str, *, project: StrPath | None = None, **settings: Any
     ) -> "Conversation":
-        """For OpenAI chat messages. It takes settings of its own, and what `keeper` takes."""
+        """A conversation of OpenAI chat messages. It takes its own settings, and `keeper`'s."""
         from ctxkeep.conversation.chat import Conversation
+        from ctxkeep.conversation.formats import openai
 
-        return Conversation(self.keeper(id, digests=True, project=project, **settings))
+        return Conversation(self.keeper(id, digests=True, project=project, **settings), openai)
 
     def keeper(
         self,
@@ -220,15 +235,15 @@ class Client:
         """A conversation for a host with another message format; see `conversation.keeper`."""
         from ctxkeep.conversation.keeper import Keeper
         from ctxkeep.conversation.screener import Screener
-        from ctxkeep.conversation.store import Store
+        from ctxkeep.conversation.store import ConversationStore
 
         if misplaced := sorted(_CLIENT_ONLY.intersection(settings)):
             raise BadInput(f"{misplaced[0]} is a setting of the client, not of a conversation")
         own = override(self.settings, settings)
-        store = Store(self, self._project(project), checks.text("id", id))
-        return Keeper(
-            store, Screener(self, own, complete or self._complete), own, foldable, digests
-        )
+        name, id = self._project(project), checks.text("id", id)
+        store = ConversationStore(lambda: self.cluster, self._options, name, id)
+        screener = Screener(lambda: self.cluster, own, complete or self._complete)
+        return Keeper(store, screener, own, foldable, digests)
 
     def sources(
         self,
@@ -237,10 +252,10 @@ class Client:
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
-    ) -> list[r.Source]:
+    ) -> list[Source]:
         """What is stored, newest first."""
-        request = r.ListSources(self._scope(project), checks.integer("limit", limit, 1))
-        return self._call(request, list[r.Source], deadline, cancel)
+        request = ListSources(self._scope(project), checks.integer("limit", limit, 1))
+        return self._call(request, list[Source], deadline, cancel)
 
     def savings(
         self,
@@ -249,12 +264,10 @@ class Client:
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
-    ) -> list[r.Saving]:
+    ) -> list[Saving]:
         """Characters kept out of the context and brought back, for each day and command."""
         since = time.time() - 86_400 * checks.integer("days", days, 1, 36_500)
-        return self._call(
-            r.GetSavings(self._scope(project), since), list[r.Saving], deadline, cancel
-        )
+        return self._call(GetSavings(self._scope(project), since), list[Saving], deadline, cancel)
 
     def forget(
         self,
@@ -263,10 +276,10 @@ class Client:
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
-    ) -> r.Erased:
+    ) -> Erased:
         """Erase one source for good."""
-        request = r.Forget(self._scope(project), checks.text("ref", ref, 64).strip())
-        return self._call(request, r.Erased, deadline, cancel)
+        request = Forget(self._scope(project), checks.text("ref", ref, 64).strip())
+        return self._call(request, Erased, deadline, cancel)
 
     def prune(
         self,
@@ -277,7 +290,7 @@ class Client:
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
-    ) -> r.Erased:
+    ) -> Erased:
         """Erase what is older than so many seconds, then the oldest until the store fits."""
         if older_than is None and max_size is None:
             raise BadInput("prune needs an age or a size")
@@ -285,8 +298,8 @@ class Client:
             raise BadInput(f"older_than must be a number of seconds, not {older_than!r}")
         before = None if older_than is None else time.time() - older_than
         size = None if max_size is None else checks.integer("max_size", max_size, 0)
-        request = r.Prune(self._scope(project), before, size, bool(dry_run))
-        return self._call(request, r.Erased, deadline, cancel)
+        request = Prune(self._scope(project), before, size, bool(dry_run))
+        return self._call(request, Erased, deadline, cancel)
 
     def status(
         self,
@@ -296,13 +309,12 @@ class Client:
         project: StrPath | None = None,
     ) -> "Status":
         """The health of the store's cluster, whatever the project. Starts nothing."""
-        from ctxkeep.monitor import status
+        from ctxkeep.monitor.status import status
 
-        return status(self.settings.db_path, _limit(deadline, cancel))
+        return status(self.settings.db_path, Deadline.after(deadline, cancel))
 
-    def upload(self, project: str, label: Label) -> Upload:
-        """For ctxkeep's own use: a way into the store, with this client's masking."""
-        return Upload(self.cluster, project, label, self._style(secrets=True))
+    def _destination(self, project: str) -> Destination:
+        return Destination(self.cluster, project, self._options())
 
     def _connect(self) -> None:
         self._cluster = Cluster(self.settings)
@@ -311,7 +323,7 @@ class Client:
     def _call(
         self, request: Body, reply: type[T], deadline: float | None, cancel: threading.Event | None
     ) -> T:
-        return self.cluster.call(request, reply, _limit(deadline, cancel))
+        return self.cluster.call(request, reply, Deadline.after(deadline, cancel))
 
     def _project(self, project: StrPath | None) -> str:
         return self.project if project is None else checks.project_of(checks.folder(project))
@@ -319,12 +331,8 @@ class Client:
     def _scope(self, project: StrPath | None) -> str | None:
         return None if self.settings.scope == "all" else self._project(project)
 
-    def _style(self, secrets: bool = False) -> r.Style:
+    def _options(self, secrets: bool = True) -> OutputOptions:
         settings = self.settings
         found = secrets_in(os.environ) if secrets and settings.mask_credentials else []
         smart = settings.truncation == "smart"
-        return r.Style(settings.mask_credentials, smart, settings.language, found)
-
-
-def _limit(deadline: float | None, cancel: threading.Event | None) -> Limit:
-    return Limit.after(DEADLINE if deadline is None else deadline, cancel)
+        return OutputOptions(settings.mask_credentials, smart, settings.language, found)

@@ -38,8 +38,42 @@ class Unavailable(Error):
 
 
 class StoreError(Error):
-    """The database is locked, full, damaged or not ours."""
+    """The store cannot be used. A subclass names the cause, where it is known."""
+
+
+class StoreLocked(StoreError):
+    """Another program holds the database's lock."""
+
+
+class StoreFull(StoreError):
+    """The disk has no room."""
+
+
+class StoreDamaged(StoreError):
+    """The file or its search index is corrupt."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}; run `ctxkeep doctor`"
+
+
+class StoreUnwritable(StoreError):
+    """The store's folder cannot be made or written to."""
+
+
+class ForeignStore(StoreError):
+    """The file is another program's database."""
+
+
+class NewerStore(StoreError):
+    """The file is in the format of a later release."""
 
 
 def named(name: str) -> type[Error]:
-    return next((kind for kind in Error.__subclasses__() if kind.__name__ == name), Error)
+    """The error class of this name, or the base class for a name that is unknown."""
+    kinds = [*Error.__subclasses__(), *StoreError.__subclasses__()]
+    return next((kind for kind in kinds if kind.__name__ == name), Error)
+
+
+def family(name: str) -> str:
+    """The name that an error is counted under: all errors of the store count as one."""
+    return StoreError.__name__ if issubclass(named(name), StoreError) else name

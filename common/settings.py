@@ -11,7 +11,7 @@ from msgspec import Meta
 from ctxkeep.common.errors import BadInput
 
 Language = Literal["en", "zh"]
-Count = Annotated[int, Meta(ge=0, le=10_000)]
+ItemCount = Annotated[int, Meta(ge=0, le=10_000)]
 MAX_EXEC_WORKERS = 256
 
 
@@ -31,16 +31,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     include_thinking: bool = True
     include_tools: bool = True
     include_replies: bool = True
-    max_thinking_items: Count = 5
-    max_tool_items: Count = 8
-    max_reply_items: Count = 5
+    max_thinking_items: ItemCount = 5
+    max_tool_items: ItemCount = 8
+    max_reply_items: ItemCount = 5
     toc_max_input_chars: Annotated[int, Meta(ge=1, le=10_000)] = 120
     max_section_bytes: Annotated[int, Meta(ge=256, le=1 << 20)] = 4096
     baseline_enabled: bool = True
-    baseline_replies: Count = 1
-    baseline_tools: Count = 2
+    baseline_replies: ItemCount = 1
+    baseline_tools: ItemCount = 2
     screener_enabled: bool = True
-    screener_max_ids: Count = 20
+    screener_max_ids: ItemCount = 20
     screener_timeout_ms: Annotated[int, Meta(ge=1, le=600_000)] = 15_000
     screener_provider: str = ""
     screener_model: str = ""

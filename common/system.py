@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 # Popen options for a process without a console that the terminal's Ctrl-C does not reach.
-APART: dict[str, Any]
+DETACHED: dict[str, Any]
 if sys.platform == "win32":
-    APART = {"creationflags": 0x08000000 | 0x00000200}  # CREATE_NO_WINDOW, ..._NEW_PROCESS_GROUP
+    DETACHED = {"creationflags": 0x08000000 | 0x00000200}  # CREATE_NO_WINDOW, ..._NEW_PROCESS_GROUP
 else:
-    APART = {"start_new_session": True}
+    DETACHED = {"start_new_session": True}
 
 
 def adopt_orphans() -> None:
@@ -28,7 +28,10 @@ def adopt_orphans() -> None:
 
 
 def wake_when_orphaned() -> None:
-    """A stopped process cannot see its lifeline close. On Linux, have the kernel continue it."""
+    """On Linux, have the kernel continue this process when its parent dies.
+
+    A stopped process cannot see its lifeline close.
+    """
     _prctl(_PR_SET_PDEATHSIG, 18)  # SIGCONT
 
 
@@ -50,6 +53,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def make_private(path: Path) -> None:
+    """Let only the owner use a file or folder."""
     if sys.platform != "win32":
         path.chmod(0o700 if path.is_dir() else 0o600)
         return
@@ -68,6 +72,7 @@ def make_private(path: Path) -> None:
 
 
 def is_private(path: Path) -> bool:
+    """Whether the path is this user's, and closed to all others."""
     if sys.platform == "win32":
         return True  # set on creation; access lists are not read back
     found = path.stat()
@@ -93,6 +98,7 @@ def kill_tree(root: int, spare: frozenset[int] = frozenset()) -> None:
 
 
 def descendants(root: int, spare: frozenset[int] = frozenset()) -> "list[psutil.Process]":
+    """Every process below `root`, parents first, but for the children in `spare` and theirs."""
     import psutil
 
     children: dict[int, list[psutil.Process]] = {}
@@ -117,7 +123,7 @@ def reap(pid: int) -> None:
 
 
 def program_name(pid: int) -> str:
-    """Empty if the process is gone."""
+    """The name of a process's program. Empty if the process is gone."""
     import psutil
 
     try:

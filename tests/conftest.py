@@ -10,8 +10,9 @@ import pytest
 from harness import processes, until
 from hypothesis import HealthCheck, settings
 
-from ctxkeep import Client, monitor
-from ctxkeep.common.deadline import Limit
+from ctxkeep import Client
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 
 settings.register_profile(
     "seeded",
@@ -34,7 +35,7 @@ def _home(path):
 
     def all_gone():
         for cluster in path.rglob("*.cluster"):
-            monitor.down(str(cluster.with_suffix("")), Limit.after(30))
+            shutdown.down(str(cluster.with_suffix("")), Deadline.after(30))
         return not processes(path)
 
     until(all_gone)

@@ -6,11 +6,19 @@ from typing import Annotated
 import typer
 
 from ctxkeep import __version__
-from ctxkeep.cli import doctor, dsh, replay
-from ctxkeep.cli import forget_prune as stored
-from ctxkeep.cli import index as files
-from ctxkeep.cli import search_read as use
-from ctxkeep.cli import up_down_scale as operate
+from ctxkeep.cli import dsh
+from ctxkeep.cli.doctor import doctor
+from ctxkeep.cli.exec import exec_
+from ctxkeep.cli.forget_prune import forget, prune
+from ctxkeep.cli.index import index
+from ctxkeep.cli.list import list_
+from ctxkeep.cli.mcp import mcp
+from ctxkeep.cli.metrics import metrics
+from ctxkeep.cli.replay import replay
+from ctxkeep.cli.search_read import read, search
+from ctxkeep.cli.stats import stats
+from ctxkeep.cli.status import status
+from ctxkeep.cli.up_down_scale import down, scale, up
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -32,14 +40,14 @@ def _root(
 
 def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
-        options = {"ignore_unknown_options": command is use.search}  # as in `search '->'`
+        options = {"ignore_unknown_options": command is search}  # as in `search '->'`
         name = command.__name__.rstrip("_")
         app.command(name, rich_help_panel=panel, context_settings=options)(command)
 
 
-_add("Run and look up", use.exec_, files.index, use.search, use.read, stored.list_)
-_add("Stored text", stored.forget, stored.prune, stored.stats, replay.replay)
-_add("Watch", operate.status, operate.metrics, doctor.doctor)
-_add("Operate", operate.scale, operate.up, operate.down)
-_add("Hosts", use.mcp)
+_add("Run and look up", exec_, index, search, read, list_)
+_add("Stored text", forget, prune, stats, replay)
+_add("Watch", status, metrics, doctor)
+_add("Operate", scale, up, down)
+_add("Hosts", mcp)
 app.add_typer(dsh.app, name="dsh", rich_help_panel="Hosts")

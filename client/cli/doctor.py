@@ -9,30 +9,42 @@ from typing import Annotated, Literal
 import typer
 from msgspec import Struct
 
-from ctxkeep.cli.common import LONG_JOB, Json, client, console, print_json, table
+from ctxkeep.cli.shared import LONG_JOB, JsonOption, client, console, print_json, table
 from ctxkeep.client import Client
 from ctxkeep.common import system
-from ctxkeep.common.deadline import Limit
-from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import (
+    BadInput,
+    Error,
+    ForeignStore,
+    NewerStore,
+    StoreDamaged,
+    StoreFull,
+    StoreLocked,
+    StoreUnwritable,
+)
 from ctxkeep.common.text.clean import clean_document
-from ctxkeep.common.transport.folder import Folder
-from ctxkeep.common.wire.index import Probe, Repair, Shell
+from ctxkeep.common.transport.folder import ClusterFolder
+from ctxkeep.common.wire.exec import Shell
+from ctxkeep.common.wire.index import Probe, Repair
 
 _COLOURS = {"ok": "green", "absent": "dim", "failed": "bold red"}
-_STORE_REMEDIES = {
-    "locked": "Close the other program that has the file open.",
-    "full": "Free some disk space, or run `ctxkeep prune`.",
-    "another program": "Set dbPath to a file of ctxkeep's own.",
-    "store format": "Upgrade ctxkeep.",
-    "cannot use": "Make that folder writable, or set dbPath or CTXKEEP_HOME to one that is.",
+_STORE_REMEDIES: dict[type[Error], str] = {
+    StoreLocked: "Close the other program that has the file open.",
+    StoreFull: "Free some disk space, or run `ctxkeep prune`.",
+    ForeignStore: "Set dbPath to a file of ctxkeep's own.",
+    NewerStore: "Upgrade ctxkeep.",
+    StoreUnwritable: "Make that folder writable, or set dbPath or CTXKEEP_HOME to one that is.",
+    StoreDamaged: (
+        "Run `ctxkeep doctor --reindex` to rebuild the search index from the stored text. If that"
+        " fails too, `ctxkeep doctor --set-aside` renames the file and starts an empty store."
+    ),
 }
-_DAMAGED = (
-    "Run `ctxkeep doctor --reindex` to rebuild the search index from the stored text. If that fails"
-    " too, `ctxkeep doctor --set-aside` renames the file and starts an empty store."
-)
 
 
 class Check(Struct):
+    """The result of trying one part."""
+
     name: str
     state: Literal["ok", "absent", "failed"]
     detail: str
@@ -46,7 +58,7 @@ def doctor(
     set_aside: Annotated[
         bool, typer.Option("--set-aside", help="Rename a damaged store and start an empty one.")
     ] = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Try a command, the store, the shells and the optional parts. Exits with 1 if one fails."""
     try:
@@ -64,13 +76,13 @@ def doctor(
 def _repairs(ctx: Client, reindex: bool, set_aside: bool) -> Iterator[Check]:
     try:
         if set_aside:
-            if _store(ctx).remedy != _DAMAGED:
+            if not isinstance(_store_error(ctx), StoreDamaged):
                 yield Check("repair", "ok", "the store is not damaged, so it stays where it is")
             else:
-                aside = ctx.cluster.call(Repair("set aside"), str, Limit.after(LONG_JOB))
+                aside = ctx.cluster.call(Repair("set aside"), str, Deadline.after(LONG_JOB))
                 yield Check("repair", "ok", f"the damaged file is now {aside}")
         if reindex:
-            ctx.cluster.call(Repair("reindex"), type(None), Limit.after(LONG_JOB))
+            ctx.cluster.call(Repair("reindex"), type(None), Deadline.after(LONG_JOB))
             yield Check("repair", "ok", "the search index was rebuilt")
     except Error as error:
         yield Check("repair", "failed", str(error), "See the remedy for the store, below.")
@@ -106,20 +118,25 @@ def _shell(ctx: Client, shell: Shell, optional: bool) -> Check:
     return Check(shell, "ok", "ran a command")
 
 
-def _store(ctx: Client) -> Check:
+def _store_error(ctx: Client) -> Error | None:
+    """Write to the store, search it and check it. Returns the error, if there is one."""
     try:
-        ctx.cluster.call(Probe(), type(None), Limit.after(LONG_JOB))
+        ctx.cluster.call(Probe(), type(None), Deadline.after(LONG_JOB))
         ctx.search("ctxkeep doctor probe", limit=1)
     except Error as error:
-        known = (remedy for sign, remedy in _STORE_REMEDIES.items() if sign in str(error))
-        damaged = "ctxkeep doctor" in str(error)
-        remedy = _DAMAGED if damaged else next(known, "Check the file, its folder and its disk.")
-        return Check("store", "failed", str(error).removesuffix("; run `ctxkeep doctor`"), remedy)
+        return error
+    return None
+
+
+def _store(ctx: Client) -> Check:
+    if error := _store_error(ctx):
+        remedy = _STORE_REMEDIES.get(type(error), "Check the file, its folder and its disk.")
+        return Check("store", "failed", error.args[0], remedy)
     return Check("store", "ok", f"wrote to, searched and checked {ctx.settings.db_path}")
 
 
 def _permissions(store: str) -> Check:
-    folder = Folder.of(store)
+    folder = ClusterFolder.of(store)
     paths = [Path(store), Path(f"{store}-wal"), folder.path, folder.connection]
     if exposed := [str(p) for p in paths if os.path.exists(p) and not system.is_private(p)]:
         remedy = "Make it yours alone, with `chmod go=` and, if need be, `chown`."

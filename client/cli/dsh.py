@@ -6,18 +6,22 @@ from typing import Annotated
 import typer
 
 app = typer.Typer(no_args_is_help=True, help="Put the plugin into a DeepSeek Harness profile.")
-Name = Annotated[str, typer.Option(metavar="NAME", help="The profile, in DSH_HOME or ~/.dsh.")]
+ProfileOption = Annotated[
+    str, typer.Option(metavar="NAME", help="The profile, in DSH_HOME or ~/.dsh.")
+]
 
 
-class Language(StrEnum):
+class LanguageChoice(StrEnum):
     en = "en"
     zh = "zh"
 
 
 @app.command()
 def install(
-    profile: Name,
-    language: Annotated[Language | None, typer.Option(help="Of the text for the model.")] = None,
+    profile: ProfileOption,
+    language: Annotated[
+        LanguageChoice | None, typer.Option(help="Of the text for the model.")
+    ] = None,
 ) -> None:
     """Install or update the plugin. The profile is made if need be, and keeps its settings."""
     from ctxkeep.dsh.profile import Profile
@@ -28,7 +32,7 @@ def install(
 
 
 @app.command()
-def uninstall(profile: Name) -> None:
+def uninstall(profile: ProfileOption) -> None:
     """Remove the plugin and its row. Sessions and stored text stay."""
     from ctxkeep.dsh.profile import Profile
 

@@ -1,22 +1,18 @@
-"""Commands about what is stored: list it, erase it, and show what it saved."""
+"""`ctxkeep forget` and `ctxkeep prune`: erase stored text."""
 
 import re
-import time
-from collections import Counter
 from typing import Annotated
 
 import typer
 
-from ctxkeep.cli.common import (
+from ctxkeep.cli.shared import (
     LONG_JOB,
     Everywhere,
-    Json,
+    JsonOption,
     Project,
     amount,
     client,
-    console,
     print_json,
-    table,
 )
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.wire.index import Erased
@@ -28,31 +24,10 @@ _SIZES = {"": 1, "b": 1} | {
     for power, prefix in enumerate("kmgt", 1)
     for suffix in ("", "b", "ib")
 }
-_COMMANDS_SHOWN = 10
-
-
-def list_(
-    limit: Annotated[int, typer.Option(help="How many to show.")] = 100,
-    project: Project = ".",
-    everywhere: Everywhere = False,
-    as_json: Json = False,
-) -> None:
-    """List what is stored, newest first."""
-    with client(project, everywhere) as ctx:
-        sources = ctx.sources(limit)
-    if as_json:
-        return print_json(sources)
-    for source in sources:
-        stored = time.strftime("%Y-%m-%d %H:%M", time.localtime(source.created))
-        earlier = "  (an earlier run)" if source.superseded else ""
-        print(f"{source.ref}  {stored}  {source.lines:>8,} lines  {source.title}{earlier}")
-    if len(sources) == limit:
-        print(f"These are the newest {limit}; --limit shows more.")
-    return None if sources else print("Nothing is stored in this project.")
 
 
 def forget(
-    ref: str, project: Project = ".", everywhere: Everywhere = False, as_json: Json = False
+    ref: str, project: Project = ".", everywhere: Everywhere = False, as_json: JsonOption = False
 ) -> None:
     """Erase one stored text for good."""
     with client(project, everywhere) as ctx:
@@ -69,7 +44,7 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     project: Project = ".",
     everywhere: Everywhere = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Erase old text for good, and give the space back."""
     if older_than is None and max_size is None:
@@ -103,39 +78,3 @@ def _report(erased: Erased, as_json: bool, dry_run: bool) -> None:
         print(f"Would erase {what}. The store would go from {before} to about {after}.")
     else:
         print(f"Erased {what}. The store went from {before} to {after}.")
-
-
-def stats(
-    days: Annotated[int, typer.Option(help="How far back to look.")] = 30,
-    project: Project = ".",
-    everywhere: Everywhere = False,
-    as_json: Json = False,
-) -> None:
-    """Show the characters kept out of the context, net of what search and read brought back."""
-    with client(project, everywhere) as ctx:
-        savings = ctx.savings(days)
-    kept_out, brought_back = sum(s.kept_out for s in savings), sum(s.brought_back for s in savings)
-    by_day: Counter[str] = Counter()
-    by_command: Counter[str] = Counter()
-    for saving in savings:
-        by_day[saving.day] += saving.kept_out - saving.brought_back
-        by_command[saving.command] += saving.kept_out - saving.brought_back
-    totals = {"kept_out": kept_out, "brought_back": brought_back, "net": kept_out - brought_back}
-    if as_json:
-        print_json(totals | {"by_day": dict(by_day), "by_command": dict(by_command.most_common())})
-        return
-    print(f"Kept out of the context in {days} days: {totals['net']:,} characters net")
-    print(f"({kept_out:,} left out of digests, {brought_back:,} brought back by search and read)")
-    if savings:
-        _bars("Day", list(by_day.items()))
-        _bars("Command", by_command.most_common(_COMMANDS_SHOWN))
-
-
-def _bars(heading: str, rows: list[tuple[str, int]]) -> None:
-    from rich.bar import Bar
-
-    grid, largest = table(heading.ljust(20), "     Net>", "*"), max(1, *(net for _, net in rows))
-    grid.columns[0].max_width = 20
-    for label, net in rows:
-        grid.add_row(label, amount(net), Bar(largest, 0, max(0, net), color="cyan"))
-    console().print("", grid)

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from ctxkeep.cli import complain
-from ctxkeep.cli.common import LONG_JOB, Json, Project, client, console, print_json
+from ctxkeep.cli.main import complain
+from ctxkeep.cli.shared import LONG_JOB, JsonOption, Project, client, console, print_json
 from ctxkeep.client import MAX_DOCUMENT, Client
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.output.upload import title_key
 from ctxkeep.common.text.clean import clean_document
@@ -22,7 +22,7 @@ _NOT_CONTENT = ("node_modules", "__pycache__")
 
 
 class Skipped(Exception):
-    """Not text, which is no fault."""
+    """The file is passed over, without an error, because it is empty or not text."""
 
 
 def index(
@@ -31,7 +31,7 @@ def index(
         str | None, typer.Option(help="The title; for several files, its first part.")
     ] = None,
     project: Project = ".",
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Store files for search. Indexing a file or a title again replaces it."""
     from rich.progress import track
@@ -67,7 +67,7 @@ def index(
 
 
 def _files(path: str) -> Iterator[str]:
-    """In a folder, what is hidden, linked or installed is passed over unless it is named."""
+    """The file itself, or a folder's files but for those that are hidden, linked or installed."""
     if not os.path.isdir(path):
         yield path
         return
@@ -85,7 +85,7 @@ def _files(path: str) -> Iterator[str]:
 
 
 def _title(ctx: Client, file: str, given: str | None, alone: bool) -> str | None:
-    """A file is named by its place in the project, so that two READMEs keep apart."""
+    """A file's title: its path in the project, so that two READMEs keep apart."""
     if file == "-" or (given and alone):
         return given
     path = Path(file).resolve()
@@ -98,7 +98,7 @@ def _store(ctx: Client, file: str, title: str | None) -> Stored:
     if not (text := _text(file)).strip():
         if title and file != "-":  # what the file held before is out of date
             gone = Supersede(ctx.project, title_key(title.strip()))
-            ctx.cluster.call(gone, type(None), Limit.after(LONG_JOB))
+            ctx.cluster.call(gone, type(None), Deadline.after(LONG_JOB))
         raise Skipped("an empty file")
     origin = "standard input" if file == "-" else os.path.abspath(file)
     markdown = Path(file).suffix.lower() in _MARKDOWN

@@ -2,7 +2,7 @@
 
 import sys
 
-from ctxkeep.common.wire.index import Result
+from ctxkeep.common.wire.exec import Result
 
 
 def plain_command(arguments: list[str]) -> str | list[str] | None:
@@ -16,6 +16,7 @@ def plain_command(arguments: list[str]) -> str | list[str] | None:
 
 
 def exit_as(run: Result) -> None:
+    """Exit with the status that a shell would give for this result."""
     if run.exit_code is None:
         sys.exit({"timed out": 124, "not started": 127}.get(run.ending, 137))
     sys.exit(run.exit_code if run.exit_code >= 0 else 128 - run.exit_code)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ctxkeep.cli.common import Json, print_json
+from ctxkeep.cli.shared import JsonOption, print_json
 from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput
 
 if TYPE_CHECKING:
-    from ctxkeep.conversation.replay import Request
+    from ctxkeep.conversation.replay import BilledRequest
 
 CHART_WIDTH, CHART_HEIGHT = 60, 8
 CAVEAT = (
@@ -28,7 +28,7 @@ def replay(
     context_budget: Annotated[
         int | None, typer.Option(help="Tokens past which folding does not wait until it pays.")
     ] = None,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Show what release mode would save on a saved conversation."""
     given = {"cache_hit_price": cache_hit_price, "context_budget": context_budget}
@@ -55,10 +55,12 @@ def replay(
     return print(_chart(pairs), CAVEAT, sep="\n\n")
 
 
-def _run(file: Path, settings: dict[str, Any]) -> tuple[float, list[tuple["Request", "Request"]]]:
-    """In a throwaway store, so that nothing of the file is kept."""
-    from ctxkeep import monitor
-    from ctxkeep.common.deadline import Limit
+def _run(
+    file: Path, settings: dict[str, Any]
+) -> tuple[float, list[tuple["BilledRequest", "BilledRequest"]]]:
+    """Replay the file in a throwaway store, so that nothing of it is kept."""
+    from ctxkeep.cluster import shutdown
+    from ctxkeep.common.deadline import Deadline
     from ctxkeep.common.text.decode import decode
     from ctxkeep.conversation import replay
 
@@ -77,10 +79,10 @@ def _run(file: Path, settings: dict[str, Any]) -> tuple[float, list[tuple["Reque
                 price = client.settings.cache_hit_price
                 return price, list(replay.run(history, chat.prepare, price))
         finally:
-            monitor.down(client.settings.db_path, Limit.after(30))
+            shutdown.down(client.settings.db_path, Deadline.after(30))
 
 
-def _totals(requests: tuple["Request", ...]) -> dict[str, int]:
+def _totals(requests: tuple["BilledRequest", ...]) -> dict[str, int]:
     return {
         "largest": round(max(request.tokens for request in requests)),
         "sent": round(sum(request.tokens for request in requests)),
@@ -88,7 +90,7 @@ def _totals(requests: tuple["Request", ...]) -> dict[str, int]:
     }
 
 
-def _chart(pairs: list[tuple["Request", "Request"]]) -> str:
+def _chart(pairs: list[tuple["BilledRequest", "BilledRequest"]]) -> str:
     width = min(CHART_WIDTH, len(pairs))
     columns = [pairs[(column + 1) * len(pairs) // width - 1] for column in range(width)]
     top = max(request.tokens for pair in pairs for request in pair)

@@ -3,14 +3,15 @@
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from ctxkeep.broker.health import Status
-from ctxkeep.cli.common import amount, duration, table
+from ctxkeep.cli.shared import amount, duration, table
 from ctxkeep.common.text.clean import clean_document
+from ctxkeep.common.wire.status import Status
 
 _COLOURS = {"hung": "red", "crash-loop": "red", "starting": "yellow", "draining": "yellow"}
 
 
 def view(status: Status) -> RenderableType:
+    """The verdict and the problems, then the queues, the counters and the processes."""
     verdict = Text("healthy", "bold green") if status.healthy else Text("not healthy", "bold red")
     problems = [Text(f"  {clean_document(problem)}", "red") for problem in status.problems]
     facts = [amount(status.store_bytes, "B")]

@@ -1,4 +1,4 @@
-"""The adapter for OpenAI chat messages: the caller's history in, the request's messages out."""
+"""The adapter for a list of messages: the caller's history in, the request's messages out."""
 
 import threading
 from bisect import bisect_left
@@ -6,29 +6,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 
-from ctxkeep.client import DEADLINE
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import CANCEL_POLL, Deadline
 from ctxkeep.common.errors import BadInput
-from ctxkeep.conversation.formats import openai as messages
-from ctxkeep.conversation.formats.openai import Message
-from ctxkeep.conversation.items import PARTS, Item, Part, size
+from ctxkeep.conversation.formats import Message, MessageFormat, common_start
 from ctxkeep.conversation.keeper import Keeper, Selection
 from ctxkeep.conversation.render.release import Ids
-from ctxkeep.conversation.screener import CANCEL_POLL
-from ctxkeep.conversation.view import View
 
 
 class Conversation:
-    """Made by `Client.conversation`. It never changes the messages that it is given."""
+    """Prepares the requests of one conversation. It never changes the messages that it is given.
 
-    def __init__(self, keeper: Keeper) -> None:
-        self._keeper = keeper
+    `Client.conversation` makes one.
+    """
+
+    def __init__(self, keeper: Keeper, message_format: MessageFormat) -> None:
+        self._keeper, self._format = keeper, message_format
         self._lock = threading.Lock()
         self._history: list[Message] = []  # a copy, to find where the next one differs
-        self._overheads: dict[int, int] = {}  # bytes of each system prompt
-        self._drawn: View | None = None
-        self._texts: dict[int, dict[tuple[Part, str], str]] = {}  # by message
-        self._rewritten: dict[int, Message] = {}
+        self._overheads: dict[int, int] = {}  # by message
 
     def prepare(
         self,
@@ -38,10 +33,14 @@ class Conversation:
         cancel: threading.Event | None = None,
     ) -> list[Message]:
         """The messages to send. A failure or a cancel costs savings only, and raises nothing."""
-        with self._turn(deadline, cancel) as limit:
+        with self._exclusively(deadline, cancel) as until:
             self._read(history)
-            self._keeper.plan(limit, overhead=sum(self._overheads.values()))
-            return self._draw(list(history))
+            edits = self._keeper.plan(overhead=sum(self._overheads.values()), deadline=until)
+        request = list(history)
+        self._format.rewrite(request, edits.replacements)
+        for note in reversed(edits.notes):
+            self._format.add_note(request, note)
+        return request
 
     def select(
         self,
@@ -51,78 +50,41 @@ class Conversation:
         cancel: threading.Event | None = None,
     ) -> Selection:
         """The earlier items that the latest user input needs, folded or not."""
-        with self._turn(deadline, cancel) as limit:
+        with self._exclusively(deadline, cancel) as until:
             self._read(history)
-            return self._keeper.select(limit)
+            return self._keeper.select(deadline=until)
 
     def release(
         self, ids: Ids, *, deadline: float | None = None, cancel: threading.Event | None = None
     ) -> str:
         """The reply to context_release, from the history that was last given."""
-        with self._turn(deadline, cancel) as limit:
-            return self._keeper.release(ids, limit)
+        with self._exclusively(deadline, cancel) as until:
+            return self._keeper.release(ids, deadline=until)
 
     @contextmanager
-    def _turn(self, deadline: float | None, cancel: threading.Event | None) -> Iterator[Limit]:
-        limit = Limit.after(DEADLINE if deadline is None else deadline, cancel)
+    def _exclusively(
+        self, seconds: float | None, cancel: threading.Event | None
+    ) -> Iterator[Deadline]:
+        """Wait for other calls on this conversation to end, and give this one's deadline."""
+        deadline = Deadline.after(seconds, cancel)
         while not self._lock.acquire(timeout=CANCEL_POLL):
-            limit.check("another call on this conversation ran")
+            deadline.check("another call on this conversation ran")
         try:
-            yield limit
+            yield deadline
         finally:
             self._lock.release()
 
     def _read(self, history: Sequence[Message]) -> None:
+        """Give the keeper the items of the messages that differ from the last history's."""
         if not isinstance(history, list | tuple):
             raise BadInput(f"history must be a list of messages, not {type(history).__name__}")
-        history, known = list(history), self._history
-        same = messages.common_start(known, history)
-        for index in range(same, len(history)):
-            messages.check(history[index], index)
-        if same == len(history) == len(known):
+        history, items = list(history), self._keeper.items
+        changed = common_start(self._history, history)
+        if changed == len(history) == len(self._history):
             return
-        # A call and its result are one item, so reading starts at the call.
-        while same and any(
-            m["role"] == "tool" for m in history[same : same + 1] + known[same:][:1]
-        ):
-            same -= 1
-        known[same:] = deepcopy(history[same:])
-        self._overheads = {index: n for index, n in self._overheads.items() if index < same}
-        for index in range(same, len(known)):
-            if known[index]["role"] not in ("user", "assistant", "tool"):
-                self._overheads[index] = size(messages.text_of(known[index]))
-        keep = bisect_left(self._keeper.log.items, same, key=lambda item: item.step)
-        self._keeper.update(messages.read(known, same), keep)
-
-    def _draw(self, request: list[Message]) -> list[Message]:
-        log, view = self._keeper.log, self._keeper.view
-        if view is not self._drawn:
-            self._drawn, self._texts, self._rewritten = view, {}, {}
-        stale = {index for item in log.present(view.changed) for index in self._redraw(item, view)}
-        view.changed.clear()
-        for index in stale:
-            self._rewritten[index] = messages.rewrite(self._history[index], self._texts[index])
-        for index, message in self._rewritten.items():
-            request[index] = message.copy()
-        for anchor in reversed(view.notes):
-            request.insert(
-                self._note_place(log[anchor]), {"role": "user", "content": view.notes[anchor]}
-            )
-        return request
-
-    def _redraw(self, item: Item, view: View) -> Iterator[int]:
-        for part in PARTS[item.kind]:
-            digest = view.digests.get(item.identity) if part == "result" else None
-            if text := view.stubs.get((item.identity, part), digest):
-                index, key = (item.step, item.key) if part == "arguments" else (item.message, "")
-                self._texts.setdefault(index, {})[part, key] = text
-                yield index
-
-    def _note_place(self, anchor: Item) -> int:
-        """Before an input, so that the user has the last word; never between call and result."""
-        if anchor.kind == "user":
-            return anchor.message
-        place = anchor.step + 1
-        while place < len(self._history) and self._history[place]["role"] == "tool":
-            place += 1
-        return place
+        if changed < len(self._history):  # a call is read again if its result has changed or gone
+            changed = min([changed, *(item.step for item in items if item.message >= changed)])
+        start, new_items, overheads = self._format.read(history, changed)
+        self._history[start:] = deepcopy(history[start:])
+        self._overheads = {i: n for i, n in self._overheads.items() if i < start} | overheads
+        self._keeper.update(new_items, keep=bisect_left(items, start, key=lambda item: item.step))

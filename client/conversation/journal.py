@@ -1,55 +1,47 @@
-"""What was decided before each model request. This is a released store format.
-
-A record holds hashes, numbers and decisions, never text: the text comes from the host's history,
-and the same history with the same records gives the same bytes.
-"""
-
-from collections.abc import Iterable
+"""A conversation's decisions: those that the store had, and those made since."""
 
 import msgspec
 
-from ctxkeep.conversation.items import Kind, Part
-
-VERSION = 1
-
-
-class Note(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The identities of the items that a note shows."""
-
-    listed: tuple[int, ...] = ()  # new lines of the catalogue
-    sections: dict[Kind, tuple[int, ...]] = {}
-    released: tuple[int, ...] = ()
-    stored: tuple[int, ...] = ()  # those released in part, whose rest ctx_read can give
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.conversation.decisions import Decision
+from ctxkeep.conversation.store import ConversationStore
 
 
-class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Holds for every history that starts with the one that it was made for."""
+class Journal:
+    """Finds decisions by the history that they were made for, and saves new ones.
 
-    anchor: int  # the last item of that history
-    branch: int  # the hash of all its items
-    mode: str
-    budget: int | None
-    numbers: dict[int, int] = {}  # by identity, for the items that were new
-    digested: tuple[int, ...] = ()
-    folded: tuple[tuple[int, Part], ...] = ()  # a note goes by its decision's anchor
-    picked: tuple[int, ...] = ()  # spared until the next user input
-    note: Note | None = None
+    Item numbers count from every decision; folds and notes only from those of this `mode`.
+    """
 
+    def __init__(self, store: ConversationStore, mode: str) -> None:
+        self.loaded = False
+        self.by_branch: dict[int, list[Decision]] = {}
+        self.numbers: dict[int, int] = {}  # by identity
+        self._store, self._mode = store, mode
+        self._unsaved: list[Decision] = []
 
-class _Record(msgspec.Struct):
-    version: int
-    decisions: msgspec.Raw
+    def load(self, deadline: Deadline) -> bool:
+        """Read what earlier processes decided. Returns whether the store answered."""
+        if (decisions := self._store.load(deadline)) is not None:
+            for decision in decisions:
+                self._remember(decision)
+            self.loaded = True
+        return self.loaded
 
+    def record(self, decision: Decision, deadline: Deadline) -> Decision:
+        """Save a decision, and return what holds of it.
 
-def encode(decisions: list[Decision]) -> bytes:
-    return msgspec.msgpack.encode({"version": VERSION, "decisions": decisions})
+        If the store fails, its folds are left out: a restarted host would not know of them.
+        """
+        if self._store.append([*self._unsaved, decision], deadline):
+            self._unsaved.clear()
+        else:
+            decision = msgspec.structs.replace(decision, folded=())
+            self._unsaved.append(decision)
+        self._remember(decision)
+        return decision
 
-
-def decode(records: Iterable[bytes]) -> list[Decision]:
-    """Records of a later version are passed over: their folds are undone, and nothing is lost."""
-    decisions: list[Decision] = []
-    for data in records:
-        record = msgspec.msgpack.decode(data, type=_Record)
-        if record.version == VERSION:
-            decisions += msgspec.msgpack.decode(record.decisions, type=list[Decision])
-    return decisions
+    def _remember(self, decision: Decision) -> None:
+        self.numbers.update(decision.numbers)
+        if decision.mode == self._mode:
+            self.by_branch.setdefault(decision.branch, []).append(decision)

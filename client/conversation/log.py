@@ -7,16 +7,20 @@ from itertools import islice
 
 import msgspec
 
-from ctxkeep.conversation.items import RELEASE_TOOL, Item, Kind
+from ctxkeep.conversation.items import Item, ItemKind
+from ctxkeep.conversation.tool_rules import RELEASE_TOOL, is_ours
 
 
 def fingerprint(*fields: str) -> int:
+    """A 64-bit hash of the fields, the same in every process."""
     data = "\0".join(fields).encode(errors="surrogatepass")
     return int.from_bytes(blake2b(data, digest_size=8).digest())
 
 
 class Log:
-    """An identity is a hash of an item's content and of how often that content came before.
+    """Numbers the items of a history.
+
+    An identity is a hash of an item's content and of how often that content came before.
 
     A new item takes the number after the highest before it, so a history that only grew is
     numbered 1, 2, 3 in any process and any fork. An item keeps its number for as long as it is in
@@ -39,14 +43,16 @@ class Log:
         return self.items[self.position[identity]]
 
     def present(self, identities: Iterable[int]) -> list[Item]:
+        """The items with these identities, but for those that have left the history."""
         return [self[identity] for identity in identities if identity in self.position]
 
-    def latest(self, kind: Kind, count: int) -> list[Item]:
-        """Newest first."""
+    def latest(self, kind: ItemKind, count: int) -> list[Item]:
+        """The last numbered items of a kind, newest first."""
         matching = (item for item in reversed(self.items) if item.kind == kind and item.number)
         return list(islice(matching, count))
 
     def cut(self, keep: int) -> None:
+        """Remove all but the first `keep` items."""
         for item, content in zip(self.items[keep:], self._contents[keep:], strict=True):
             del self.position[item.identity]
             self.numbered.pop(item.number, None)
@@ -57,12 +63,13 @@ class Log:
         del self._contents[keep:], self._highest[keep + 1 :]
 
     def extend(self, items: list[Item]) -> None:
+        """Add items, and give each its identity and its number."""
         identities = [self._identify(item) for item in items]
         reserved = {self._numbers.get(identity, 0) for identity in identities}
         top = max([self._highest[-1], *reserved])
         for item, identity in zip(items, identities, strict=True):
             number = 0
-            if not item.calls(RELEASE_TOOL):
+            if not is_ours(item.tool, (RELEASE_TOOL,)):
                 number = self._numbers.get(identity, 0)
                 if not number or number in self.numbered:
                     number = self._highest[-1] + 1

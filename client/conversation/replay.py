@@ -5,21 +5,21 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ctxkeep.common.errors import BadInput
+from ctxkeep.conversation.formats import Message, common_start
 from ctxkeep.conversation.formats import openai as messages
-from ctxkeep.conversation.formats.openai import Message
 from ctxkeep.conversation.items import size
 from ctxkeep.conversation.policy.folding import BYTES_PER_TOKEN
 
 
-class Request(NamedTuple):
-    """In estimated tokens. The bill counts a cached token at the hit price."""
+class BilledRequest(NamedTuple):
+    """One request's size and bill, in estimated tokens. A cached one costs the hit price."""
 
     tokens: float
     bill: float
     rewrote: bool  # it did not just extend the request before
 
 
-class Meter:
+class BillMeter:
     """Bills as a provider does: whole messages that repeat the last request's start are cached."""
 
     def __init__(self, hit_price: float) -> None:
@@ -27,22 +27,20 @@ class Meter:
         self._last: list[Message] = []
         self._tokens: list[float] = []
 
-    def send(self, request: list[Message]) -> Request:
-        same = messages.common_start(self._last, request)
+    def send(self, request: list[Message]) -> BilledRequest:
+        """Bill the next request."""
+        same = common_start(self._last, request)
         rewrote = same < len(self._last)
         self._last, self._tokens[same:] = request, map(_tokens, request[same:])
         cached, fresh = sum(self._tokens[:same]), sum(self._tokens[same:])
-        return Request(cached + fresh, self._hit_price * cached + fresh, rewrote)
+        return BilledRequest(cached + fresh, self._hit_price * cached + fresh, rewrote)
 
 
 def parse(text: str) -> list[Message]:
-    """A JSON list of messages, an object with `messages`, or one message a line."""
+    """The messages in a JSON list, in an object's `messages`, or one to a line."""
     try:
-        try:
-            saved = json.loads(text)
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise
+        saved, end = json.JSONDecoder().raw_decode(text := text.strip())
+        if end < len(text):
             saved = [json.loads(line) for line in text.split("\n") if line.strip()]
     except (ValueError, RecursionError) as error:
         raise BadInput(f"not JSON: {error}") from None
@@ -58,15 +56,15 @@ def parse(text: str) -> list[Message]:
 
 def run(
     history: list[Message], prepare: Callable[[list[Message]], list[Message]], hit_price: float
-) -> Iterator[tuple[Request, Request]]:
-    """For each request that led to an assistant message: as it was, and as it would have been."""
-    untouched, prepared = Meter(hit_price), Meter(hit_price)
+) -> Iterator[tuple[BilledRequest, BilledRequest]]:
+    """Bill each request that led to an assistant message, as it was and as it would have been."""
+    untouched, prepared = BillMeter(hit_price), BillMeter(hit_price)
     for index, message in enumerate(history):
         if index and message["role"] == "assistant":
             yield untouched.send(history[:index]), prepared.send(prepare(history[:index]))
 
 
 def _tokens(message: Message) -> float:
-    items = messages.read([message], 0) if message["role"] == "assistant" else ()
+    items = messages.read([message], 0).items if message["role"] == "assistant" else ()
     texts = [item.text + item.tool + item.arguments for item in items]
     return sum(map(size, texts or [messages.text_of(message)])) / BYTES_PER_TOKEN

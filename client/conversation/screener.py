@@ -4,59 +4,51 @@ import os
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import CANCEL_POLL, Deadline
 from ctxkeep.common.errors import Cancelled, DeadlineExceeded, Error
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.clean import scrub
+from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire import screener as screening
 from ctxkeep.conversation.items import Item
+from ctxkeep.conversation.picks import read_picks
 from ctxkeep.conversation.render import catalogue
 
-if TYPE_CHECKING:
-    from ctxkeep.client import Client
-
 Complete = Callable[[str], str]
-T = TypeVar("T")
 
 RANKED_CHARACTERS = 32_000  # of each item
 BATCH_CHARACTERS = 256_000
-CANCEL_POLL = 0.02
 
 
 class Screened(NamedTuple):
+    """What the screener chose, or in `fallback` why it chose nothing."""
+
     items: tuple[Item, ...] = ()  # best first
     wanted: tuple[Item, ...] = ()  # those of them worth their place in a request
     guessed: bool = False  # by ranking, which always finds something, and not by a model
     fallback: str | None = None
 
 
-class Background(Generic[T]):
-    """Work that may outlast its caller's patience, and must not keep the program alive."""
-
-    def __init__(self, work: Callable[[], T]) -> None:
-        self._outcome: list[T] = []
-        self._thread = threading.Thread(target=lambda: self._outcome.append(work()), daemon=True)
-        self._thread.start()
-
-    def result(self, limit: Limit) -> T | None:
-        while self._thread.is_alive() and limit.left > 0 and not limit.cancelled:
-            self._thread.join(min(CANCEL_POLL, limit.left))
-        return self._outcome[0] if self._outcome else None
-
-
 class Screener:
-    def __init__(self, client: "Client", settings: Settings, complete: Complete | None) -> None:
-        self._client, self._settings, self._complete = client, settings, complete
+    """Has the screener worker rank items, or has a model choose among them.
+
+    `caller` gives this process's connection to the cluster. `complete` is the host's own model.
+    """
+
+    def __init__(
+        self, caller: Callable[[], Caller], settings: Settings, complete: Complete | None
+    ) -> None:
+        self._caller, self._settings, self._complete = caller, settings, complete
         self._name = uuid.uuid4().hex
 
-    def screen(self, earlier: list[Item], request: str, limit: Limit) -> Screened:
-        """Never raises: a failure is counted, and comes back as the reason for the fallback."""
-        limit = limit.at_most(self._settings.screener_timeout_ms / 1000)
+    def screen(self, earlier: list[Item], request: str, deadline: Deadline) -> Screened:
+        """Choose among the earlier items. A failure is counted and returned, not raised."""
+        deadline = deadline.at_most(self._settings.screener_timeout_ms / 1000)
         items = {item.identity: item for item in earlier if item.number}
         try:
-            screened = self._screen(items, _ends(request), limit)
+            screened = self._screen(items, _ends(request), deadline)
         except DeadlineExceeded:
             screened = Screened(fallback="timeout")
         except Cancelled:
@@ -64,17 +56,17 @@ class Screener:
         except Error:
             screened = Screened(fallback="worker unavailable")
         if screened.fallback:
-            self._client.cluster.count("screener_fallbacks", screened.fallback)
+            self._caller().count("screener_fallbacks", screened.fallback)
         return screened
 
-    def _screen(self, items: dict[int, Item], request: str, limit: Limit) -> Screened:
-        settings, call = self._settings, self._client.cluster.call
+    def _screen(self, items: dict[int, Item], request: str, deadline: Deadline) -> Screened:
+        settings, call = self._settings, self._caller().call
         most = settings.screener_max_ids
         has_model = bool(settings.screener_base_url or self._complete)
         if settings.screener_provider == "local" or not (has_model or settings.screener_provider):
-            self._teach(items, limit)
-            rank = screening.Rank(self._name, list(items), request, most)
-            ranked = call(rank, screening.Ranked, limit)
+            self._teach(items, deadline)
+            rank = screening.RankItems(self._name, list(items), request, most)
+            ranked = call(rank, screening.Ranking, deadline)
             best = tuple(items[identity] for identity in ranked.identities)
             return Screened(
                 best, tuple(items[identity] for identity in ranked.strong), guessed=True
@@ -82,60 +74,78 @@ class Screener:
         if not has_model:
             return Screened(fallback="no endpoint")
 
-        self._teach(items, limit)
-        compose = screening.Compose(
+        self._teach(items, deadline)
+        compose = screening.ComposePrompt(
             self._name, list(items), request, most, settings.max_section_bytes, settings.language
         )
-        prompt = call(compose, screening.Prompt, limit)
-        answer = self._ask(prompt.text, limit)
+        prompt = call(compose, screening.Prompt, deadline)
+        answer = self._ask(prompt.text, deadline)
         if answer.failure:
             return Screened(fallback=answer.failure)
         listed = {items[identity].number: items[identity] for identity in prompt.identities}
-        picks = call(screening.Check(answer.text, list(listed), most), screening.Picks, limit)
+        picks = read_picks(answer.text, listed, most)
         picked = tuple(listed[number] for number in picks.numbers)
         return Screened(picked, picked, fallback=picks.failure or None)
 
-    def _teach(self, items: dict[int, Item], limit: Limit) -> None:
-        """Newest first, for at most half of the time. What is left is sent with the next input."""
-        call = self._client.cluster.call
-        lacking = call(screening.Offer(self._name, list(items)), screening.Lacking, limit)
-        halfway = limit.left / 2
-        for batch in self._batches([items[identity] for identity in lacking.identities[::-1]]):
-            call(screening.Learn(self._name, batch), screening.Lacking, limit)
-            if limit.left < halfway:
+    def _teach(self, items: dict[int, Item], deadline: Deadline) -> None:
+        """Send the worker the items that it lacks.
+
+        The newest go first, for at most half of the time. The rest go with the next input.
+        """
+        call = self._caller().call
+        unknown = call(
+            screening.ListUnknownItems(self._name, list(items)), screening.UnknownItems, deadline
+        )
+        halfway = deadline.left / 2
+        for batch in self._batches([items[identity] for identity in unknown.identities[::-1]]):
+            call(screening.LearnItems(self._name, batch), screening.UnknownItems, deadline)
+            if deadline.left < halfway:
                 break
 
-    def _batches(self, items: list[Item]) -> Iterator[list[screening.Entry]]:
+    def _batches(self, items: list[Item]) -> Iterator[list[screening.ItemText]]:
         batch, length = [], 0
         for item in items:
             line = catalogue.long_line(item, self._settings.language)
             arguments = catalogue.arguments_of(item).values()
             text = _ends(" ".join([item.tool, *map(str, arguments), item.text]))
-            batch.append(screening.Entry(item.identity, line, text))
+            batch.append(screening.ItemText(item.identity, line, text))
             length += len(line) + len(text)
             if length > BATCH_CHARACTERS or item is items[-1]:
                 yield batch
                 batch, length = [], 0
 
-    def _ask(self, prompt: str, limit: Limit) -> screening.Answer:
+    def _ask(self, prompt: str, deadline: Deadline) -> screening.ModelAnswer:
         settings, complete = self._settings, self._complete
         if complete and not settings.screener_base_url:
-            answer = Background(lambda: _from_host(complete, prompt)).result(limit)
-            return answer or screening.Answer(failure="cancelled" if limit.cancelled else "timeout")
+            return _ask_host(complete, prompt, deadline)
         key = os.environ.get(settings.screener_api_key_env, "").strip()
         if settings.screener_api_key_env and not key:
-            return screening.Answer(failure="no api key")
-        ask = screening.Ask(prompt, settings.screener_base_url, settings.screener_model, scrub(key))
-        return self._client.cluster.call(ask, screening.Answer, limit)
+            return screening.ModelAnswer(failure="no api key")
+        ask = screening.AskModel(
+            prompt, settings.screener_base_url, settings.screener_model, scrub(key)
+        )
+        return self._caller().call(ask, screening.ModelAnswer, deadline)
 
 
-def _from_host(complete: Complete, prompt: str) -> screening.Answer:
-    try:
-        return screening.Answer(_ends(complete(prompt)))
-    except Exception:  # the host's code: any error, or an answer that is not text
-        return screening.Answer(failure="host model failed")
+def _ask_host(complete: Complete, prompt: str, deadline: Deadline) -> screening.ModelAnswer:
+    """Call the host's model, on a thread that is left behind if it outlasts the deadline."""
+    answers = []
+
+    def ask() -> None:
+        try:
+            answers.append(screening.ModelAnswer(_ends(complete(prompt))))
+        except Exception:  # the host's code: any error, or an answer that is not text
+            answers.append(screening.ModelAnswer(failure="host model failed"))
+
+    thread = threading.Thread(target=ask, daemon=True)
+    thread.start()
+    while not answers:
+        deadline.check("waiting for the host's model")
+        thread.join(min(CANCEL_POLL, deadline.left))
+    return answers[0]
 
 
 def _ends(text: str) -> str:
+    """The text, or its start and its end if it is too long to rank by."""
     half = RANKED_CHARACTERS // 2
     return scrub(text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}")

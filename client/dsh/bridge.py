@@ -12,7 +12,7 @@ from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.settings import Settings, override
 from ctxkeep.dsh import results, sandbox
 from ctxkeep.dsh.contract import PROTOCOL
-from ctxkeep.plugin.channel import Channel, Job, Json
+from ctxkeep.plugin.channel import Channel, HostRequest, Json
 from ctxkeep.plugin.sessions import Sessions
 
 
@@ -35,35 +35,37 @@ def _camel(name: str) -> str:
 
 
 class Bridge:
+    """Serves the requests of the plugin's JavaScript."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
         self._sessions = Sessions(client)
 
-    def handle(self, request: Json, job: Job) -> object:
+    def handle(self, request: Json, host_request: HostRequest) -> object:
         match request["type"]:
             case "call":
-                return self._call(request, job)
+                return self._call(request, host_request)
             case "digest":
-                return results.digest(self._client, request, job.cancel)
+                return results.digest(self._client, request, host_request.cancel)
             case "plan":
-                with self._sessions.synced(request["session"], job) as session:
-                    return session and session.plan(request["session"], job)
+                with self._sessions.synced(request["session"], host_request) as session:
+                    return session and session.plan(request["session"], host_request)
             case "warm":
                 with suppress(Error):  # any question starts the cluster
                     self._client.sources(1)
                 return None
         raise BadInput(f"unknown request {request['type']!r}")
 
-    def _call(self, request: Json, job: Job) -> Json | None:
-        context = tools.Context(self._client, request.get("folder"), job.cancel)
+    def _call(self, request: Json, host_request: HostRequest) -> Json | None:
+        context = tools.Context(self._client, request.get("folder"), host_request.cancel)
         name, arguments = request["name"], request.get("arguments")
         if name == "ctx_exec":
-            answer = sandbox.run(context, arguments, request.get("shell"), job.ask)
+            answer = sandbox.run(context, arguments, request.get("shell"), host_request.ask)
         elif "session" in request:
-            with self._sessions.synced(request["session"], job) as session:
+            with self._sessions.synced(request["session"], host_request) as session:
                 if session is None:
                     return None
-                context = replace(context, release=lambda ids: session.release(ids, job))
+                context = replace(context, release=lambda ids: session.release(ids, host_request))
                 answer = tools.call(context, name, arguments)
         else:
             answer = tools.call(context, name, arguments)
@@ -71,6 +73,7 @@ class Bridge:
 
 
 def main() -> None:
+    """Serve the host on standard input and output, until it goes."""
     channel = Channel(sys.stdin.buffer, sys.stdout.buffer)
     sys.stdout = sys.stderr
     greeting = channel.greeting()

@@ -6,30 +6,29 @@ from itertools import groupby
 from pathlib import Path
 
 from ctxkeep.client import Client
-from ctxkeep.conversation.items import is_one_of
+from ctxkeep.conversation.tool_rules import reports_failure, should_digest
 from ctxkeep.plugin.channel import Json
 
 # The host ends a command's result with these, and both its prompt and its display look for them.
 _STATUS = re.compile(
     r"(?:\n\[(?:exit code|killed by signal|timed out|stopped|sandbox|status)\b.*\])+\Z"
 )
-_FAILED = re.compile("exit code: -?[1-9]|signal|timed out|status: failed")
 _STATUS_ROOM = 2000
 _STDERR = "\n[stderr]\n"
 _SUBJECTS = ("command", "pattern", "url", "query")
 
 
 def digest(client: Client, request: Json, cancel: threading.Event) -> str | None:
-    """None if the result is to stay as it is."""
+    """The digest of a host's tool result, or None if the result is to stay as it is."""
     tool, value = request["tool"], request.get("value") or {}
-    if is_one_of(tool, client.settings.verbatim_tools):
+    if not should_digest(tool, client.settings):
         return None
     text = _whole_job(_whole(request["text"], value), request.get("jobFiles") or [])
     status = match[0] if (match := _STATUS.search(text[-_STATUS_ROOM:])) else ""
     result = client.digest(
         text.removesuffix(status),
         _title(tool, request.get("arguments")),
-        request["failed"] or bool(_FAILED.search(status)),
+        request["failed"] or reports_failure(status.splitlines()),
         cancel=cancel,
         project=request.get("folder"),
     )
@@ -53,14 +52,14 @@ def _whole(text: str, value: Json) -> str:
 
 
 def _whole_job(text: str, paths: list[str]) -> str:
-    """A background job has a file for each stream that overflowed. The other is in the text."""
+    """A background job's output, from the file of each stream that overflowed and the text."""
     notice = f"\n[some output was dropped from memory; full output: {', '.join(paths)}]"
     # The result that says that a command became a job can be cut without that notice.
     cut = text.rfind(notice) if notice in text else text.rfind("\n[still running after ")
     if cut < 0 or not paths:
         return text
     files = {Path(path).stem.rpartition("-")[2]: _read(path) for path in paths}
-    # A command can print the separator too, so the stream that has no file gets the doubt.
+    # A command can print the separator too, so a stream with no file takes all that may be its.
     kept = f"\n{text[:cut]}"
     out = files.get("stdout") or kept.rsplit(_STDERR, 1)[0][1:]
     err = files.get("stderr") or kept.partition(_STDERR)[2]

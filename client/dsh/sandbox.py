@@ -6,11 +6,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ctxkeep import tools
+from ctxkeep import checks, tools
 from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.settings import Settings
+from ctxkeep.common.shells import shell_argv
 from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.wire.exec import Shell
 from ctxkeep.plugin.channel import Json
+from ctxkeep.tools.definition import validated
+from ctxkeep.tools.toolset import ExecTool
 
 NOT_RUN = Phrase("The command was not run: {why}", "命令未运行：{why}")
 NO_SHELL = Phrase(
@@ -27,8 +31,6 @@ DENIED = Phrase(
     "[sandbox: the mode is {mode}; only the host's shell tool can ask for more access]",
     "[sandbox: 当前为 {mode} 模式；只有宿主的 shell 工具可以申请更多权限]",
 )
-# PowerShell would turn a program's exit code into 1.
-_EXIT = "\nif (-not $?) { exit $(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 }) }"
 
 
 def run(
@@ -37,7 +39,11 @@ def run(
     shell: Json | None,
     confine: Callable[[list[str]], Json],
 ) -> tools.Answer:
-    """`shell` is the mode, workspace and environment that the host's shell tool would have."""
+    """Run ctx_exec in the host's sandbox.
+
+    `shell` is the mode, workspace and environment that the host's shell tool would have, and
+    `confine` has the host wrap an argv.
+    """
     language, settings = context.language, context.client.settings
     if shell is None:
         return _not_run(NO_SHELL(language), language)
@@ -45,8 +51,8 @@ def run(
     if shell["mode"] == "danger-full-access":
         return tools.call(context, "ctx_exec", arguments)
     try:
-        given = tools.validated(tools.TOOLS["ctx_exec"], arguments)
-        confined = confine(_argv(given["command"], given["language"], settings))
+        given = validated(ExecTool, arguments)
+        confined = confine(_argv(given.command, given.language, settings))
     except Error as error:
         return _not_run(str(error), language)
     if shell["mode"] != "read-only" and exposed(
@@ -73,15 +79,12 @@ def exposed(store: str, workspace: str, *, private_tmp: bool) -> bool:
     return any(Path(store).is_relative_to(path.resolve()) for path in [root, *temporary])
 
 
-def _argv(command: str, shell: str, settings: Settings) -> list[str]:
-    if not command.strip():
-        raise BadInput("command is empty")
-    if shell == "bash":
-        return [os.path.expanduser(settings.bash_path) or "bash", "-c", command]
+def _argv(command: str, shell: Shell, settings: Settings) -> list[str]:
+    checks.command(command)
     if shell == "cmd":
         raise BadInput("cmd cannot be put in the host's sandbox; choose bash or pwsh")
-    program = os.path.expanduser(settings.pwsh_path) or "pwsh"
-    return [program, "-NoLogo", "-NoProfile", "-NonInteractive", "-Command", command + _EXIT]
+    program = settings.bash_path if shell == "bash" else settings.pwsh_path
+    return shell_argv(shell, os.path.expanduser(program) or shell, command)
 
 
 def _not_run(why: str, language: str) -> tools.Answer:

@@ -21,6 +21,7 @@ _PARALLEL_CALLS = 512
 
 
 def serve(client: Client) -> None:
+    """Serve until the host closes standard input."""
     anyio.run(_serve, client)
 
 
@@ -59,7 +60,10 @@ async def _serve(client: Client) -> None:
 
 
 class _Input(anyio.AsyncFile[str]):
-    """The SDK refuses a message with half an emoji in it, which JavaScript hosts do send."""
+    """Standard input, with lone surrogates replaced.
+
+    The SDK refuses a message with half an emoji in it, which JavaScript hosts do send.
+    """
 
     async def __aiter__(self) -> AsyncIterator[str]:
         read = sys.stdin.buffer.readline
@@ -69,7 +73,7 @@ class _Input(anyio.AsyncFile[str]):
 
 
 def _mended(line: str) -> str:
-    """Commands and paths are left to be refused: they must not be altered."""
+    """The message without lone surrogates, but for commands and paths: those are never altered."""
 
     def mend(members: dict[str, Any]) -> dict[str, Any]:
         return {

@@ -14,8 +14,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from ctxkeep.broker.health import Status
-from ctxkeep.broker.meter import BUCKETS
+from ctxkeep.common.wire.status import BUCKETS, Status
 
 Labels = TypeVar("Labels", bound=tuple[str, ...])
 _COUNTERS = {
@@ -26,6 +25,8 @@ _COUNTERS = {
 
 
 def registry(status: Callable[[], Status]) -> CollectorRegistry:
+    """A Prometheus registry that asks for the status each time it is read."""
+
     class Fresh(Collector):
         def collect(self) -> Iterator[Metric]:
             return _families(status())

@@ -24,7 +24,7 @@ Json = dict[str, Any]
 HEARTBEAT = 0.5
 
 
-class Job:
+class HostRequest:
     """One request, while it is being served."""
 
     def __init__(self, id: int, send: Callable[[Json], None]) -> None:
@@ -44,43 +44,54 @@ class Job:
         raise Cancelled("the host no longer waits")
 
     def hear(self, message: Json) -> None:
+        """Take a later message of the host's about this request: an answer, or a cancel."""
         if "cancel" in message:
             self.cancel.set()
         self._replies.put(message)
 
 
 class Channel:
+    """The bridge's end of the two pipes to the host."""
+
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
         self._incoming, self._outgoing = incoming, outgoing
         self._writing = threading.Lock()
-        self._jobs: dict[int, Job] = {}
+        self._requests: dict[int, HostRequest] = {}
 
     def greeting(self) -> Json:
+        """Read the host's first message."""
         greeting: Json = json.loads(self._incoming.readline() or "{}")
         return greeting
 
-    def serve(self, handle: Callable[[Json, Job], object]) -> None:
-        """Until the host closes its end, or dies."""
+    def serve(self, handle: Callable[[Json, HostRequest], object]) -> None:
+        """Answer each request with `handle`, until the host closes its end or dies."""
         threading.Thread(target=self._beat, daemon=True).start()
         for line in self._incoming:
             message = json.loads(line)
             if "request" in message:
-                job = self._jobs[message["id"]] = Job(message["id"], self._send)
-                work = handle, message["request"], job
+                host_request = self._requests[message["id"]] = HostRequest(
+                    message["id"], self._send
+                )
+                work = handle, message["request"], host_request
                 threading.Thread(target=self._work, args=work, daemon=True).start()
-            elif known := self._jobs.get(message["id"]):
+            elif known := self._requests.get(message["id"]):
                 known.hear(message)
 
-    def _work(self, handle: Callable[[Json, Job], object], request: Json, job: Job) -> None:
+    def _work(
+        self,
+        handle: Callable[[Json, HostRequest], object],
+        request: Json,
+        host_request: HostRequest,
+    ) -> None:
         try:
-            reply = {"result": handle(request, job)}
+            reply = {"result": handle(request, host_request)}
         except Error as error:
             reply = {"error": str(error)}
         except Exception as error:  # the host must get an answer even then
             reply = {"error": f"internal error in the bridge: {error!r:.300}"}
-        del self._jobs[job.id]
-        job.hear({"cancel": True})  # for a question that outlived the request
-        self._send({"id": job.id, **reply})
+        del self._requests[host_request.id]
+        host_request.hear({"cancel": True})  # for a question that outlived the request
+        self._send({"id": host_request.id, **reply})
 
     def _beat(self) -> None:
         while True:

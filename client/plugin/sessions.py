@@ -8,14 +8,13 @@ from functools import lru_cache
 
 import msgspec
 
-from ctxkeep.client import DEADLINE, Client
-from ctxkeep.common.deadline import Limit
+from ctxkeep.client import Client
+from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
+from ctxkeep.conversation.edits import Surface
 from ctxkeep.conversation.items import Item
-from ctxkeep.conversation.keeper import Surface
 from ctxkeep.conversation.render.release import Ids
-from ctxkeep.plugin.channel import Job, Json
+from ctxkeep.plugin.channel import HostRequest, Json
 
-PATIENCE = 5.0  # seconds that a model request waits for the store
 # A locked store must not slow every step: after two slow plans in a row, steps go without for a
 # while, unless they bring a user's input.
 SLOW, REST = 1.0, 30.0
@@ -32,6 +31,8 @@ def budget(window: int | None, max_tokens: int | None) -> int | None:
 
 
 class Session:
+    """One of the host's sessions, as a conversation."""
+
     def __init__(self, client: Client, id: str, folder: str | None, tokens: int | None) -> None:
         self.lock = threading.Lock()
         self._settings = client.settings
@@ -42,12 +43,12 @@ class Session:
             project=folder,
             context_budget=tokens,
         )
-        self._job: Job  # the plan that the screener is working for
+        self._planning: HostRequest  # the request that the screener is working for
         self._was_slow, self._rest_until = False, 0.0
 
     def update(self, start: int, entries: list[Json]) -> bool:
         """Take the items from `start` on. False if those before it are not here."""
-        known = self._keeper.log.items
+        known = self._keeper.items
         if start > len(known):
             return False
         same = 0  # an input comes twice: before the host has logged it, and after
@@ -58,49 +59,54 @@ class Session:
         self._keeper.update(msgspec.convert(entries[same:], list[Item]), start + same)
         return True
 
-    def plan(self, state: Json, job: Job) -> Json:
-        keeper, self._job, began = self._keeper, job, time.monotonic()
-        at_input = bool(keeper.log.items) and keeper.log.items[-1].kind == "user"
+    def plan(self, state: Json, host_request: HostRequest) -> Json:
+        """The stubs and notes that the host's log does not have yet."""
+        keeper, self._planning, began = self._keeper, host_request, time.monotonic()
+        at_input = bool(keeper.items) and keeper.items[-1].kind == "user"
         if began < self._rest_until and not at_input:
             return {"folds": [], "notes": []}
         screens = at_input and self._settings.mode == "release"
-        seconds = PATIENCE + screens * self._settings.screener_timeout_ms / 1000
-        plan = keeper.plan(
-            Limit.after(seconds, job.cancel),
+        surface = Surface(set(state["stubbed"]), set(state["dropped"]))
+        edits = keeper.plan(
             overhead=state["overhead"],
-            surface=Surface(set(state["stubbed"]), set(state["dropped"])),
+            surface=surface,
+            deadline=STORE_TIMEOUT + screens * self._settings.screener_timeout_ms / 1000,
+            cancel=host_request.cancel,
         )
         slow = (now := time.monotonic()) - began > SLOW
         self._rest_until = now + REST if slow and self._was_slow else 0
         self._was_slow = slow
-        # Not only the newest note: a cancel can have kept an earlier one out of the host's log.
-        notes = {keeper.log[anchor].key: text for anchor, text in keeper.view.notes.items()}
-        settled = {*state["noted"], *state["dropped"]}
+        noted = set(state["noted"])
+        folds = [new for new in edits.replacements if new.item.key not in surface.stubbed]
+        notes = [note for note in edits.notes if note.anchor.key not in noted]
         return {
-            "folds": [{"message": fold.item.message, "text": fold.text} for fold in plan.folds],
-            "notes": [{"anchor": k, "text": text} for k, text in notes.items() if k not in settled],
+            "folds": [{"message": fold.item.message, "text": fold.text} for fold in folds],
+            "notes": [{"anchor": note.anchor.key, "text": note.text} for note in notes],
         }
 
-    def release(self, ids: Ids, job: Job) -> str:
-        return self._keeper.release(ids, Limit.after(DEADLINE, job.cancel))
+    def release(self, ids: Ids, host_request: HostRequest) -> str:
+        """The reply to context_release."""
+        return self._keeper.release(ids, cancel=host_request.cancel)
 
     def _complete(self, prompt: str) -> str:
         provider, model = self._settings.screener_provider, self._settings.screener_model
-        return str(self._job.ask({"prompt": prompt, "provider": provider, "model": model}))
+        return str(self._planning.ask({"prompt": prompt, "provider": provider, "model": model}))
 
 
 class Sessions:
+    """The sessions that were used last."""
+
     def __init__(self, client: Client) -> None:
         self._budget = client.settings.context_budget
         self._opening = threading.Lock()
         self._open = lru_cache(_REMEMBERED)(lambda *identity: Session(client, *identity))
 
     @contextmanager
-    def synced(self, state: Json, job: Job) -> Iterator[Session | None]:
+    def synced(self, state: Json, host_request: HostRequest) -> Iterator[Session | None]:
         """The session, up to date and for this thread alone. None: the host must send it whole."""
         tokens = self._budget or budget(state.get("window"), state.get("maxTokens"))
         with self._opening:
             session = self._open(state["id"], state.get("folder"), tokens)
         with session.lock:
-            Limit.after(DEADLINE, job.cancel).check("another request for this session ran")
+            Deadline.after(None, host_request.cancel).check("another request for this session ran")
             yield session if session.update(state["start"], state["items"]) else None

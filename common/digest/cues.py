@@ -11,7 +11,7 @@ from typing import Any
 import re2
 
 
-class Kind(Enum):
+class LineKind(Enum):
     """A line is of the first kind whose patterns it matches."""
 
     CONTROL = auto()  # meant for a CI system's log viewer
@@ -43,14 +43,14 @@ _LABEL = r"#\d+ \d+\.\d+ |[A-Za-z][\w.-]*[-_]\d+ +\| "
 
 # In a kind that is scanned for, ^ must only mean the start of a line: a scan lets prefixes follow.
 _PATTERNS = {
-    Kind.CONTROL: [
+    LineKind.CONTROL: [
         r"^(?:travis_(?:fold|time):\S+|section_(?:start|end):\d+:\S+)$",
         r"^(?:##\[(?:endgroup\]|debug\])|##vso\[task\.set|::(?:endgroup|debug)::)",
         r"^\[Pipeline\] (?:[{}]|// \w+|\w+)$",
     ],
-    Kind.BLANK: [r"^\s*$"],
-    Kind.STEP_PASSED: [r'^The command ".*" exited with 0\.'],
-    Kind.STEP_FAILED: [
+    LineKind.BLANK: [r"^\s*$"],
+    LineKind.STEP_PASSED: [r'^The command ".*" exited with 0\.'],
+    LineKind.STEP_FAILED: [
         r'" (?:failed and )?exited with [1-9]',
         r"##\[error\].*(?:exit code|exited with code|was canceled)",
         r"ERROR: (?:Job failed|script returned exit code)",
@@ -59,7 +59,7 @@ _PATTERNS = {
         r"^No output has been received|^Too long with no output",
         r"^The job exceeded the maximum|^The log length has exceeded",
     ],
-    Kind.HARMLESS: [
+    LineKind.HARMLESS: [
         r"^\s*(?:ok\b|PASS\b|--- PASS|=== (?:RUN|PAUSE|CONT)|✓|✔|√|\[ +(?:OK|RUN) +\]|# Subtest)",
         r"(?:\.\. *(?:ok|OK|[Pp]assed|skipped|done|yes|no)|\D (?:PASSED|SKIPPED|XFAIL))"
         r"(?: *$| +[(\[\d])",
@@ -71,17 +71,17 @@ _PATTERNS = {
         r"^(?:> )?Run with --|^\* Get more help|^Done\. Your build|^Your build has been stopped",
         r"^(?:Post job cleanup|Cleaning up |\[command\]|##\[section\]|Uploading artifacts)",
     ],
-    Kind.LIBRARY_FRAME: [
+    LineKind.LIBRARY_FRAME: [
         r"^\s*(?:at|from|File|#) .*(?:node_modules|node:|\(internal/|-packages/|/gems/|/rustc/"
         r"|/lib/python|<frozen )",
         r"^\s*at (?:java|javax|jdk|sun|scala|kotlin|System|org\.(?:junit|gradle|apache))\.",
     ],
-    Kind.FRAME: [r"^\s+at \S.*(?:\d|\))$", r'^\s*File ".*", line \d', r":\d+:in [`']"],
-    Kind.WARNING: [
+    LineKind.FRAME: [r"^\s+at \S.*(?:\d|\))$", r'^\s*File ".*", line \d', r":\d+:in [`']"],
+    LineKind.WARNING: [
         r"^\s*(?:npm |\[|##\[)?(?i:warn(?:ing)?|deprecat\w+|notice)\b",
         r"(?:[:)] +|:\d+ +)(?:warning|note)\b|\w+Warning: |(?:警告|附注)(?::|：)",
     ],
-    Kind.SUMMARY: [
+    LineKind.SUMMARY: [
         r"\b[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?|problems?|offenses?)\b",
         r"\b(?i:fail(?:ures?|ed)?|errors?)(?:: *|=)[1-9]\d*(?:[,;)]|$)|^(?:#|ℹ) fail +[1-9]",
         r"\b(?:BUILD|Build|build|Tests?|TESTS?|Compilation|compilation) (?:FAIL|[Ff]ail)",
@@ -89,7 +89,7 @@ _PATTERNS = {
         r"\b(?i:exit(?:ed)?(?: with)?(?: exit)? (?:code|status)):? [1-9]|non-zero (?:exit|code)",
         r"\d ?个(?:错误|失败)",
     ],
-    Kind.FAILURE: [
+    LineKind.FAILURE: [
         r"(?:^|[:)\]] |\d |- )\s*(?i:(?:fatal |syntax |parse )?error|fatal|panic|fail(?:ure|ed)?)"
         r"(?: ?\[[\w-]+\]| [A-Z]+\d+)?(?::(?: |$)|!)",
         r"\[(?:ERROR|error|FATAL|FAIL(?:ED)?|Fail)\]|^::error|\[  FAILED  \]|^\s*\d+:\d+ +error ",
@@ -107,7 +107,7 @@ _PATTERNS = {
         r"^npm (?:ERR!|error) code E[A-KM-Z]",  # but ELIFECYCLE, which only repeats the exit code
         r"(?:错误|失败|异常)(?: ?[A-Z]+\d+)?(?::|：)|段错误|未定义的引用",
     ],
-    Kind.PROGRESS: [
+    LineKind.PROGRESS: [
         r"^\s*(?:\[?(?:INFO|info)\]?:? +)?(?:Download(?:ing|ed)|Compiling|Installing|Collecting"
         r"|Fetching|Unpacking|Setting up|Selecting|Preparing to|Resolving|Receiving|Checking"
         r"|Requirement already|Using|Building|Copying|Removing|Extracting|Get:\d+|Hit:\d+"
@@ -115,7 +115,7 @@ _PATTERNS = {
         r"^\s*\[ *\d+(?:%|/\d+)\] ",
         r"^make(?:\[\d+\])?: (?:Entering|Leaving)",
     ],
-    Kind.TROUBLE: [
+    LineKind.TROUBLE: [
         r"^\s*(?:Cannot|Can't|Could not|Couldn't|Unable to|Failed to|Killed|Aborted)\b",
         r"\b(?:No such file|Permission denied|Connection refused|[Tt]imed out|[Oo]ut of memory)",
         r"\b(?:has|have) failed|\bfailed(?: (?:to|with|on|in|at)\b|[:.!]|$)",
@@ -123,32 +123,32 @@ _PATTERNS = {
         r": (?:cannot|could not|unable to) |(?:^|: |：)(?:无法|找不到)",
         r"没有那个文件|权限不够|拒绝连接",
     ],
-    Kind.SUSPECT: [
+    LineKind.SUSPECT: [
         r"^\s*\d+\) \S|^npm (?:ERR!|error) |^diff |^\s*Caused by",
         r"^\s*\S+\.\w+(?::\d+:| ?\(\d+,\d+\):|: ?line \d|: \d+:)",
         r"^\s*(?:[-+>*] )?(?i:expected|actual|received|got|want|error|failed|failures?|failing)\b",
         r"^\s*(?:Invalid|Missing) ",
     ],
-    Kind.MENTION: [
+    LineKind.MENTION: [
         r"(?:^|[\s(\[])(?i:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|cannot|can't|could not"
         r"|couldn't|unable to|not found|does not|doesn't|denied|refused|invalid|unexpected"
         r"|undefined|unknown|unresolved|missing|mismatch|timeout|killed|abort(?:ed|ing)"
         r"|crash(?:ed)?|illegal|exceed(?:s|ed)|issues|violations?|conflicts?)(?:$|[\s:,!)\]]|\.(?:\s|$))",
         r"错误|失败|异常|无法|找不到|未找到|不存在|超时|拒绝",
     ],
-    Kind.DETAIL: [r"^(?:\s|[-+>|^]|@@ |\d+ +\|)"],
+    LineKind.DETAIL: [r"^(?:\s|[-+>|^]|@@ |\d+ +\|)"],
 }
-ALARMS = (Kind.STEP_FAILED, Kind.SUMMARY, Kind.FAILURE, Kind.TROUBLE)
+ALARMS = (LineKind.STEP_FAILED, LineKind.SUMMARY, LineKind.FAILURE, LineKind.TROUBLE)
 _KINDS = list(_PATTERNS)
 
 
-def _any_of(*kinds: Kind) -> str:
+def _any_of(*kinds: LineKind) -> str:
     return "|".join(pattern for kind in kinds for pattern in _PATTERNS[kind])
 
 
 # What to scan for. A match makes its line a candidate; `classify` has the last word.
 ALARM = _any_of(*ALARMS)
-HINT = _any_of(Kind.STEP_PASSED, Kind.SUSPECT, Kind.MENTION)
+HINT = _any_of(LineKind.STEP_PASSED, LineKind.SUSPECT, LineKind.MENTION)
 # Starts in the first column, where diffs, commit messages and most source code have other text.
 UNMISTAKABLE = (
     r"^(?:[\w./][\w./\\:-]*(?:\(\d+,\d+\))?: (?:(?:fatal )?error(?: [A-Z]+\d+)?:|错误)"
@@ -157,10 +157,10 @@ UNMISTAKABLE = (
 )
 
 
-def classify(row: bytes) -> Kind:
+def classify(row: bytes) -> LineKind:
     """The kind of a line that has no time stamp."""
     matches = _classifier().Match(_without(_LABEL, row))
-    return _KINDS[min(matches)] if matches else Kind.OTHER
+    return _KINDS[min(matches)] if matches else LineKind.OTHER
 
 
 def find(cue: str, data: bytes, start: int = 0) -> int:

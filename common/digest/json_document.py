@@ -1,9 +1,13 @@
-"""The outline of a JSON document: its keys, the lengths of its arrays and its types."""
+"""The digest of a JSON document: the plain cut, then its keys, array lengths and types."""
 
 from itertools import islice
 
 import msgspec
 
+from ctxkeep.common.digest.output import LongOutput
+from ctxkeep.common.text.phrase import Phrase
+
+SHAPE = Phrase("[JSON shape] ", "[JSON 结构] ")
 _MOST_VALUES = 300_000  # a level is decoded into one object per value
 _MOST_KEYS = 24
 _DEEPEST = 5
@@ -13,7 +17,17 @@ _SCALARS = {'"': "string", "t": "boolean", "f": "boolean", "n": "null"}
 Shape = str | tuple[int, "dict[str, Shape]"] | tuple[int, "list[Shape]"]
 
 
-def json_shape(document: bytes, room: int) -> str | None:
+def digest(output: LongOutput) -> str | None:
+    """Outline the output, if all of it is one JSON object or array."""
+    if not (output.transcript.whole and output.edges.head.lstrip().startswith(("{", "["))):
+        return None
+    label = SHAPE(output.language)
+    document = b"".join(segment.data for segment in output.transcript.segments)
+    shape = _outline(document, output.spare - len(label))
+    return output.after_cut(label + shape) if shape else None
+
+
+def _outline(document: bytes, room: int) -> str | None:
     """The most detailed outline that fits; None for anything but one JSON object or array."""
     document = document.strip()
     if not document.startswith((b"{", b"[")) or document.count(b",") > _MOST_VALUES:

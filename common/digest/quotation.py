@@ -9,7 +9,7 @@ _MOST_COUNTED = 6  # each count reads the whole transcript
 
 
 class Quotation:
-    """`len(str(quotation))` never exceeds the room."""
+    """Collects lines for as long as `str(quotation)` fits in the room."""
 
     def __init__(self, transcript: Transcript, room: int, language: str) -> None:
         self._transcript = transcript

@@ -15,7 +15,10 @@ _IN_MEMORY = 8 << 20
 
 
 class Spool:
-    """Blocks end at a line end where there is one. Past a few megabytes they wait in a file."""
+    """Cuts text into compressed blocks, and holds them until they are sent.
+
+    Blocks end at a line end where there is one. Past a few megabytes they wait in a file.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.chars = 0
@@ -51,6 +54,7 @@ class Spool:
             yield Block(start, line, kept)
 
     def pieces(self) -> Iterator[str]:
+        """The text again, a block at a time."""
         decompress = zstandard.ZstdDecompressor().decompress
         return (decompress(block.data).decode() for block in self.blocks())
 

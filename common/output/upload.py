@@ -4,12 +4,14 @@ import hashlib
 import os
 from typing import NamedTuple
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.output.spool import Spool
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.mask import Masker, mask
-from ctxkeep.common.transport.caller import Call, Caller
-from ctxkeep.common.wire.index import Append, Block, Commit, Kind, Stored, Style
+from ctxkeep.common.transport.call import Call
+from ctxkeep.common.transport.caller import Caller
+from ctxkeep.common.wire.exec import OutputOptions
+from ctxkeep.common.wire.index import Append, Block, Commit, Stored, TextKind
 
 PIECE = 1 << 20  # characters worked on between looks at the deadline
 _BATCH = 128  # blocks in a request; fewer if they compress badly
@@ -17,7 +19,17 @@ _BATCH_BYTES = 4 << 20
 _TITLE = 300
 
 
+class Destination(NamedTuple):
+    """Where text is stored, and how it is masked and shortened on the way."""
+
+    caller: Caller
+    project: str
+    options: OutputOptions
+
+
 class Label(NamedTuple):
+    """What a stored text is called."""
+
     title: str
     origin: str = ""
     key: bytes | None = None  # it takes the place of the source with the same key
@@ -25,55 +37,62 @@ class Label(NamedTuple):
 
 
 def title_key(title: str) -> bytes:
+    """The key by which a document replaces an earlier one with the same title."""
     return hashlib.sha256(title.encode()).digest()
 
 
 class Upload:
-    def __init__(self, caller: Caller, project: str, label: Label, style: Style) -> None:
+    """One text on its way into the store: `write` it, `send` it, then `commit` it."""
+
+    def __init__(self, destination: Destination, label: Label) -> None:
+        caller, project, options = destination
         self.ref = label.ref or os.urandom(6).hex()
         self.spool = Spool(caller.folder.path)
-        self._caller, self._project, self._label, self._style = caller, project, label, style
-        self._masker = Masker(style.secrets) if style.mask else None
+        self._caller, self._project, self._label, self.options = caller, project, label, options
+        self._masker = Masker(options.secrets) if options.mask else None
         self._in_flight: Call | None = None
 
     def write(self, text: str, *, last: bool) -> None:
         self.spool.write(self._masker.feed(text, last=last) if self._masker else text, last=last)
 
-    def send(self, kind: Kind, limit: Limit) -> None:
-        """Returns while the last batch is still being written."""
+    def send(self, kind: TextKind, deadline: Deadline) -> None:
+        """Send the blocks to the index worker. Returns while the last batch is being written."""
         batch: list[Block] = []
         size = 0
         for block in self.spool.blocks():
             if len(batch) == _BATCH or size > _BATCH_BYTES:
-                self._caller.call(Append(self._project, self.ref, kind, batch), type(None), limit)
+                self._caller.call(
+                    Append(self._project, self.ref, kind, batch), type(None), deadline
+                )
                 batch, size = [], 0
             batch.append(block)
             size += len(block.data)
-        self._in_flight = self._caller.begin(Append(self._project, self.ref, kind, batch), limit)
+        self._in_flight = self._caller.begin(Append(self._project, self.ref, kind, batch), deadline)
 
-    def commit(self, limit: Limit, shown: int | None = None) -> Stored:
+    def commit(self, deadline: Deadline, shown: int | None = None) -> Stored:
+        """Make the text a stored source. `shown` is the size of the digest that stands for it."""
         assert self._in_flight
-        self._in_flight.result(type(None), limit)
+        self._in_flight.result(type(None), deadline)
         label, spool = self._label, self.spool
         title, origin = self._presentable(label.title), self._presentable(label.origin)
         commit = Commit(
             self._project, self.ref, title, origin, label.key, spool.chars, spool.lines, shown
         )
-        return self._caller.call(commit, Stored, limit)
+        return self._caller.call(commit, Stored, deadline)
 
-    def store(self, text: str, kind: Kind, limit: Limit) -> Stored:
-        """All three steps, for clean text that is at hand."""
+    def store(self, text: str, kind: TextKind, deadline: Deadline) -> Stored:
+        """Write, send and commit clean text that is at hand."""
         try:
             for start in range(0, len(text), PIECE):
-                limit.check("reading the text")
+                deadline.check("reading the text")
                 self.write(text[start : start + PIECE], last=start + PIECE >= len(text))
-            self.send(kind, limit)
-            return self.commit(limit)
+            self.send(kind, deadline)
+            return self.commit(deadline)
         finally:
             self.spool.close()
 
     def _presentable(self, title: str) -> str:
-        """Masked, on one line, and of bounded length."""
+        """A title as it is stored: masked, on one line, and of bounded length."""
         title = clean_document(title)
-        title = " ".join((mask(title, self._style.secrets) if self._masker else title).split())
+        title = " ".join((mask(title, self.options.secrets) if self._masker else title).split())
         return title if len(title) <= _TITLE else title[: _TITLE - 1] + "…"

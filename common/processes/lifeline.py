@@ -17,6 +17,8 @@ BEAT = 0.5
 
 
 class Lifeline:
+    """Reads the key from the parent, and sets `closed` when it is time to exit."""
+
     def __init__(self) -> None:
         system.wake_when_orphaned()
         self._input = open(0, "rb", closefd=False)  # noqa: SIM115 - open for the process's life
@@ -27,6 +29,8 @@ class Lifeline:
         self._beaten = 0.0
 
     def listen(self, abandon: Callable[[str], None], wake: Callable[[], None]) -> None:
+        """Start a thread that passes each abandoned id on, and calls `wake` at the end."""
+
         def read() -> None:
             while id := (line := self._input.readline()).decode().strip():
                 abandon(id)
@@ -37,7 +41,10 @@ class Lifeline:
         threading.Thread(target=read, daemon=True).start()
 
     def beat(self) -> None:
-        """Call often, from the main loop: a stuck loop then looks as hung as a stopped process."""
+        """Send a heartbeat if one is due.
+
+        Call it from the main loop, so that a stuck loop looks as hung as a stopped process.
+        """
         if time.monotonic() - self._beaten < BEAT:
             return
         self._beaten = time.monotonic()
@@ -51,5 +58,6 @@ def _parent() -> int:
 
 
 def say(word: str, number: int) -> None:
+    """Write one line for the parent."""
     with suppress(OSError):
         os.write(1, f"{word} {number}\n".encode())

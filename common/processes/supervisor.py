@@ -16,33 +16,35 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ctxkeep.common import system
-from ctxkeep.common.processes import children
-from ctxkeep.common.processes.children import Brood, Child
+from ctxkeep.common.processes.child import Child, python_argv, stop_children
 from ctxkeep.common.processes.lifeline import BEAT, Lifeline
+from ctxkeep.common.processes.pool import WorkerPool
 
 if TYPE_CHECKING:
     from ctxkeep.common.wire.envelope import Role
 
 
 class Supervisor:
+    """Runs a pool of workers for each role. `first` is the role that is needed at once."""
+
     def __init__(self, folder: str, owner: str, first: str, ceiling: int, restarts: int) -> None:
         self._folder, self._owner, self._ceiling, self._restarts = folder, owner, ceiling, restarts
         self._started = time.monotonic()
-        self._whole_since = self._started if restarts else 0
+        self._last_exit = self._started if restarts else 0
         self._lifeline = Lifeline()
         self._abandoned: deque[str] = deque(maxlen=256)
         self._wake: Callable[[], None] = lambda: None
         roles: tuple[Role, ...] = ("exec", "screener")
-        self._broods = {r: Brood(r, partial(self._spawn, r), int(r == first)) for r in roles}
+        self._pools = {r: WorkerPool(r, partial(self._spawn, r), int(r == first)) for r in roles}
 
     def run(self) -> None:
         system.adopt_orphans()
         self._step()  # the first worker loads while this process does
-        from ctxkeep.common.transport.folder import Folder
+        from ctxkeep.common.transport.folder import ClusterFolder
         from ctxkeep.common.transport.uplink import Uplink
-        from ctxkeep.common.wire.envelope import Want
+        from ctxkeep.common.wire.envelope import SetPoolSize
 
-        self._uplink = Uplink(Folder(self._folder), self._report)
+        self._uplink = Uplink(ClusterFolder(self._folder), self._report)
         self._wake = self._uplink.wake
         self._lifeline.listen(self._abandon, self._wake)
         reported = 0.0
@@ -52,23 +54,23 @@ class Supervisor:
                 self._report()
                 reported = time.monotonic()
             for message, _ in self._uplink.receive(0.1):
-                if isinstance(message, Want):
+                if isinstance(message, SetPoolSize):
                     for role, count in message.counts.items():
-                        self._broods[role].wanted = count
+                        self._pools[role].wanted = count
         self._uplink.close()
         workers = self._workers()
-        children.stop(workers, patience=1.5)
+        stop_children(workers, timeout=1.5)
         self._sweep(workers)
 
     def _spawn(self, role: str) -> Child:
-        argv = children.python(f"ctxkeep.workers.{role}", self._folder, self._owner)
+        argv = python_argv(f"ctxkeep.workers.{role}", self._folder, self._owner)
         child = Child(argv, self._lifeline.key, ended=lambda: self._wake())
         for id in list(self._abandoned):
             child.tell(id)
         return child
 
     def _workers(self) -> list[Child]:
-        return [child for brood in self._broods.values() for child in brood.children]
+        return [child for pool in self._pools.values() for child in pool.children]
 
     def _abandon(self, id: str) -> None:
         self._abandoned.append(id)
@@ -76,10 +78,10 @@ class Supervisor:
             worker.tell(id)
 
     def _step(self) -> bool:
-        """Returns whether the set of workers changed."""
+        """Bring each pool to its size. Returns whether the set of workers changed."""
         before, now = self._workers(), time.monotonic()
-        if gone := [child for brood in self._broods.values() for child in brood.step(now)]:
-            self._whole_since = time.monotonic()
+        if gone := [child for pool in self._pools.values() for child in pool.step(now)]:
+            self._last_exit = time.monotonic()
             self._sweep(gone)
         return self._workers() != before
 
@@ -98,14 +100,14 @@ class Supervisor:
             system.reap(orphan.pid)
 
     def _report(self) -> None:
-        from ctxkeep.common.wire.envelope import Report
+        from ctxkeep.common.wire.envelope import SupervisorReport
 
         now = time.monotonic()
-        workers = [report for brood in self._broods.values() for report in brood.report(now)]
-        report = Report(
+        workers = [report for pool in self._pools.values() for report in pool.report(now)]
+        report = SupervisorReport(
             self._owner, os.getpid(), self._started, self._restarts, self._ceiling, workers
         )
-        report.whole_since = self._whole_since
+        report.last_exit = self._last_exit
         self._uplink.send(report)
 
 

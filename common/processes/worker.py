@@ -17,17 +17,17 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, Cancelled, Error, Unavailable
 from ctxkeep.common.processes.lifeline import Lifeline
-from ctxkeep.common.transport.folder import Folder
+from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.common.transport.uplink import Uplink
-from ctxkeep.common.wire import envelope as protocol
+from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.envelope import (
     Cancel,
     Failure,
-    Keep,
-    Offer,
+    HoldingBackground,
+    Register,
     Reply,
     Request,
     Retire,
@@ -35,30 +35,34 @@ from ctxkeep.common.wire.envelope import (
     Service,
 )
 
-Handler = Callable[[Any, Limit], object]
-_LAST_JOB = 1.3  # seconds to finish in once the parent is gone
+Handler = Callable[[Any, Deadline], object]
+_EXIT_GRACE = 1.3  # seconds to finish in once the parent is gone
 _REMEMBERED = 4096
 _RECENT = 16
 
 
 class Worker:
-    """Started as `python -m MODULE FOLDER OWNER` by a parent that holds its lifeline.
+    """Takes requests from the broker and runs a handler on each.
 
-    `requests` is the union of bodies that `handle` takes; `slots` is how many at once.
+    A parent that holds its lifeline starts it as `python -m MODULE FOLDER OWNER`. `requests` is the
+    union of bodies that the handler takes; `slots` is how many at once.
     """
 
     def __init__(self, role: Role, slots: dict[Service, int], requests: Any) -> None:
-        self.folder, self.owner = Folder(sys.argv[1]), sys.argv[2]
-        self.keeping = False  # set by a handler, before it returns, to take no further requests
-        self._said_keeping = False
+        self.folder, self.owner = ClusterFolder(sys.argv[1]), sys.argv[2]
+        self.holds_background = (
+            False  # set by a handler, before it returns, to take no further requests
+        )
+        self._reported_holding = False
         self._role, self._slots = role, slots
         self._decoder = msgspec.msgpack.Decoder(requests)
         self._lifeline = Lifeline()
-        self._uplink = Uplink(self.folder, self._greet)
+        self._private = role in envelope.PRIVATE
+        self._uplink = Uplink(self.folder, self._register)
         self._running: dict[str, tuple[Request, threading.Event]] = {}
-        self._spent: OrderedDict[str, None] = OrderedDict()  # ids that must not start (again)
+        self._used_ids: OrderedDict[str, None] = OrderedDict()  # ids that must not start (again)
         self._abandoned: deque[str] = deque()
-        self._todo: SimpleQueue[tuple[Request, bytes, Limit]] = SimpleQueue()
+        self._todo: SimpleQueue[tuple[Request, bytes, Deadline]] = SimpleQueue()
         self._done: deque[tuple[Reply | Failure, bytes]] = deque()
         self._recent: deque[tuple[float, Reply | Failure, bytes]] = deque(maxlen=_RECENT)
 
@@ -69,14 +73,14 @@ class Worker:
         self._lifeline.listen(self._abandon, self._uplink.wake)
         while not self._lifeline.closed.is_set():
             self._step()
-        deadline = time.monotonic() + _LAST_JOB
+        give_up = time.monotonic() + _EXIT_GRACE
         # Time for our last answers to leave, and for a request that is on its way to be refused.
         linger = 0.05 if self._running or self._lifeline.broken else 0
-        while self._running and time.monotonic() < deadline:
+        while self._running and time.monotonic() < give_up:
             self._abandoned.extend(self._running)
             self._step()
-        deadline = time.monotonic() + linger
-        while time.monotonic() < deadline:
+        give_up = time.monotonic() + linger
+        while time.monotonic() < give_up:
             self._step(0.01)
         finish()
         self._uplink.close()
@@ -102,23 +106,30 @@ class Worker:
         while self._done:
             answer, body = self._done.popleft()
             self._running.pop(answer.id, None)
-            self._tell_keeping()
-            if self._role in protocol.PRIVATE:
+            self._report_holding()
+            if self._private:
                 self._recent.append((time.monotonic(), answer, body))
             self._uplink.send(answer, body)
-        self._tell_keeping()
+        self._report_holding()
 
-    def _tell_keeping(self) -> None:
-        if self._said_keeping != (self.keeping or self._lifeline.closed.is_set()):
-            self._said_keeping = not self._said_keeping
-            self._uplink.send(Keep(self._said_keeping))
+    def _report_holding(self) -> None:
+        if self._reported_holding != (self.holds_background or self._lifeline.closed.is_set()):
+            self._reported_holding = not self._reported_holding
+            self._uplink.send(HoldingBackground(self._reported_holding))
 
-    def _greet(self) -> None:
-        offer = Offer(self._role, self.owner, os.getpid(), self._slots, keeping=self._said_keeping)
-        offer.holding = [request for request, _ in self._running.values()]
-        offer.answered = [answer.id for _, answer, _ in self._recent]
-        offer.remembers_since = self._recent[0][0] if len(self._recent) == _RECENT else 0
-        self._uplink.send(offer)
+    def _register(self) -> None:
+        """Tell a new broker about this worker, and about the requests that it has taken."""
+        registration = Register(
+            self._role,
+            self.owner,
+            os.getpid(),
+            self._slots,
+            holds_background=self._reported_holding,
+        )
+        registration.running = [request for request, _ in self._running.values()]
+        registration.answered = [answer.id for _, answer, _ in self._recent]
+        registration.remembers_since = self._recent[0][0] if len(self._recent) == _RECENT else 0
+        self._uplink.send(registration)
         for _, answer, body in self._recent:  # the last broker may have died with these in hand
             self._uplink.send(answer, body)
 
@@ -129,23 +140,26 @@ class Worker:
     def _cancel(self, id: str) -> None:
         if id in self._running:
             self._running[id][1].set()
-        self._spent[id] = None
-        if len(self._spent) > _REMEMBERED:
-            self._spent.popitem(last=False)
+        self._used_ids[id] = None
+        if len(self._used_ids) > _REMEMBERED:
+            self._used_ids.popitem(last=False)
 
     def _accept(self, request: Request, body: bytes) -> None:
+        """Hand a request to the handler's threads, or raise the reason to refuse it."""
         if self._lifeline.closed.is_set():
             raise Unavailable("the worker is exiting")
-        if self._role in protocol.PRIVATE:
-            if (opened := protocol.unseal(self._lifeline.key, request, body)) is None:
+        if self._private:
+            from ctxkeep.common.wire.signing import unseal
+
+            if (opened := unseal(self._lifeline.key, request, body)) is None:
                 raise BadInput("the request is not signed by this worker's client")
             body = opened
-        if request.id in self._spent or request.id in self._abandoned:
+        if request.id in self._used_ids or request.id in self._abandoned:
             raise Cancelled("cancelled in the queue")
         self._cancel(request.id)  # so that it is never taken again
         cancel = threading.Event()
         self._running[request.id] = request, cancel
-        self._todo.put((request, body, Limit(request.deadline, cancel)))
+        self._todo.put((request, body, Deadline(request.deadline, cancel)))
 
     def _work(self, handle: Handler) -> None:
         while True:
@@ -153,15 +167,15 @@ class Worker:
             self._uplink.wake()
 
     def _answer(
-        self, handle: Handler, request: Request, body: bytes, limit: Limit
+        self, handle: Handler, request: Request, body: bytes, deadline: Deadline
     ) -> tuple[Reply | Failure, bytes]:
         try:
-            limit.check("the request was queued")
+            deadline.check("the request was queued")
             try:
                 decoded = self._decoder.decode(body)
-            except protocol.MALFORMED as error:
+            except envelope.MALFORMED as error:
                 raise BadInput(f"malformed request: {error}") from None
-            return Reply(request.id), protocol.encode(handle(decoded, limit))
+            return Reply(request.id), envelope.encode(handle(decoded, deadline))
         except Error as error:
             return Failure.of(request.id, error), b""
         except Exception as error:

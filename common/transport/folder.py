@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Address(msgspec.Struct, frozen=True):
-    """Every release must be able to read these fields."""
+    """Where a broker listens, and which process it is. Every release must read these fields."""
 
     endpoint: str
     public_key: str
@@ -39,19 +39,22 @@ class Address(msgspec.Struct, frozen=True):
 
         try:
             process = psutil.Process(self.pid)
-            same = abs(started(process) - self.started) < 2
+            same = abs(seconds_after_boot(process) - self.started) < 2
             return process if same and process.status() != psutil.STATUS_ZOMBIE else None
         except psutil.Error:
             return None
 
 
-def started(process: "psutil.Process") -> float:
+def seconds_after_boot(process: "psutil.Process") -> float:
+    """When a process started, on a scale that a change of the clock does not move."""
     import psutil
 
     return process.create_time() - psutil.boot_time()
 
 
-class Folder:
+class ClusterFolder:
+    """The files in a cluster's folder, and the operations on them."""
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.connection = self.path / "connection.json"
@@ -62,11 +65,12 @@ class Folder:
         self.log = self.path / "broker.log"
 
     @classmethod
-    def of(cls, store: str) -> "Folder":
+    def of(cls, store: str) -> "ClusterFolder":
+        """The folder of this store's cluster."""
         return cls(f"{store}.cluster")
 
     def create(self) -> None:
-        """Raises OSError unless this process, and no other user's, can write here."""
+        """Make the folder. Raises OSError unless this user, and no other, can write in it."""
         system.make_private_folder(self.peers)
         if not system.is_private(self.path):
             raise PermissionError(f"{self.path} must belong to you and have mode 0700")
@@ -77,12 +81,14 @@ class Folder:
             self.revoke(trial)
 
     def address(self) -> Address | None:
+        """The address that the latest broker published, if there is one."""
         try:
             return msgspec.json.decode(self.connection.read_bytes(), type=Address)
         except (OSError, ValueError, msgspec.MsgspecError):
             return None
 
     def publish(self, address: Address) -> None:
+        """Write the broker's address, all at once."""
         draft = self.connection.with_suffix(".new")
         for stale in draft, self.connection:  # first, since on a full disk that makes the room
             stale.unlink(missing_ok=True)
@@ -91,9 +97,11 @@ class Folder:
         draft.replace(self.connection)
 
     def may_have_run(self, key: bytes) -> bool:
+        """Whether the store may hold an earlier run of the command with this key."""
         return os.path.exists(f"{self.runs}/{key.hex()}") or not os.path.exists(self.runs)
 
     def allow(self, public_key: bytes) -> None:
+        """List a key, so that it can connect once."""
         (self.peers / public_key.hex()).touch(mode=0o600)
 
     def sweep_peers(self) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 import zmq
 from zmq.utils import z85
 
-from ctxkeep.common.transport.folder import Address, Folder
-from ctxkeep.common.wire import envelope as protocol
+from ctxkeep.common.transport.folder import Address, ClusterFolder
+from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.envelope import Message
 
 _POLLIN, _POLLOUT, _DONTWAIT = int(zmq.POLLIN), int(zmq.POLLOUT), int(zmq.DONTWAIT)
@@ -21,7 +21,7 @@ def readable(sources: list[Any], wait: float) -> list[Any]:
 
 
 def send(socket: "zmq.Socket[bytes]", *frames: bytes) -> None:
-    """Never blocks. Raises ZMQError if the message is not taken."""
+    """Send a message without blocking. Raises ZMQError if it is not taken."""
     for frame in frames[:-1]:
         socket.send(frame, _MORE)
     socket.send(frames[-1], _DONTWAIT)
@@ -32,12 +32,12 @@ def _milliseconds(wait: float) -> int:
 
 
 class Link:
-    """It never reconnects, so nothing given to one broker can reach the next.
+    """An encrypted connection. It never reconnects, so nothing for one broker reaches the next.
 
     Raises OSError if this process may not write in the cluster's folder.
     """
 
-    def __init__(self, folder: Folder, address: Address) -> None:
+    def __init__(self, folder: ClusterFolder, address: Address) -> None:
         public, secret = zmq.curve_keypair()
         self.address = address
         self._folder, self._public = folder, z85.decode(public)
@@ -59,20 +59,21 @@ class Link:
         return bool(zmq.zmq_poll([(self.socket, _POLLOUT)], _milliseconds(wait)))
 
     def send(self, message: Message, body: bytes = b"") -> bool:
-        """False means that nothing left this process."""
+        """Send a message. Returns False if nothing left this process."""
         try:
-            send(self.socket, protocol.encode(message), body)
+            send(self.socket, envelope.encode(message), body)
         except zmq.Again:
             return False
         return True
 
     def receive(self, wait: float = 0) -> tuple[Message, bytes] | None:
+        """The next message and its body, if one arrives within `wait` seconds."""
         return self.take() if readable([self.socket], wait) else None
 
     def take(self) -> tuple[Message, bytes]:
         """The message that `readable` announced."""
         header, body = self.socket.recv(), self.socket.recv()
-        return protocol.decode(header), body
+        return envelope.decode(header), body
 
     def close(self, linger: float = 0) -> None:
         self._folder.revoke(self._public)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from ctxkeep.common.transport.folder import Folder
+from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.common.transport.link import Link, readable
 from ctxkeep.common.wire.envelope import PROTOCOL, Message
 
@@ -13,9 +13,12 @@ _HANDSHAKE = 5.0
 
 
 class Uplink:
-    """Belongs to one thread; any thread may `wake` it. `greet` runs on each new connection."""
+    """Stays connected to whichever broker is running, and calls `greet` on each new connection.
 
-    def __init__(self, folder: Folder, greet: Callable[[], None]) -> None:
+    It belongs to one thread, but any thread may `wake` it.
+    """
+
+    def __init__(self, folder: ClusterFolder, greet: Callable[[], None]) -> None:
         self._folder, self._greet = folder, greet
         self._link: Link | None = None
         self._greeted = False
@@ -28,7 +31,7 @@ class Uplink:
             self._ringer.send(b"!")
 
     def send(self, message: Message, body: bytes = b"") -> None:
-        """Without a broker the message is dropped: `greet` tells the next one what matters."""
+        """Send a message, or drop it if there is no broker: `greet` tells the next what matters."""
         if self._link and self._greeted and not self._link.send(message, body):
             self._hang_up()
 

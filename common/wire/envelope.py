@@ -1,11 +1,9 @@
 """What peers and the broker say to each other.
 
 A message is two frames: one of these structs in MessagePack, and a body that the broker does not
-open. `requests` defines the bodies.
+open. The other modules of this package define the bodies.
 """
 
-import hashlib
-import hmac
 from typing import Annotated, ClassVar, Literal
 
 import msgspec
@@ -13,7 +11,7 @@ from msgspec import Meta
 
 from ctxkeep.common.errors import Error, Outcome
 
-PROTOCOL = 1
+PROTOCOL = 2
 MAX_FRAME = 8 << 20
 
 Service = Literal["exec", "screener", "read", "write", "inspect", "broker"]
@@ -32,23 +30,28 @@ class Body(msgspec.Struct, tag=True):
     service: ClassVar[Service]
 
 
-class Tagged(msgspec.Struct, tag=True):
-    pass
+class Envelope(msgspec.Struct, tag=True):
+    """The base of every message's first frame."""
 
 
-class Request(Tagged):
+class Request(Envelope):
+    """Asks a service to act on the body. Every release must understand it as it is."""
+
     id: Name
     service: Service
     owner: Name  # the client that the work is for
     deadline: float
-    signature: bytes = b""
 
 
-class Reply(Tagged):
+class Reply(Envelope):
+    """The answer to a request, with its result in the body."""
+
     id: Name
 
 
-class Failure(Tagged):
+class Failure(Envelope):
+    """The answer to a request that ended in an error."""
+
     id: Name
     kind: Name
     message: str
@@ -56,14 +59,16 @@ class Failure(Tagged):
 
     @classmethod
     def of(cls, id: str, error: Error) -> "Failure":
-        return cls(id, type(error).__name__, str(error), error.outcome)
+        return cls(id, type(error).__name__, error.args[0], error.outcome)
 
 
-class Cancel(Tagged):
+class Cancel(Envelope):
+    """Drops a request from its queue, or stops the work on it."""
+
     id: Name
 
 
-class Claim(Tagged):
+class RecoverRequest(Envelope):
     """A caller asks a new broker for the answer to a request that it gave the last one."""
 
     id: Name
@@ -72,30 +77,32 @@ class Claim(Tagged):
     sent: float
 
 
-class Offer(Tagged):
+class Register(Envelope):
     """A worker joins. It tells what it took from an earlier broker: running, or lately answered."""
 
     role: Role
     owner: Name
     pid: Pid
     slots: dict[Service, Annotated[int, Meta(ge=1, le=64)]]
-    holding: list[Request] = []
+    running: list[Request] = []
     answered: list[Name] = []
     remembers_since: float = 0  # what it answered before this time is not listed
-    keeping: bool = False
+    holds_background: bool = False
 
 
-class Keep(Tagged):
-    """An exec worker takes no commands while it minds what one left in the background."""
+class HoldingBackground(Envelope):
+    """An exec worker stops or resumes taking commands, while it holds background processes."""
 
-    keeping: bool
+    holds_background: bool
 
 
-class Retire(Tagged):
-    pass
+class Retire(Envelope):
+    """Tells a worker to exit."""
 
 
 class ChildReport(msgspec.Struct):
+    """The state of one worker process, as its parent sees it."""
+
     role: Role
     pid: Pid | None
     state: Literal["starting", "running", "hung", "crash-loop"]
@@ -106,8 +113,8 @@ class ChildReport(msgspec.Struct):
     never_ran: bool = False  # in a crash loop, and the last attempt ended itself while loading
 
 
-class Report(Tagged):
-    """A supervisor's heartbeat."""
+class SupervisorReport(Envelope):
+    """A supervisor's heartbeat, with the state of its workers."""
 
     owner: Name
     pid: Pid
@@ -115,27 +122,29 @@ class Report(Tagged):
     restarts: int
     ceiling: Annotated[int, Meta(ge=1)]
     children: list[ChildReport]
-    whole_since: float = 0  # no worker of this client has exited after this time
+    last_exit: float = 0  # no worker of this client has exited after this time
 
 
-class Want(Tagged):
-    """How many workers of each role the broker has use for."""
+class SetPoolSize(Envelope):
+    """Tells a supervisor how many workers of each role to keep running."""
 
     counts: dict[Role, int]
 
 
-class Count(Tagged):
+class CountEvent(Envelope):
+    """Adds one to a counter that `status` shows."""
+
     name: Name
     reason: Name
 
 
-class Ping(Tagged):
-    """To a caller: the index worker is at work. To others: a failed send shows that they left."""
+class Ping(Envelope):
+    """Tells a caller that the index worker is at work, or finds out whether a peer has left."""
 
 
 Message = (
-    Request | Reply | Failure | Cancel | Claim
-    | Offer | Keep | Retire | Report | Want | Count | Ping
+    Request | Reply | Failure | Cancel | RecoverRequest
+    | Register | HoldingBackground | Retire | SupervisorReport | SetPoolSize | CountEvent | Ping
 )  # fmt: skip
 
 encode = msgspec.msgpack.encode
@@ -144,28 +153,5 @@ MALFORMED = (msgspec.MsgspecError, ValueError, RecursionError)
 
 
 def decode(frame: bytes) -> Message:
-    """Raises one of MALFORMED."""
+    """The envelope in a message's first frame. Raises one of MALFORMED."""
     return _decoder.decode(frame)
-
-
-def seal(key: bytes, request: Request, body: bytes) -> bytes:
-    """Sign a private request. Its body holds the caller's variables, so it is also enciphered."""
-    sealed = _cipher(key, request, body)
-    request.signature = _signature(key, request, sealed)
-    return sealed
-
-
-def unseal(key: bytes, request: Request, sealed: bytes) -> bytes | None:
-    genuine = hmac.compare_digest(_signature(key, request, sealed), request.signature)
-    return _cipher(key, request, sealed) if genuine else None
-
-
-def _signature(key: bytes, request: Request, body: bytes) -> bytes:
-    signed = encode((request.id, request.service, request.owner, request.deadline))
-    return hmac.digest(key, signed + body, "sha256")
-
-
-def _cipher(key: bytes, request: Request, data: bytes) -> bytes:
-    """XOR with SHAKE-128 of the key and the request's random id, which is used once."""
-    stream = hashlib.shake_128(b"cipher" + key + request.id.encode()).digest(len(data))
-    return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))

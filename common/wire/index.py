@@ -1,58 +1,17 @@
-"""The bodies of requests to the exec worker, the index worker and the broker, and their replies."""
+"""Requests to the index worker, and their replies."""
 
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from ctxkeep.common.settings import MAX_EXEC_WORKERS, Language
 from ctxkeep.common.wire.envelope import Body, Service
 
 Natural = Annotated[int, Meta(ge=0, lt=1 << 48)]
 Ref = Annotated[str, Meta(max_length=64)]
 Key = Annotated[bytes, Meta(min_length=1, max_length=32)]
-Shell = Literal["bash", "pwsh", "cmd"]
-Kind = Literal["output", "markdown", "text"]
-Ending = Literal["exited", "signalled", "timed out", "capped", "cancelled", "not started"]
+TextKind = Literal["output", "markdown", "text"]
 MAX_QUERY = 10_000
 MAX_HITS = 100
-
-
-# Exec
-
-
-class Style(Struct):
-    """How long output is masked and shortened."""
-
-    mask: bool
-    smart: bool
-    language: Language
-    secrets: list[str] = []
-
-
-class Run(Body):
-    """Paths, arguments and variables are bytes, as the OS has them."""
-
-    service: ClassVar[Service] = "exec"
-    command: str | list[bytes]
-    shell: Shell
-    shell_path: bytes  # the setting, or empty to look on `path`
-    path: bytes
-    cwd: bytes
-    env: dict[bytes, bytes]
-    timeout: float
-    max_output: int
-    project: str
-    style: Style
-    title: str = ""  # the command as the user knows it, where `command` wraps it in a sandbox
-
-
-class Result(Struct, frozen=True):
-    text: str  # what the model sees
-    is_error: bool
-    truncated: bool = False
-    ref: str | None = None
-    exit_code: int | None = None  # minus the number of a fatal signal, as in subprocess
-    ending: Ending = "exited"
 
 
 # Writes. Each is keyed, so it is safe to send again.
@@ -71,7 +30,7 @@ class Block(Struct, array_like=True):
 class Append(Write):
     project: str
     ref: Ref
-    kind: Kind
+    kind: TextKind
     blocks: list[Block]
 
 
@@ -217,24 +176,3 @@ class Inspect(Body):
 class StoreState(Struct, frozen=True):
     backlog: int  # characters stored and not yet indexed
     error: str | None
-
-
-# The broker's own
-
-
-class Control(Body):
-    service: ClassVar[Service] = "broker"
-
-
-class GetStatus(Control):
-    pass
-
-
-class Scale(Control):
-    ceiling: Annotated[int, Meta(ge=1, le=MAX_EXEC_WORKERS)]
-
-
-class Down(Control):
-    """Answered with whether the broker will exit. Every release must understand it as it is."""
-
-    only_if_idle: bool = False

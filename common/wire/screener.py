@@ -1,8 +1,8 @@
 """What a client and its screener worker say to each other.
 
-The worker remembers the words of items by their identity, so each is sent once (Offer, Learn).
-Then the client either has them ranked (Rank), or has a prompt made (Compose), gets it answered by
-an endpoint (Ask) or by the host's own model, and has the answer checked (Check).
+The worker remembers the words of items by their identity, so each item is sent once. The client
+then has the items ranked, or has a prompt composed and puts it to a model: an endpoint, through
+the worker, or the host's own.
 """
 
 from typing import ClassVar
@@ -12,34 +12,46 @@ import msgspec
 from ctxkeep.common.wire.envelope import Body, Service
 
 
-class Screening(Body):
+class ScreenerBody(Body):
+    """The base of every request to the screener."""
+
     service: ClassVar[Service] = "screener"
 
 
-class Offer(Screening):
+class ListUnknownItems(ScreenerBody):
+    """Ask which of these items the worker has not been sent."""
+
     conversation: str
     identities: list[int]
 
 
-class Entry(msgspec.Struct, frozen=True, array_like=True):
+class ItemText(msgspec.Struct, frozen=True, array_like=True):
+    """An item's catalogue line, and the text that it is ranked by."""
+
     identity: int
     line: str
     text: str
 
 
-class Learn(Screening):
+class LearnItems(ScreenerBody):
+    """Have the worker remember these items."""
+
     conversation: str
-    entries: list[Entry]
+    entries: list[ItemText]
 
 
-class Rank(Screening):
+class RankItems(ScreenerBody):
+    """Rank items by the words that they share with the user's request."""
+
     conversation: str
     identities: list[int]  # oldest first
     request: str
     most: int
 
 
-class Compose(Screening):
+class ComposePrompt(ScreenerBody):
+    """Write the question for a screening model."""
+
     conversation: str
     identities: list[int]
     request: str
@@ -48,44 +60,39 @@ class Compose(Screening):
     language: str
 
 
-class Ask(Screening):
+class AskModel(ScreenerBody):
+    """Get one completion from an OpenAI-compatible endpoint."""
+
     prompt: str
     base_url: str
     model: str
     api_key: str
 
     def __repr__(self) -> str:
-        return "Ask(...)"  # keeps the key out of any traceback or log
+        return "AskModel(...)"  # keeps the key out of any traceback or log
 
 
-class Check(Screening):
-    answer: str
-    numbers: list[int]  # those in the prompt's catalogue
-    most: int
+ScreenerRequest = ListUnknownItems | LearnItems | RankItems | ComposePrompt | AskModel
 
 
-Request = Offer | Learn | Rank | Compose | Ask | Check
-
-
-class Lacking(msgspec.Struct, frozen=True):
+class UnknownItems(msgspec.Struct, frozen=True):
     identities: list[int]
 
 
-class Ranked(msgspec.Struct, frozen=True):
+class Ranking(msgspec.Struct, frozen=True):
     identities: list[int]  # best first
     strong: list[int]  # those among them that hold a rare word of the request
 
 
 class Prompt(msgspec.Struct, frozen=True):
+    """The question for a screening model, and the items that it lists."""
+
     text: str
     identities: list[int]
 
 
-class Answer(msgspec.Struct, frozen=True):
+class ModelAnswer(msgspec.Struct, frozen=True):
+    """What a model said, or why it said nothing."""
+
     text: str = ""
-    failure: str = ""
-
-
-class Picks(msgspec.Struct, frozen=True):
-    numbers: list[int] = []
     failure: str = ""

@@ -14,14 +14,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ctxkeep
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.transport.link import Link
-from ctxkeep.common.wire import envelope as protocol
-from ctxkeep.common.wire import index as requests
+from ctxkeep.common.wire import envelope, signing
+from ctxkeep.common.wire.control import Scale
+from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand
+from ctxkeep.common.wire.index import Repair
 from ctxkeep.workers.index.service import Requests
 
 pytestmark = pytest.mark.usefixtures("home")
+KEY = bytes(signing.KEY_SIZE)  # which no client has
 
 
 def connect(ctx):
@@ -38,8 +41,8 @@ def test_reading_the_connection_file_is_not_enough(ctx):
         stranger.curve_publickey, stranger.curve_secretkey = zmq.curve_keypair()
         stranger.curve_serverkey = address.public_key.encode()
         stranger.connect(address.endpoint)
-        request = protocol.Request("1", "broker", "", time.monotonic() + 60)
-        stranger.send_multipart([protocol.encode(request), protocol.encode(requests.Scale(7))])
+        request = envelope.Request("1", "broker", "", time.monotonic() + 60)
+        stranger.send_multipart([envelope.encode(request), envelope.encode(Scale(7))])
         until(lambda: ctx.status().counters.get("dropped", {}).get("unlisted key"))
     assert ctx.status().ceiling is None
     until(lambda: "unlisted key" in ctx.cluster.folder.log.read_text())
@@ -48,23 +51,23 @@ def test_reading_the_connection_file_is_not_enough(ctx):
 def test_a_worker_refuses_a_command_without_its_clients_signature(ctx, project):
     ctx.exec(python("pass"))
     argv = [word.encode() for word in python("open('ran', 'w')")]
-    style = requests.Style(True, True, "en")
-    run = requests.Run(argv, "bash", b"", b"", bytes(project), {}, 9, 9, "p", style)
+    options = OutputOptions(True, True, "en")
+    run = RunCommand(argv, "bash", b"", b"", bytes(project), {}, 9, 9, "p", options)
     with (
-        closing(Caller(ctx.cluster.folder, ctx.cluster.owner, b"another key")) as other,
+        closing(Caller(ctx.cluster.folder, ctx.cluster.owner, KEY)) as other,
         pytest.raises(ctxkeep.BadInput, match="not signed"),
     ):
-        other.call(run, requests.Result, Limit.after(30))
+        other.call(run, Result, Deadline.after(30))
     assert not (project / "ran").exists()
 
 
 def test_the_broker_cannot_read_or_alter_a_private_request():
-    request, body = protocol.Request("1", "exec", "a", 5.0), b"API_KEY=a-made-up-value"
-    sealed = protocol.seal(b"key", request, body)
+    request, body = envelope.Request("1", "exec", "a", 5.0), b"API_KEY=a-made-up-value"
+    sealed = signing.seal(KEY, request, body)
     assert b"made-up" not in sealed
-    assert protocol.unseal(b"key", request, sealed) == body
-    assert protocol.unseal(b"key", request, sealed[:-1]) is None
-    assert protocol.unseal(b"key", msgspec.structs.replace(request, deadline=6), sealed) is None
+    assert signing.unseal(KEY, request, sealed) == body
+    assert signing.unseal(KEY, request, sealed[:-1]) is None
+    assert signing.unseal(KEY, msgspec.structs.replace(request, deadline=6), sealed) is None
 
 
 @posix
@@ -89,7 +92,7 @@ def test_an_oversize_frame_ends_only_that_connection(ctx):
     ctx.index("text")
     before = pids(ctx, "broker")
     with connect(ctx) as link:
-        link.send(protocol.Ping(), bytes(protocol.MAX_FRAME + 1))
+        link.send(envelope.Ping(), bytes(envelope.MAX_FRAME + 1))
         until(lambda: not link.connected())
     assert ctx.search("text")
     assert pids(ctx, "broker") == before
@@ -139,17 +142,17 @@ def fitting(kind):
 def test_malformed_frames_and_messages_crash_no_process(ctx):
     ctx.exec(python("pass"))
     before = {p.pid for p in ctx.status().processes}
-    messages = fitting(msgspec.inspect.type_info(protocol.Message)) | junk
-    harmless = [kind for kind in Requests.__args__ if kind is not requests.Repair]
+    messages = fitting(msgspec.inspect.type_info(envelope.Message)) | junk
+    harmless = [kind for kind in Requests.__args__ if kind is not Repair]
     bodies = st.one_of(*(fitting(msgspec.inspect.type_info(kind)) for kind in harmless)) | junk
-    frames = st.binary() | (messages | bodies).map(protocol.encode)
+    frames = st.binary() | (messages | bodies).map(envelope.encode)
 
     with connect(ctx) as link:
 
         @settings(max_examples=400)
         @given(
             st.lists(frames, min_size=1, max_size=4)
-            | st.tuples(messages.map(protocol.encode), frames)
+            | st.tuples(messages.map(envelope.encode), frames)
         )
         def send_anything(parts):
             link.socket.send_multipart(parts)
@@ -161,11 +164,11 @@ def test_malformed_frames_and_messages_crash_no_process(ctx):
         @settings(max_examples=200)
         @given(
             st.sampled_from(["read", "write", "exec", "broker"]),
-            bodies.map(protocol.encode) | st.binary(),
+            bodies.map(envelope.encode) | st.binary(),
         )
         def gets_an_answer(service, body):
             id = str(time.monotonic_ns())
-            link.send(protocol.Request(id, service, ctx.cluster.owner, time.monotonic() + 30), body)
+            link.send(envelope.Request(id, service, ctx.cluster.owner, time.monotonic() + 30), body)
             assert link.receive(30)[0].id == id
 
         gets_an_answer()

@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 from ctxkeep.broker import router as limits
 from ctxkeep.broker.roster import IDLE_WORKER
 from ctxkeep.broker.router import Router
-from ctxkeep.common.processes.children import Backoff
+from ctxkeep.common.processes.pool import Backoff
 from ctxkeep.common.wire.envelope import (
     Cancel,
     ChildReport,
-    Claim,
     Failure,
-    Keep,
-    Offer,
+    HoldingBackground,
+    RecoverRequest,
+    Register,
     Reply,
-    Report,
     Request,
     Retire,
-    Want,
+    SetPoolSize,
+    SupervisorReport,
 )
 
 
@@ -42,10 +42,10 @@ class Rig:
         return sent
 
     def worker(self, peer, owner="a", holding=()):
-        return self.tell(peer, Offer("exec", owner, 1, {"exec": 1}, list(holding)))
+        return self.tell(peer, Register("exec", owner, 1, {"exec": 1}, list(holding)))
 
     def supervisor(self, ceiling):
-        return self.tell(b"s", Report("a", 1, 0, 0, ceiling, []))
+        return self.tell(b"s", SupervisorReport("a", 1, 0, 0, ceiling, []))
 
 
 def run(id, owner="a", service="exec", deadline=1000):
@@ -53,7 +53,7 @@ def run(id, owner="a", service="exec", deadline=1000):
 
 
 def claim(id):
-    return Claim(id, "exec", "a", sent=-5)
+    return RecoverRequest(id, "exec", "a", sent=-5)
 
 
 def failures(sent):
@@ -95,7 +95,7 @@ def test_a_command_that_never_left_waits_for_another_worker():
     rig.worker(b"w1")
     rig.tell(b"c", run("1"))
     rig.router.gone(b"w1", 0, undelivered=run("1"))
-    rig.router.receive(b"w2", Offer("exec", "a", 1, {"exec": 1}), b"", 0)
+    rig.router.receive(b"w2", Register("exec", "a", 1, {"exec": 1}), b"", 0)
     rig.router.dispatch(0)
     rig.router.gone(b"w2", 0)  # found out by an earlier message in the outbox
     assert rig.worker(b"w3") == [(b"w3", run("1"))]
@@ -111,7 +111,7 @@ def test_a_full_queue_says_busy_at_once():
 
 def test_a_busy_client_does_not_starve_another():
     rig = Rig()
-    rig.tell(b"i", Offer("index", "", 1, {"write": 3}))
+    rig.tell(b"i", Register("index", "", 1, {"write": 3}))
     assert len(rig.tell(b"c", *(run(f"a{n}", service="write") for n in range(50)))) == 2
     other = run("b", owner="b", service="write")
     assert rig.tell(b"d", other) == [(b"i", other)]
@@ -121,12 +121,12 @@ def test_the_pool_grows_to_its_ceiling_shrinks_and_retires_idle_workers():
     rig = Rig()
     rig.supervisor(ceiling=2)
     assert rig.tell(b"c", run("1"), run("2"), run("3")) == [
-        (b"s", Want({"exec": 2, "screener": 0}))
+        (b"s", SetPoolSize({"exec": 2, "screener": 0}))
     ]
     rig.worker(b"w1")
     rig.worker(b"w2")
     rig.router.roster.ceiling = 1
-    assert rig.wait(0) == [(b"s", Want({"exec": 1, "screener": 0}))]
+    assert rig.wait(0) == [(b"s", SetPoolSize({"exec": 1, "screener": 0}))]
     assert rig.tell(b"w1", Reply("1")) == [(b"c", Reply("1")), (b"w1", Retire())]
     assert (b"w2", run("3")) in rig.tell(b"w2", Reply("2"))
     rig.router.roster.ceiling = None
@@ -140,7 +140,9 @@ def test_a_worker_with_background_processes_is_replaced_and_kept():
     rig.supervisor(ceiling=1)
     rig.worker(b"w")
     rig.tell(b"c", run("1"))
-    assert (b"s", Want({"exec": 2, "screener": 0})) in rig.tell(b"w", Keep(True), Reply("1"))
+    assert (b"s", SetPoolSize({"exec": 2, "screener": 0})) in rig.tell(
+        b"w", HoldingBackground(True), Reply("1")
+    )
     assert rig.tell(b"c", run("2")) + rig.wait(2 * IDLE_WORKER) == []
 
 
@@ -150,12 +152,12 @@ def test_a_new_broker_passes_on_the_result_of_a_running_command():
     rig.worker(b"w2")
     rig.tell(b"w2", Reply("done"))
     assert rig.tell(b"c", *map(claim, ["slow", "done", "lost"])) == [(b"c", Reply("done"))]
-    assert failures(rig.wait(limits.CLAIM_GRACE + 1)) == [("lost", "Unavailable", "unknown")]
+    assert failures(rig.wait(limits.RECOVERY_GRACE + 1)) == [("lost", "Unavailable", "unknown")]
     assert rig.tell(b"w1", Reply("slow")) == [(b"c", Reply("slow"))]
 
 
 @pytest.mark.parametrize(
-    ("whole_since", "offer", "outcome"),
+    ("last_exit", "offer", "outcome"),
     [
         (-9, {"remembers_since": -9}, "not started"),
         (-1, {"remembers_since": -9}, "unknown"),  # a worker has died since
@@ -164,11 +166,13 @@ def test_a_new_broker_passes_on_the_result_of_a_running_command():
         (-9, {"remembers_since": -9, "pid": 8}, "unknown"),  # worker 7 has not been heard
     ],
 )
-def test_a_lost_request_is_called_not_started_only_if_that_is_certain(whole_since, offer, outcome):
+def test_a_lost_request_is_called_not_started_only_if_that_is_certain(last_exit, offer, outcome):
     rig, child = Rig(), ChildReport("exec", 7, "running", 9, 0, 0)
-    rig.tell(b"s", Report("a", 1, 0, 0, 2, [child], whole_since))
-    rig.tell(b"w", Offer(**{"role": "exec", "owner": "a", "pid": 7, "slots": {"exec": 1}} | offer))
-    sent = rig.tell(b"c", claim("1")) + rig.wait(limits.CLAIM_GRACE + 1)
+    rig.tell(b"s", SupervisorReport("a", 1, 0, 0, 2, [child], last_exit))
+    rig.tell(
+        b"w", Register(**{"role": "exec", "owner": "a", "pid": 7, "slots": {"exec": 1}} | offer)
+    )
+    sent = rig.tell(b"c", claim("1")) + rig.wait(limits.RECOVERY_GRACE + 1)
     assert failures(sent) == [("1", "Unavailable", outcome)]
 
 
@@ -200,7 +204,7 @@ def test_every_request_runs_at_most_once_and_is_answered_once(steps):
         elif step == "die":
             rig.router.gone(peer, rig.now)
         elif step == "answer" and peer in rig.router.roster.workers:
-            sent += rig.tell(peer, *map(Reply, rig.router.roster.workers[peer].jobs))
+            sent += rig.tell(peer, *map(Reply, rig.router.roster.workers[peer].requests))
         sent += rig.wait(n if step == "wait" else 0)
     started = [m.id for _, m in sent if isinstance(m, Request)]
     assert len(started) == len(set(started))

@@ -125,7 +125,7 @@ def test_a_result_does_not_wait_for_a_stopped_store_but_does_for_a_slow_one(
 
 
 def test_a_hung_broker_is_replaced(ctx, monkeypatch):
-    monkeypatch.setattr("ctxkeep.cluster.caller.HUNG_BROKER", 1)
+    monkeypatch.setattr("ctxkeep.cluster.watchdog.HUNG_BROKER", 1)
     ref = ctx.index("kept").ref
     (broker := process(ctx, "broker")).suspend()
     assert ctx.status().problems[0].startswith("the broker does not answer")

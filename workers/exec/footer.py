@@ -4,7 +4,7 @@ import signal
 
 from ctxkeep.common import system
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.common.wire.index import Ending
+from ctxkeep.common.wire.exec import Ending
 
 ENDINGS: dict[Ending, Phrase] = {
     "exited": Phrase("[exit code: {code}]", "[exit code: {code}]"),
@@ -32,7 +32,10 @@ def signal_name(status: int | None) -> str:
 
 
 def background(pids: list[int], language: str) -> str:
-    """Programs are named without their arguments, which may hold a credential."""
+    """The line that names the processes left in the background.
+
+    Their arguments are left out, since they may hold a credential.
+    """
     programs = {pid: "".join(filter(str.isprintable, system.program_name(pid))) for pid in pids}
     names = [f"{name[:20]} (pid {pid})" for pid, name in programs.items() if name]
     if len(names) > _NAMED:

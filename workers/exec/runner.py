@@ -4,7 +4,6 @@ import codecs
 import hashlib
 import os
 import shlex
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,27 +11,25 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
+from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import BadInput, Error
-from ctxkeep.common.output.capture import PATIENCE, Capture
-from ctxkeep.common.output.upload import Label, Upload
+from ctxkeep.common.output.capture import Capture
+from ctxkeep.common.output.upload import Destination, Label
 from ctxkeep.common.text.mask import secrets_in
 from ctxkeep.common.transport.caller import Caller
-from ctxkeep.common.wire import envelope as protocol
-from ctxkeep.common.wire.index import Ending, Result, Run, Supersede
+from ctxkeep.common.wire import envelope
+from ctxkeep.common.wire.exec import Ending, Result, RunCommand
+from ctxkeep.common.wire.index import Supersede
 from ctxkeep.workers.exec import footer, shells
-
-if sys.platform == "win32":
-    from ctxkeep.workers.exec.tree_windows import Tree
-else:
-    from ctxkeep.workers.exec.tree_posix import Tree
+from ctxkeep.workers.exec.tree import Tree
 
 _POLL = 0.02
 _SETTLE = 0.05  # for helpers such as `> >(tee log)`, which end just after the shell
 _BATCH = 1 << 19
 
 
-class Output:
+class OutputDecoder:
     """Decodes a command's bytes into a capture, in batches and up to the cap."""
 
     def __init__(self, capture: Capture, encoding: str, cap: int) -> None:
@@ -54,19 +51,20 @@ class Output:
 
 
 class Runner:
-    """`keep` is told when this worker begins and ends minding background processes."""
+    """Runs commands. `on_hold` is told when it begins and ends holding background processes."""
 
-    def __init__(self, caller: Caller, keep: Callable[[bool], None]) -> None:
-        self._caller, self._keep = caller, keep
+    def __init__(self, caller: Caller, on_hold: Callable[[bool], None]) -> None:
+        self._caller, self._on_hold = caller, on_hold
         self._tree: Tree | None = None
 
-    def run(self, run: Run, limit: Limit) -> Result:
-        language = run.style.language
+    def run(self, run: RunCommand, deadline: Deadline) -> Result:
+        """Run a command to its end, and make the reply."""
+        language = run.options.language
         try:
             command = shells.command_line(run)
             if not os.path.isdir(run.cwd):
                 raise BadInput(f"the folder {run.cwd.decode(errors='replace')} does not exist")
-            limit.check("the command was queued")
+            deadline.check("the command was queued")
             tree = self._tree = Tree(command, run.cwd, run.env)
         except (BadInput, ValueError) as error:
             return _not_started(str(error), language)
@@ -75,21 +73,23 @@ class Runner:
             return _not_started(f"{name}: {error.strerror}", language)
 
         # The deadline ends the command a little early, to leave time for its output.
-        seconds = min(run.timeout, limit.left - min(0.5, limit.left / 10))
-        stop = Limit(time.monotonic() + seconds, limit.cancel)
+        seconds = min(run.timeout, deadline.left - min(0.5, deadline.left / 10))
+        stop = Deadline(time.monotonic() + seconds, deadline.cancel)
         title = _title(run)
         identity = run.project, os.path.realpath(run.cwd), title
-        key = hashlib.sha256(protocol.encode(identity)).digest()
-        limit = Limit(limit.deadline, patience=PATIENCE)  # what a cancel leaves is stored too
-        capture = Capture(run.style, lambda: self._upload(run, title, key))
-        output = Output(capture, shells.encoding(run), run.max_output)
+        key = hashlib.sha256(envelope.encode(identity)).digest()
+        # Without the cancel, so that what a cancelled command printed is stored too.
+        deadline = Deadline(deadline.at, idle_timeout=STORE_IDLE_TIMEOUT)
+        label = Label(title, run.cwd.decode(errors="replace"), key)
+        capture = Capture(lambda: self._destination(run), label)
+        output = OutputDecoder(capture, shells.encoding(run), run.max_output)
         try:
             ending = _follow(tree, output, stop)
         except BaseException:
             self.end()
             raise
         code = tree.status() if ending in ("exited", "signalled") else None
-        last_lines = self._part_with(tree, language) + footer.ENDINGS[ending](
+        last_lines = self._close_or_hold_tree(tree, language) + footer.ENDINGS[ending](
             language,
             code=code,
             signal=footer.signal_name(code) if ending == "signalled" else "",
@@ -97,10 +97,10 @@ class Runner:
             cap=run.max_output,
         )
         output.finish()
-        result = capture.reply(failed=code != 0, footer=last_lines, limit=limit)
+        result = capture.reply(Origin(title, code != 0, code), last_lines, deadline)
         if not result.truncated and self._caller.folder.may_have_run(key):
             with suppress(Error):
-                self._caller.call(Supersede(run.project, key), type(None), limit)
+                self._caller.call(Supersede(run.project, key), type(None), deadline)
         return replace(result, exit_code=code, ending=ending)
 
     def end(self) -> None:
@@ -108,13 +108,12 @@ class Runner:
         if tree := self._tree:
             tree.kill()
 
-    def _upload(self, run: Run, title: str, key: bytes) -> Upload:
+    def _destination(self, run: RunCommand) -> Destination:
         secrets = secrets_in({os.fsdecode(name): os.fsdecode(v) for name, v in run.env.items()})
-        style = replace(run.style, secrets=run.style.secrets + secrets)
-        label = Label(title, run.cwd.decode(errors="replace"), key)
-        return Upload(self._caller, run.project, label, style)
+        options = replace(run.options, secrets=run.options.secrets + secrets)
+        return Destination(self._caller, run.project, options)
 
-    def _part_with(self, tree: Tree, language: str) -> str:
+    def _close_or_hold_tree(self, tree: Tree, language: str) -> str:
         """Close the tree, or stay with what is left of it and return the line that names that.
 
         While it stays, this worker runs nothing else: no later timeout can then reach them.
@@ -124,20 +123,20 @@ class Runner:
             tree.close()
             return ""
 
-        def mind() -> None:
+        def drain_until_gone() -> None:
             while tree.alive():
                 tree.read(0.1)  # a full or closed pipe would stall or kill them
             self._tree = None
             tree.close()
-            self._keep(False)
+            self._on_hold(False)
 
         line = footer.background(tree.pids(), language)
-        self._keep(True)
-        threading.Thread(target=mind, daemon=True).start()
+        self._on_hold(True)
+        threading.Thread(target=drain_until_gone, daemon=True).start()
         return line
 
 
-def _follow(tree: Tree, output: Output, stop: Limit) -> Ending:
+def _follow(tree: Tree, output: OutputDecoder, stop: Deadline) -> Ending:
     """Read until the command exits or has to be killed. The end of its output decides nothing."""
     while (status := tree.status()) is None:
         if ending := _reason_to_kill(output, stop):
@@ -152,13 +151,13 @@ def _follow(tree: Tree, output: Output, stop: Limit) -> Ending:
     return "signalled" if status < 0 else "exited"
 
 
-def _reason_to_kill(output: Output, stop: Limit) -> Ending | None:
+def _reason_to_kill(output: OutputDecoder, stop: Deadline) -> Ending | None:
     if output.capped:
         return "capped"
     return "cancelled" if stop.cancelled else "timed out" if stop.left <= 0 else None
 
 
-def _drain(tree: Tree, output: Output) -> None:
+def _drain(tree: Tree, output: OutputDecoder) -> None:
     settled = time.monotonic() + _SETTLE
     while time.monotonic() < settled and tree.alive() and not output.capped:
         output.add(tree.read(0.005))
@@ -169,7 +168,7 @@ def _not_started(why: str, language: str) -> Result:
     return Result(footer.ENDINGS["not started"](language, why=why), True, ending="not started")
 
 
-def _title(run: Run) -> str:
+def _title(run: RunCommand) -> str:
     if isinstance(command := run.title or run.command, str):
         return command
     return shlex.join(argument.decode(errors="replace") for argument in command)

@@ -1,6 +1,5 @@
-"""Turns a command into what the OS is asked to start."""
+"""Finds a shell, and turns a command into what the OS is asked to start."""
 
-import base64
 import os
 import shutil
 import sys
@@ -8,24 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.wire.index import Run, Shell
+from ctxkeep.common.shells import shell_argv
+from ctxkeep.common.wire.exec import RunCommand, Shell
 
-# PowerShell would turn a program's exit code into 1, and Windows PowerShell writes the OEM code
-# page. The script travels as base64, which no layer of quoting can alter.
-_PWSH = (
-    "$ProgressPreference = 'SilentlyContinue'; $global:ctxkeepOk = $true; "
-    "$OutputEncoding = [Console]::OutputEncoding = New-Object Text.UTF8Encoding $false; "
-    "$ctxkeep = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('SCRIPT')); "
-    "try { [void][scriptblock]::Create($ctxkeep) } "
-    "catch { $_.Exception.InnerException.Message; exit 1 }; "
-    "& ([scriptblock]::Create($ctxkeep + [char]10 + '$global:ctxkeepOk = $?')); "
-    "if (-not $ctxkeepOk) "
-    "{ $Host.SetShouldExit($(if ($LASTEXITCODE) { $LASTEXITCODE } else { 1 })) }"
-)
 _found: dict[tuple[Shell, bytes, bytes], str] = {}
 
 
-def command_line(run: Run) -> list[str] | str:
+def command_line(run: RunCommand) -> list[str] | str:
     """An argv, or for cmd the raw command line. Raises BadInput if there is no such shell."""
     if not isinstance(run.command, str):
         return [os.fsdecode(argument) for argument in run.command]
@@ -33,21 +21,19 @@ def command_line(run: Run) -> list[str] | str:
     if key not in _found or not os.path.exists(_found[key]):
         _found[key] = find(run.shell, os.fsdecode(run.shell_path), os.fsdecode(run.path))
     program = _found[key]
-    if run.shell == "bash":
-        return [program, "-c", run.command]
-    if run.shell == "pwsh":
-        script = _PWSH.replace("SCRIPT", base64.b64encode(run.command.encode()).decode())
-        return [program, "-NoLogo", "-NoProfile", "-NonInteractive", "-Command", script]
+    if run.shell != "cmd":
+        return shell_argv(run.shell, program, run.command)
     if "\n" in run.command.strip():
         raise BadInput("cmd runs only the first line of a command; join the lines with &")
     return f'"{program}" /d /s /c "{run.command.strip()}"'
 
 
-def encoding(run: Run) -> str:
+def encoding(run: RunCommand) -> str:
     return "oem" if run.shell == "cmd" and sys.platform == "win32" else "utf-8"
 
 
 def find(shell: Shell, configured: str, path: str) -> str:
+    """The path of a shell: the configured one, or the first on `path`. Raises BadInput."""
     setting = f"{shell}Path ({shell}_path)"
     if shell == "cmd":
         if sys.platform != "win32":
@@ -65,6 +51,7 @@ def find(shell: Shell, configured: str, path: str) -> str:
 
 
 def windows_candidates(shell: Shell, path: str) -> Iterator[Path]:
+    """The places where Windows may have this shell, best first."""
     if shell == "pwsh":
         yield from _on(path, "pwsh.exe")
         yield from _on(path, "powershell.exe")
@@ -87,5 +74,8 @@ def windows_candidates(shell: Shell, path: str) -> Iterator[Path]:
 
 
 def _on(path: str, name: str) -> Iterator[Path]:
-    """Relative entries are skipped: they would name the project, which may be a stranger's."""
+    """The file of this name in each absolute folder of `path`.
+
+    Relative entries would name the project, which may be a stranger's.
+    """
     return (Path(folder, name) for folder in path.split(os.pathsep) if os.path.isabs(folder))

@@ -19,7 +19,7 @@ assert sys.platform != "win32"
 _ADOPTS = sys.platform == "linux"
 
 
-class Tree:
+class PosixTree:
     def __init__(self, command: list[str] | str, cwd: bytes, env: dict[bytes, bytes]) -> None:
         self._output, writing = os.pipe()
         try:

@@ -33,7 +33,7 @@ def _checked(result: int | None) -> int:
     return result
 
 
-class Tree:
+class WindowsTree:
     def __init__(self, command: list[str] | str, cwd: bytes, env: dict[bytes, bytes]) -> None:
         self._process = subprocess.Popen(
             command,

@@ -2,15 +2,13 @@
 
 from typing import assert_never
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import StoreError
 from ctxkeep.common.output.spool import BLOCK
 from ctxkeep.common.wire import index as r
 from ctxkeep.workers.index.search import reading
 from ctxkeep.workers.index.search.hits import search
-from ctxkeep.workers.index.store import lookups as catalog
-from ctxkeep.workers.index.store import records
-from ctxkeep.workers.index.store import run_markers as markers
+from ctxkeep.workers.index.store import lookups, records, run_markers
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep.indexer import Indexer
 from ctxkeep.workers.index.upkeep.maintenance import Upkeep
@@ -22,22 +20,24 @@ Requests = Change | Question | Maintenance | r.Inspect
 _INDEXING_WAIT = 3.0  # after this a search goes ahead, and scans what is not indexed
 
 
-class Service:
+class IndexService:
+    """Answers requests from the store, and has the indexer follow each write."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._indexer = Indexer(database)
         self._upkeep = Upkeep(database, self._indexer)
         self._indexer.start()
 
-    def handle(self, request: Requests, limit: Limit) -> object:
+    def handle(self, request: Requests, deadline: Deadline) -> object:
         if isinstance(request, Question):
-            return self._answer(request, limit)
+            return self._answer(request, deadline)
         if isinstance(request, r.Inspect):
-            return self._inspect(limit)
+            return self._inspect(deadline)
         try:
             if isinstance(request, Change):
-                return self._change(request, limit)
-            return self._maintain(request, limit)
+                return self._change(request, deadline)
+            return self._maintain(request, deadline)
         finally:
             if not isinstance(request, r.Append | r.JournalAppend):
                 self._indexer.wake()
@@ -48,15 +48,15 @@ class Service:
         finally:
             self._database.close()
 
-    def _change(self, request: Change, limit: Limit) -> r.Stored | None:
+    def _change(self, request: Change, deadline: Deadline) -> r.Stored | None:
         with self._database.writing() as db:
-            limit.check("waiting for the store")
+            deadline.check("waiting for the store")
             match request:
                 case r.Append():
                     records.append(db, request)
                 case r.Commit():
                     if request.key and request.shown is not None:
-                        markers.add(self._database.folder, request.key)
+                        run_markers.add(self._database.folder, request.key)
                     return records.commit(db, request)
                 case r.Supersede():
                     records.supersede(db, request)
@@ -64,50 +64,54 @@ class Service:
                     records.add_to_journal(db, request)
         if isinstance(request, r.Supersede):
             with self._database.writing(transaction=False) as db:
-                markers.remove_if_unused(db, self._database.folder, request.project, request.key)
+                run_markers.remove_if_unused(
+                    db, self._database.folder, request.project, request.key
+                )
         return None
 
-    def _maintain(self, request: Maintenance, limit: Limit) -> r.Erased | str | None:
+    def _maintain(self, request: Maintenance, deadline: Deadline) -> r.Erased | str | None:
         match request:
             case r.Forget():
-                return self._upkeep.forget(request, limit)
+                return self._upkeep.forget(request, deadline)
             case r.Prune():
-                return self._upkeep.prune(request, limit)
+                return self._upkeep.prune(request, deadline)
             case r.Probe():
-                self._upkeep.probe(limit)
+                self._upkeep.probe(deadline)
             case r.Repair("reindex"):
-                self._upkeep.reindex(limit)
+                self._upkeep.reindex(deadline)
             case r.Repair():
                 return self._database.set_aside()
         return None
 
-    def _answer(self, request: Question, limit: Limit) -> object:
+    def _answer(self, request: Question, deadline: Deadline) -> object:
         if isinstance(request, r.Search):
-            self._indexer.catch_up(request.project, limit, min(_INDEXING_WAIT, limit.left / 2))
+            self._indexer.catch_up(
+                request.project, deadline, min(_INDEXING_WAIT, deadline.left / 2)
+            )
         elif isinstance(request, r.GetSavings):
             self._indexer.write_recalled()
-        with self._database.reading(limit) as db:
+        with self._database.reading(deadline) as db:
             match request:
                 case r.Search():
-                    hits = search(db, request, limit)
+                    hits = search(db, request, deadline)
                     for hit in hits:
                         self._indexer.recalled(hit.ref, len(hit.text))
                     return hits
                 case r.Read():
-                    page = reading.read(db, request, limit)
+                    page = reading.read(db, request, deadline)
                     self._indexer.recalled(request.ref, len(page.text))
                     return page
                 case r.ListSources():
-                    return catalog.sources(db, request)
+                    return lookups.sources(db, request)
                 case r.GetSavings():
-                    return catalog.savings(db, request)
+                    return lookups.savings(db, request)
                 case r.JournalLoad():
-                    return catalog.journal(db, request)
+                    return lookups.journal(db, request)
         assert_never(request)
 
-    def _inspect(self, limit: Limit) -> r.StoreState:
+    def _inspect(self, deadline: Deadline) -> r.StoreState:
         try:
-            with self._database.reading(limit) as db:
+            with self._database.reading(deadline) as db:
                 (blocks,) = db.execute("SELECT count(*) FROM backlog").fetchone()
         except StoreError as error:
             return r.StoreState(0, str(error))

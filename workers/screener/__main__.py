@@ -6,9 +6,17 @@ It is a process of its own so that a slow model or a long history never holds up
 import threading
 from functools import lru_cache
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.processes.worker import Worker
-from ctxkeep.common.wire.screener import Ask, Check, Compose, Lacking, Learn, Offer, Rank, Request
+from ctxkeep.common.wire.screener import (
+    AskModel,
+    ComposePrompt,
+    LearnItems,
+    ListUnknownItems,
+    RankItems,
+    ScreenerRequest,
+    UnknownItems,
+)
 from ctxkeep.workers.screener import endpoint, prompt
 from ctxkeep.workers.screener.ranking import Ranker
 
@@ -23,25 +31,25 @@ def _ranker(conversation: str) -> Ranker:
     return Ranker()
 
 
-def handle(job: Request, limit: Limit) -> object:
-    if isinstance(job, Ask):
-        return endpoint.ask(job, limit)
-    if isinstance(job, Check):
-        return prompt.check(job)
+def handle(request: ScreenerRequest, deadline: Deadline) -> object:
+    if isinstance(request, AskModel):
+        return endpoint.ask(request, deadline)
     with _ranking:
-        ranker = _ranker(job.conversation)
-        match job:
-            case Offer():
-                return Lacking([known for known in job.identities if known not in ranker.lines])
-            case Learn():
-                for entry in job.entries:
+        ranker = _ranker(request.conversation)
+        match request:
+            case ListUnknownItems():
+                return UnknownItems(
+                    [known for known in request.identities if known not in ranker.lines]
+                )
+            case LearnItems():
+                for entry in request.entries:
                     ranker.learn(entry)
-                return Lacking([])
-            case Rank():
-                return ranker.rank(job.identities, job.request, job.most)
-            case Compose():
-                return prompt.compose(job, ranker)
+                return UnknownItems([])
+            case RankItems():
+                return ranker.rank(request.identities, request.request, request.most)
+            case ComposePrompt():
+                return prompt.compose(request, ranker)
 
 
 if __name__ == "__main__":
-    Worker("screener", {"screener": SLOTS}, Request).serve(handle)
+    Worker("screener", {"screener": SLOTS}, ScreenerRequest).serve(handle)

@@ -5,12 +5,11 @@ import asyncio
 import httpx
 import msgspec
 
-from ctxkeep.common.deadline import Limit
-from ctxkeep.common.wire.screener import Answer, Ask
+from ctxkeep.common.deadline import CANCEL_POLL, Deadline
+from ctxkeep.common.wire.screener import AskModel, ModelAnswer
 
 MAX_TOKENS = 1024  # a model that thinks first spends most of them on that
 LARGEST_RESPONSE = 1 << 20
-CANCEL_POLL = 0.02
 
 
 class _Message(msgspec.Struct):
@@ -25,26 +24,29 @@ class _Completion(msgspec.Struct):
     choices: list[_Choice]
 
 
-def ask(job: Ask, limit: Limit) -> Answer:
-    return asyncio.run(_within(job, limit))
+def ask(request: AskModel, deadline: Deadline) -> ModelAnswer:
+    return asyncio.run(_within(request, deadline))
 
 
-async def _within(job: Ask, limit: Limit) -> Answer:
-    """httpx times each read alone, so a slow drip would outlast any timeout of its own."""
-    task = asyncio.create_task(_post(job))
+async def _within(request: AskModel, deadline: Deadline) -> ModelAnswer:
+    """Post the request, and give up at the deadline or at a cancel.
+
+    httpx times each read alone, so a slow drip would outlast any timeout of its own.
+    """
+    task = asyncio.create_task(_post(request))
     while not task.done():
-        if limit.cancelled or limit.left <= 0:
-            return Answer(failure="cancelled" if limit.cancelled else "timeout")
+        if deadline.cancelled or deadline.left <= 0:
+            return ModelAnswer(failure="cancelled" if deadline.cancelled else "timeout")
         await asyncio.wait([task], timeout=CANCEL_POLL)
     return task.result()
 
 
-async def _post(job: Ask) -> Answer:
-    url = job.base_url.rstrip("/") + "/chat/completions"
-    headers = {"Authorization": f"Bearer {job.api_key}"} if job.api_key else {}
+async def _post(request: AskModel) -> ModelAnswer:
+    url = request.base_url.rstrip("/") + "/chat/completions"
+    headers = {"Authorization": f"Bearer {request.api_key}"} if request.api_key else {}
     body = {
-        "model": job.model,
-        "messages": [{"role": "user", "content": job.prompt}],
+        "model": request.model,
+        "messages": [{"role": "user", "content": request.prompt}],
         "max_tokens": MAX_TOKENS,
         "temperature": 0,
     }
@@ -55,15 +57,15 @@ async def _post(job: Ask) -> Answer:
             http.stream("POST", url, json=body, headers=headers) as response,
         ):
             if not response.is_success:
-                return Answer(failure=f"http {response.status_code}")
+                return ModelAnswer(failure=f"http {response.status_code}")
             async for piece in response.aiter_bytes():
                 received += piece
                 if len(received) > LARGEST_RESPONSE:
-                    return Answer(failure="bad response")
+                    return ModelAnswer(failure="bad response")
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeEncodeError):
-        return Answer(failure="unreachable")  # the error's text could hold the key
+        return ModelAnswer(failure="unreachable")  # the error's text could hold the key
     try:
         completion = msgspec.json.decode(received, type=_Completion)
-        return Answer(completion.choices[0].message.content or "")
+        return ModelAnswer(completion.choices[0].message.content or "")
     except (ValueError, IndexError):
-        return Answer(failure="bad response")
+        return ModelAnswer(failure="bad response")

@@ -1,11 +1,7 @@
-"""The question put to the screening model, and what may be believed of its answer."""
-
-import re
-
-import msgspec
+"""Writes the question that is put to the screening model."""
 
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.common.wire.screener import Check, Compose, Picks, Prompt
+from ctxkeep.common.wire.screener import ComposePrompt, Prompt
 from ctxkeep.workers.screener.ranking import Ranker
 
 LONGEST_REQUEST = 4000
@@ -21,15 +17,13 @@ PROMPT = Phrase(
     "回答该请求需要哪些条目的全文？只回复由条目编号组成的 JSON 数组，最需要的在前，"
     "最多 {most} 个；都不需要则回复 []。",
 )
-_ARRAY = re.compile(r"\[[^\[\]]*\]")
-_BARE_LIST = re.compile(r"#?\d+(?:[,\s]+#?\d+)*")
 
 
-def compose(job: Compose, ranker: Ranker) -> Prompt:
-    """When not every line fits, the best matches go in first, and then the newest."""
-    known = [identity for identity in job.identities if identity in ranker.lines]
-    ranked = ranker.rank(known, job.request, job.room // SHORTEST_LINE).identities
-    room, chosen = job.room, set()
+def compose(request: ComposePrompt, ranker: Ranker) -> Prompt:
+    """Write the prompt. If not every line fits, the best matches go in, then the newest."""
+    known = [identity for identity in request.identities if identity in ranker.lines]
+    ranked = ranker.rank(known, request.request, request.room // SHORTEST_LINE).identities
+    room, chosen = request.room, set()
     for identity in dict.fromkeys([*ranked, *reversed(known)]):
         room -= len(ranker.lines[identity].encode()) + 1
         if room < 0:
@@ -37,23 +31,8 @@ def compose(job: Compose, ranker: Ranker) -> Prompt:
         chosen.add(identity)
     listed = [identity for identity in known if identity in chosen]
     catalogue = "\n".join(ranker.lines[identity] for identity in listed)
-    request = job.request
-    if len(request) > LONGEST_REQUEST:
-        request = f"{request[: LONGEST_REQUEST // 2]}\n…\n{request[-LONGEST_REQUEST // 2 :]}"
-    return Prompt(PROMPT(job.language, catalogue=catalogue, request=request, most=job.most), listed)
-
-
-def check(job: Check) -> Picks:
-    """The answer's last array counts, and in it only integers that the catalogue had."""
-    answer = job.answer.rpartition("</think>")[2].strip()
-    if _BARE_LIST.fullmatch(answer):
-        answer = "[" + ",".join(re.findall(r"\d+", answer)) + "]"
-    try:
-        values = msgspec.json.decode(_ARRAY.findall(answer)[-1].replace("#", ""), type=list[object])
-    except (IndexError, msgspec.DecodeError, RecursionError):
-        return Picks(failure="not a list")
-    allowed = set(job.numbers)
-    numbers = [value for value in values if type(value) is int and value in allowed]
-    if values and not numbers:
-        return Picks(failure="unknown numbers")
-    return Picks(list(dict.fromkeys(numbers))[: job.most])
+    asked = request.request
+    if len(asked) > LONGEST_REQUEST:
+        asked = f"{asked[: LONGEST_REQUEST // 2]}\n…\n{asked[-LONGEST_REQUEST // 2 :]}"
+    text = PROMPT(request.language, catalogue=catalogue, request=asked, most=request.most)
+    return Prompt(text, listed)

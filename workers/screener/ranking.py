@@ -9,7 +9,7 @@ from math import log
 import numpy as np
 
 from ctxkeep.common.text.words import terms
-from ctxkeep.common.wire.screener import Entry, Ranked
+from ctxkeep.common.wire.screener import ItemText, Ranking
 
 # BM25, with a mild length penalty: a long item does hold more answers than a short one.
 K1, B = 1.2, 0.4
@@ -27,7 +27,10 @@ def _terms(token: str) -> list[str]:
 
 
 class Ranker:
-    """Items are kept by identity and given their order by each query, so a rewind costs nothing."""
+    """Holds the words of one conversation's items, and ranks the items with BM25.
+
+    Items are kept by identity and given their order by each query, so a rewind costs nothing.
+    """
 
     def __init__(self) -> None:
         self.lines: dict[int, str] = {}
@@ -35,7 +38,7 @@ class Ranker:
         self._lengths = array("i")
         self._postings: dict[str, array[int]] = {}  # row, count, row, count, ...
 
-    def learn(self, entry: Entry) -> None:
+    def learn(self, entry: ItemText) -> None:
         self.lines[entry.identity] = entry.line
         if entry.identity in self._rows:
             return
@@ -47,10 +50,11 @@ class Ranker:
                 self._postings[term] = array("i")
             self._postings[term].extend((row, count))
 
-    def rank(self, identities: list[int], request: str, most: int) -> Ranked:
+    def rank(self, identities: list[int], request: str, most: int) -> Ranking:
+        """The `most` items that are most like the request, among `identities`."""
         known = [identity for identity in identities if identity in self._rows]
         if not known:
-            return Ranked([], [])
+            return Ranking([], [])
         rows = np.array([self._rows[identity] for identity in known])
         lengths = np.array(self._lengths)[rows]
         damping = K1 * (1 - B + B * lengths / max(lengths.mean(), 1))
@@ -73,7 +77,7 @@ class Ranker:
         order = np.argsort(scores, kind="stable")[::-1][:most]  # of equals, the newest first
         best = [int(place) for place in order if scores[place] > 0]
         strong = [place for place in best if rare[place] > STRONG * rare.max()]
-        return Ranked([known[place] for place in best], [known[place] for place in strong])
+        return Ranking([known[place] for place in best], [known[place] for place in strong])
 
     def _telling_terms(self, request: str) -> list[str]:
         found = sorted(self._postings.keys() & terms(request))

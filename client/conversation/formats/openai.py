@@ -1,25 +1,20 @@
 """Reads items out of OpenAI chat messages, and writes stubs into copies of them."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
 from ctxkeep.common.errors import BadInput
-from ctxkeep.conversation.items import Item, Part
+from ctxkeep.conversation.edits import AddedNote, Replacement
+from ctxkeep.conversation.formats import Message, Reading
+from ctxkeep.conversation.items import Item, Part, size
 from ctxkeep.conversation.render import notes
-
-Message = dict[str, Any]
+from ctxkeep.conversation.tool_rules import reports_failure
 
 THINKING_FIELDS = ("reasoning_content", "reasoning")
 # Beside these the provider has signed the thinking, and refuses it changed.
 SIGNED_FIELDS = ("reasoning_details", "thinking_blocks")
-# The format has no field for a failed call, so hosts say it in a line at either end of the result.
-_EXIT_STATUS = re.compile(
-    r'^\W*(?:(?:process|command) )?(?:exit(?:ed with)?[ _]code|returncode)[":=> ]+-?[1-9]',
-    re.IGNORECASE,
-)
 
 
 class _Function(msgspec.Struct):
@@ -47,6 +42,7 @@ class _Shape(msgspec.Struct):
 
 
 def check(message: object, index: int) -> None:
+    """Raise BadInput unless the message has this format."""
     if not isinstance(message, dict):
         kind = type(message).__name__
         raise BadInput(f"message {index} is a {kind}, not a dict; SDK objects have model_dump()")
@@ -56,45 +52,62 @@ def check(message: object, index: int) -> None:
         raise BadInput(f"message {index} is not an OpenAI chat message: {error}") from None
 
 
-def common_start(first: list[Message], second: list[Message]) -> int:
-    length = min(len(first), len(second))
-    if first[:length] == second[:length]:
-        return length
-    return next(index for index in range(length) if first[index] != second[index])
-
-
 def text_of(message: Message) -> str:
+    """The message's text, with that of several blocks joined."""
     content = message.get("content") or ""
     if isinstance(content, str):
         return content
     return "\n".join(block["text"] for block in content if _is_text(block))
 
 
-def read(history: Sequence[Message], start: int) -> Iterator[Item]:
-    """The items of the messages from `start`, which must not part a result from its call."""
+def read(history: Sequence[Message], changed: int) -> Reading:
+    """The items from `changed` on. A call and its result are one item, so it may start earlier."""
+    for index in range(changed, len(history)):
+        check(history[index], index)
+    start = changed
+    while 0 < start < len(history) and history[start]["role"] == "tool":
+        start -= 1
+    reading = Reading(start, [], {})
     for index in range(start, len(history)):
-        message = history[index]
-        if message["role"] == "user" and not notes.is_note(text := text_of(message)):
-            yield Item(kind="user", text=text, message=index, step=index)
-        elif message["role"] == "assistant":
-            yield from _assistant(history, index)
+        role, text = history[index]["role"], text_of(history[index])
+        if role == "assistant":
+            reading.items.extend(_assistant(history, index))
+        elif role == "user" and not notes.is_note(text):
+            reading.items.append(Item(kind="user", text=text, message=index, step=index))
+        elif role not in ("user", "tool"):
+            reading.overheads[index] = size(text)
+    return reading
 
 
-def rewrite(message: Message, texts: Mapping[tuple[Part, str], str]) -> Message:
-    """A copy with other text for some parts. Calls go by their item's key, the rest by ""."""
-    message = dict(message)
-    if text := texts.get(("thinking", "")):
-        message.update(dict.fromkeys(_thinking_fields(message), text))
-    if text := texts.get(("reply", "")) or texts.get(("result", "")):
-        message["content"] = _with_text(message["content"], text)
-    if message.get("tool_calls"):
-        message["tool_calls"] = [
-            {**call, "function": {**call["function"], "arguments": text}}
-            if (text := texts.get(("arguments", _key(call, place))))
-            else call
-            for place, call in enumerate(message["tool_calls"])
-        ]
-    return message
+def rewrite(request: list[Message], replacements: Iterable[Replacement]) -> None:
+    """Put copies with the new text in place of the request's messages."""
+    for item, part, text, _ in replacements:
+        index = item.step if part == "arguments" else item.message
+        message = request[index] = dict(request[index])
+        if part == "thinking":
+            message.update(dict.fromkeys(_thinking_fields(message), text))
+        elif part == "arguments":
+            message["tool_calls"] = [
+                {**call, "function": {**call["function"], "arguments": text}}
+                if _key(call, place) == item.key
+                else call
+                for place, call in enumerate(message["tool_calls"])
+            ]
+        else:
+            message["content"] = _with_text(message["content"], text)
+
+
+def add_note(request: list[Message], note: AddedNote) -> None:
+    """Insert a note as a user message.
+
+    It goes before an input, so that the user has the last word, and never between call and result.
+    """
+    place = note.anchor.message
+    if note.anchor.kind != "user":
+        place = note.anchor.step + 1
+        while place < len(request) and request[place]["role"] == "tool":
+            place += 1
+    request.insert(place, {"role": "user", "content": note.text})
 
 
 def _assistant(history: Sequence[Message], index: int) -> Iterator[Item]:
@@ -129,13 +142,14 @@ def _assistant(history: Sequence[Message], index: int) -> Iterator[Item]:
 
 
 def _failed(result: Message) -> bool:
+    """Whether the call failed. The format has no field for it, so hosts say so at either end."""
     text = text_of(result)
     ends = text[:200].partition("\n")[0], text[-200:].rstrip().rpartition("\n")[2]
-    return bool(result.get("is_error") or any(map(_EXIT_STATUS.match, ends)))
+    return bool(result.get("is_error") or reports_failure(ends))
 
 
 def _key(call: Message, place: int) -> str:
-    """Some servers give parallel calls the same id, or none."""
+    """A call's name within its message. Some servers give parallel calls the same id, or none."""
     return f"{place}:{call.get('id')}"
 
 
@@ -150,7 +164,7 @@ def _is_text(block: Message) -> bool:
 
 
 def _with_text(content: str | list[Message], text: str) -> str | list[Message]:
-    """The first text block takes the text. Images and other blocks stay."""
+    """The content with this text in its first text block. Images and other blocks stay."""
     if isinstance(content, str):
         return text
     first = next(filter(_is_text, content))

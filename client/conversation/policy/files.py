@@ -4,6 +4,7 @@ import re
 
 from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.render.catalogue import arguments_of
+from ctxkeep.conversation.tool_rules import is_one_of
 
 _PATH_ARGUMENT = re.compile(r"(?:path|file|filename)s?$", re.IGNORECASE)
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.[A-Za-z]\w*")
@@ -12,7 +13,10 @@ _LONGEST_COMMAND = 1000
 
 
 class Files:
-    """Files go by their name alone, since one file has many paths."""
+    """Tracks which items hold which files' text, and when each file was last used.
+
+    Files go by their name alone, since one file has many paths.
+    """
 
     def __init__(self, verbatim_tools: tuple[str, ...]) -> None:
         self._verbatim_tools = verbatim_tools
@@ -21,6 +25,7 @@ class Files:
         self._last_use: dict[str, int] = {}
 
     def add(self, item: Item, step: int) -> None:
+        """Note the files that a tool call names, prints or writes."""
         arguments = arguments_of(item)
         command = arguments.get("command")
         command = command[:_LONGEST_COMMAND].partition("\n")[0] if isinstance(command, str) else ""
@@ -28,7 +33,7 @@ class Files:
         self._last_use.update(dict.fromkeys(named | mentioned, step))
         if named:
             self._held[item.identity, "arguments"] = named
-        if named and item.is_one_of(self._verbatim_tools):
+        if named and is_one_of(item.tool, self._verbatim_tools):
             self._held[item.identity, "result"] = named
         elif _PRINTS_FILE.search(command):
             # An agent with only a shell prints a file again after each change.
@@ -39,7 +44,7 @@ class Files:
             self._held[item.identity, "result"] = mentioned
 
     def last_use(self, identity: int, part: Part) -> int | None:
-        """If the part is a file's text, as read or as written: the step that last used the file."""
+        """The step that last used the file whose text this part holds. None if it holds none."""
         return max(
             map(self._last_use.__getitem__, self._held.get((identity, part), ())), default=None
         )

@@ -4,7 +4,7 @@ A fold saves the cached price of its text in every later request, and costs the 
 of everything that follows it. So folds wait until a batch of them repays that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import sqrt
 from typing import NamedTuple
 
@@ -21,12 +21,38 @@ LONGEST_FILE_HOLD, TYPICAL_FILE = 21, 8000
 
 
 class Candidate(NamedTuple):
+    """A part of the request that may be folded."""
+
     identity: int
     part: Part
     position: int
     gain: int  # bytes saved in each request
     age: int  # assistant messages since it arrived
     busy: bool  # the agent is still working with it
+
+
+class Snapshot(NamedTuple):
+    """All that the policy knows of a request. Sizes are in bytes."""
+
+    candidates: Sequence[Candidate]  # in order
+    picked: Collection[int]  # the identities that the screener chose in this turn
+    cached: Sequence[int]  # the size of each item that the last request held
+    total: int
+    at_input: bool  # the request ends with a user's input
+    hit_price: float
+    budget: int | None  # tokens
+
+
+def choose_folds(snapshot: Snapshot) -> list[Candidate]:
+    """The candidates to fold now."""
+    picked, total, budget = snapshot.picked, snapshot.total, snapshot.budget
+    if snapshot.at_input and snapshot.hit_price == 1:
+        return [c for c in snapshot.candidates if c.identity not in picked]
+    candidates = [c._replace(busy=True) if c.identity in picked else c for c in snapshot.candidates]
+    chosen = worthwhile(candidates, snapshot.cached, snapshot.hit_price)
+    if budget and nears(total - sum(c.gain for c in chosen), budget):
+        return to_fit(candidates, total, budget) or chosen
+    return chosen
 
 
 def file_hold(length: int, hit_price: float) -> float:
@@ -63,6 +89,7 @@ def worthwhile(
 
 
 def nears(total: int, budget: int | None) -> bool:
+    """Whether a request of so many bytes is close to the budget, or over it."""
     return budget is not None and total > NEAR_BUDGET * budget * BYTES_PER_TOKEN
 
 

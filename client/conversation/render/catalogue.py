@@ -4,12 +4,12 @@ import json
 
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.conversation.items import Item, Kind, Part
+from ctxkeep.conversation.items import Item, ItemKind, Part
 
 GIST, LONG_GIST = 32, 72
 LONGEST_KEPT_ARGUMENT = 160
 
-KINDS: dict[Kind, Phrase] = {
+KINDS: dict[ItemKind, Phrase] = {
     "user": Phrase("user", "用户"),
     "thinking": Phrase("thinking", "思考"),
     "reply": Phrase("reply", "回复"),
@@ -25,7 +25,7 @@ RELEASED_STUB = Phrase("[released text, folded again]", "[取回的内容已再�
 
 
 def arguments_of(item: Item) -> dict[str, object]:
-    """Empty unless the arguments are a JSON object; a model can write anything there."""
+    """A call's arguments. Empty unless they are a JSON object: a model can write anything."""
     try:
         arguments = json.loads(item.arguments)
     except (ValueError, RecursionError):
@@ -34,6 +34,7 @@ def arguments_of(item: Item) -> dict[str, object]:
 
 
 def line(item: Item, language: str, width: int = GIST) -> str:
+    """An item's line in the catalogue: its number, its kind or tool, and how it starts."""
     if item.kind != "tool":
         return f"#{item.number} {KINDS[item.kind](language)}: {_gist(item.text, width)}"
     values = [value for value in arguments_of(item).values() if isinstance(value, str)]
@@ -43,7 +44,7 @@ def line(item: Item, language: str, width: int = GIST) -> str:
 
 
 def long_line(item: Item, language: str) -> str:
-    """For the screener, which sees nothing else of the item."""
+    """An item's line for the screener, which sees nothing else of it."""
     result = f" → {_gist(item.text, LONG_GIST)}" if item.kind == "tool" else ""
     return line(item, language, LONG_GIST) + result
 
@@ -71,7 +72,7 @@ def _folded_arguments(item: Item, language: str) -> str:
 
 
 def _short(value: str, width: int) -> str:
-    """The end of a long path says more than its start."""
+    """The part of an argument that says most. Of a long path, that is its end."""
     if len(value) > width and " " not in value and "://" not in value:
         end = value[1 - width :].replace("\\", "/")
         if "/" in end:
@@ -80,7 +81,7 @@ def _short(value: str, width: int) -> str:
 
 
 def _gist(text: str, width: int) -> str:
-    """One short line, so that no text can pass for another line of the catalogue."""
+    """The text's start, on one line, so that none can pass for another line of the catalogue."""
     start = text.lstrip()[: 4 * width]
     words = " ".join(clean_document(start).split()).replace("<", "‹")
     return words if len(words) <= width else words[: width - 1] + "…"

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.conversation.items import Item, Kind, head, size
-from ctxkeep.conversation.journal import Note
+from ctxkeep.conversation.decisions import Note
+from ctxkeep.conversation.items import Item, ItemKind, head, size
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.render import catalogue, quoting
 
@@ -18,7 +18,7 @@ CATALOGUE = Phrase(
     "Catalogue of earlier items; context_release takes their numbers:",
     "较早条目的目录；可将编号传给 context_release：",
 )
-SECTIONS: dict[Kind, Phrase] = {
+SECTIONS: dict[ItemKind, Phrase] = {
     "thinking": Phrase("Recent thinking:", "最近的思考："),
     "tool": Phrase("Recent tool calls:", "最近的工具调用："),
     "reply": Phrase("Recent replies:", "最近的回复："),
@@ -27,6 +27,7 @@ RELEASED = Phrase("Released for this request:", "为本次请求取回的内容�
 
 
 def is_note(text: str) -> bool:
+    """Whether a user message is a note of ours that a host has kept."""
     return text.startswith(OPEN) and text.endswith(CLOSE)
 
 
@@ -42,9 +43,9 @@ def listing(newest_first: Iterable[Item], settings: Settings) -> tuple[int, ...]
     return tuple(reversed(listed))
 
 
-def recent(log: Log, settings: Settings) -> dict[Kind, tuple[int, ...]]:
+def recent(log: Log, settings: Settings) -> dict[ItemKind, tuple[int, ...]]:
     """What each typed section of auto mode holds now."""
-    counts: dict[Kind, int] = {
+    counts: dict[ItemKind, int] = {
         "thinking": settings.max_thinking_items * settings.include_thinking,
         "tool": settings.max_tool_items * settings.include_tools,
         "reply": settings.max_reply_items * settings.include_replies,
@@ -57,7 +58,7 @@ def recent(log: Log, settings: Settings) -> dict[Kind, tuple[int, ...]]:
 
 
 def render(note: Note, log: Log, end: int, settings: Settings, scope: str) -> str:
-    """The note that was made when the log had `end` items."""
+    """The text of a note that was made when the log had `end` items."""
     language, blocks = settings.language, []
     if listed := log.present(note.listed):
         blocks += [CATALOGUE(language), *(_line(item, settings) for item in listed)]
@@ -85,7 +86,7 @@ def _line(item: Item, settings: Settings) -> str:
 
 
 def _section(title: str, items: list[Item], settings: Settings) -> str:
-    """The items share the room. The oldest go when a share would be too small to read."""
+    """Quote the items in equal shares. The oldest go if a share would be too small to read."""
     room, quotes = settings.max_section_bytes - size(title), []
     items = items[-max(1, room // LEAST_SHARE) :]
     for left, item in zip(range(len(items), 0, -1), reversed(items), strict=True):

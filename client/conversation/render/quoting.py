@@ -22,16 +22,17 @@ REST = Phrase(
 
 
 def body(item: Item) -> str:
+    """All of an item's text: of a tool call, its arguments and its result."""
     return scrub(f"{item.arguments}\n{item.text}" if item.arguments else item.text)
 
 
 def ref(scope: str, text: str) -> str:
-    """The same text in the same conversation has the same ref in every process."""
+    """The ref for a text of this conversation, which is the same in every process."""
     return f"{fingerprint(scope, text):016x}"
 
 
 def quote(item: Item, text: str, language: str) -> str:
-    """The fence is longer than any in the text, so the text cannot close it."""
+    """The item's line, then the text in a fence that is too long for the text to close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{catalogue.line(item, language)}\n{fence}\n{text}\n{fence}"
 

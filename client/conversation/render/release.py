@@ -33,7 +33,7 @@ def reply(
     scope: str,
     store: Callable[[Item], bool],
 ) -> str:
-    """A body is cut at the cap only if `store` says that the rest can be read."""
+    """Quote the items. A body is cut at the cap only if `store` has stored all of it."""
     language, cap = settings.language, settings.max_section_bytes
     asked, unknown = _resolve(ids, log, absent)
     room = MOST_SECTIONS * cap

@@ -1,5 +1,5 @@
 // The Python process: started on first use, replaced when it dies or hangs.
-// ctxkeep/dsh/channel.py describes the messages.
+// ctxkeep/plugin/channel.py describes the messages.
 
 import { spawn } from "node:child_process";
 import { parse } from "node:path";
@@ -43,7 +43,7 @@ export function warn(error) {
 }
 
 export class Bridge {
-  /** @type {Child | undefined} */
+  /** @type {BridgeProcess | undefined} */
   #child;
   #closed = false;
   #launch;
@@ -68,7 +68,7 @@ export class Bridge {
     options.signal.throwIfAborted();
     if (this.#closed) throw new Error("the plugin was unloaded");
     if (!this.#child || (this.#child.failure && !(options.optional && this.#child.resting))) {
-      this.#child = new Child(this.#launch, this.#row);
+      this.#child = new BridgeProcess(this.#launch, this.#row);
     }
     return this.#child.request(request, options);
   }
@@ -79,7 +79,7 @@ export class Bridge {
   }
 }
 
-class Child {
+class BridgeProcess {
   /** @type {Error | undefined} */
   failure;
   /** @type {Map<number, Pending>} */

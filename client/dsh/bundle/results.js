@@ -14,7 +14,7 @@ import { currentFolder } from "./tools.js";
 const DIGESTED = /^(bash|pwsh|job_output|grep|web_fetch|web_search|mcp__.+)$/;
 const SHELLS = /^(bash|pwsh|job_output)$/;
 const CUT_BY_THE_HOST = /^(bash|pwsh|grep)$/;
-const PATIENCE_MS = 20_000;
+const DIGEST_TIMEOUT_MS = 20_000;
 
 /**
  * @param {Context} ctx
@@ -40,7 +40,7 @@ export function digestResults(ctx, bridge) {
         jobFiles: jobFiles(ctx, exec, result),
         folder: await currentFolder(ctx, exec),
       };
-      const signal = AbortSignal.any([exec.signal, AbortSignal.timeout(PATIENCE_MS)]);
+      const signal = AbortSignal.any([exec.signal, AbortSignal.timeout(DIGEST_TIMEOUT_MS)]);
       const digest = await bridge.request(request, { signal, optional: true });
       if (digest === null) return verdict;
       const others = content.filter((block) => block.type !== "text");

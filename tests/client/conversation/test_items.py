@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxkeep.conversation import journal
+from ctxkeep.conversation import decisions
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.policy import folding
@@ -106,8 +106,8 @@ def test_the_first_journal_format_is_still_read():
         "6f6465a772656c65617365a6627564676574c0a76e756d62657273810703a6666f6c646564919205"
         "a6726573756c74a46e6f746582a66c69737465649105a872656c65617365649104"
     )
-    note = journal.Note(listed=(5,), released=(4,))
-    assert journal.decode([record]) == [
-        journal.Decision(7, 9, "release", None, {7: 3}, folded=((5, "result"),), note=note)
+    note = decisions.Note(listed=(5,), released=(4,))
+    assert decisions.decode([record]) == [
+        decisions.Decision(7, 9, "release", None, {7: 3}, folded=((5, "result"),), note=note)
     ]
-    assert journal.decode([record.replace(b"version\x01", b"version\x02")]) == []
+    assert decisions.decode([record.replace(b"version\x01", b"version\x02")]) == []

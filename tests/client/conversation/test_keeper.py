@@ -1,12 +1,11 @@
-"""The core as a host with its own log uses it: results only, forks, compaction and late picks."""
+"""The core as a host with its own log uses it: results only, forks and compaction."""
 
-import threading
+from types import SimpleNamespace
 
 from histories import output
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.conversation.edits import Replacement, Surface
 from ctxkeep.conversation.items import Item
-from ctxkeep.conversation.keeper import Surface
 
 OPTIONS = {"foldable": ["result", "note"], "mode": "release", "cache_hit_price": 1}
 
@@ -26,8 +25,19 @@ def session(count=5):
     return [*items, item(3 * count, "user", "next")]
 
 
-def plan(keeper, **options):
-    return keeper.plan(Limit.after(30), **options)
+class HostLog:
+    """Works out, as such a host does, which of the edits in force it still has to make."""
+
+    def __init__(self, keeper):
+        self.keeper, self.notes = keeper, ()
+
+    def plan(self, surface):
+        edits, before = self.keeper.plan(surface=surface), self.notes
+        self.notes = edits.notes
+        stubs = [new for new in edits.replacements if new.item.key not in surface.stubbed]
+        gone = [Replacement(n.anchor, "note", "", True) for n in before if n not in edits.notes]
+        added = "".join(note.text for note in edits.notes if note not in before)
+        return SimpleNamespace(folds=stubs + gone, note=added)
 
 
 def folded(made):
@@ -37,41 +47,37 @@ def folded(made):
 def test_only_what_the_host_can_fold_is_folded_and_offered_until_it_is_applied(ctx):
     keeper = ctx.keeper("s", **OPTIONS)
     keeper.update(session())
-    first = plan(keeper, surface=Surface())
+    host = HostLog(keeper)
+    first = host.plan(surface=Surface())
     assert folded(first) == [(2, "result"), (5, "result"), (8, "result")]
-    again = plan(keeper, surface=Surface(stubbed={"1:0", "4:0"}))
+    again = host.plan(surface=Surface(stubbed={"1:0", "4:0"}))
     assert (folded(again), again.note) == ([(8, "result")], "")
 
     keeper.update([item(16, "reply", "ok"), item(17, "user", "more")], keep=16)
-    later = plan(keeper, surface=Surface(stubbed={"1:0", "4:0", "7:0"}))
+    later = host.plan(surface=Surface(stubbed={"1:0", "4:0", "7:0"}))
     assert folded(later) == [(16, "note")]
 
 
 def test_a_fork_keeps_numbers_and_can_release_what_was_stubbed_or_compacted(ctx):
     fork = ctx.keeper("fork", **OPTIONS, complete=lambda prompt: "[2, 5]")
     fork.update(session())
-    made = plan(fork, surface=Surface(stubbed={"4:0"}, dropped={"0:0", "1:0", "2:0"}))
+    made = HostLog(fork).plan(surface=Surface(stubbed={"4:0"}, dropped={"0:0", "1:0", "2:0"}))
     assert folded(made) == [(8, "result")]
     assert "fact0x" in made.note
     assert "fact1x" in made.note
-    assert "fact2x" in fork.release([8], Limit.after(30))
+    assert "fact2x" in fork.release([8])
 
 
-def test_late_picks_arrive_with_a_later_step(ctx):
-    go, prompts = threading.Event(), []
-
-    def slow(prompt):
-        prompts.append(prompt)
-        go.wait(30)
-        return "[2]"
-
-    keeper, surface = ctx.keeper("s", **OPTIONS, complete=slow), Surface(stubbed={"1:0"})
+def test_the_edits_are_all_that_is_in_force_and_the_same_after_a_restart(ctx):
+    keeper = ctx.keeper("s", **OPTIONS)
     keeper.update(session())
-    early = plan(keeper, surface=surface, wait=0.05)
-    assert not early.folds
-    assert "fact0x" not in early.note
-    go.set()
-    assert keeper.select(Limit.after(30)).fallback is None
-    keeper.update([item(16, "tool", "ok", tool="bash")], keep=16)
-    assert "fact0x" in plan(keeper, surface=surface, wait=0.05).note
-    assert len(prompts) == 1
+    edits = keeper.plan()
+    assert [(new.item.number, new.folded) for new in edits.replacements] == [
+        (2, True),
+        (5, True),
+        (8, True),
+    ]
+    assert [note.anchor.text for note in edits.notes] == ["next"]
+    restarted = ctx.keeper("s", **OPTIONS)
+    restarted.update(session())
+    assert restarted.plan() == keeper.plan() == edits

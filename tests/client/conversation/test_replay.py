@@ -23,7 +23,7 @@ def test_the_report_has_savings_a_chart_and_the_caveat_and_keeps_nothing(tmp_pat
 
 
 def test_the_bill_prices_a_repeated_start_as_cached():
-    meter, first = replay.Meter(0.1), user("x" * 400)
+    meter, first = replay.BillMeter(0.1), user("x" * 400)
     assert meter.send([first]) == (100, 100, False)
     assert meter.send([first, reply("y" * 40)]) == (110, 20, False)
     assert meter.send([user("z" * 40), reply("y" * 40)]) == (20, 20, True)

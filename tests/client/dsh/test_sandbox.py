@@ -8,18 +8,20 @@ import pytest
 from dsh_host import API_KEY, bash, call, text_of
 from harness import shell_python
 
-from ctxkeep import Client, monitor
-from ctxkeep.common.deadline import Limit
+from ctxkeep import Client
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.dsh.sandbox import exposed
 
 # Dials the test's own broker with what its connection file says, and skips the allow-list.
 UNLISTED_PEER = """
-from ctxkeep.common.wire import envelope as protocol
-from ctxkeep.common.wire import index as r
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.wire import envelope
+from ctxkeep.common.wire.exec import OutputOptions, RunCommand
+from ctxkeep.common.wire.index import Forget
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.transport.link import Link
-from ctxkeep.common.transport.folder import Folder
-folder = Folder.of({store!r})
+from ctxkeep.common.transport.folder import ClusterFolder
+folder = ClusterFolder.of({store!r})
 address = folder.address()
 print("read the file:", address.endpoint.startswith("tcp://127.0.0.1:"))
 try:
@@ -28,12 +30,12 @@ except OSError as error:
     print("listed:", error.strerror)
 folder.allow = lambda key: None
 link = Link(folder, address)
-style = r.Style(False, True, "en", [])
-run = r.Run("touch {escape}", "bash", b"", b"/bin", b"/", {{}}, 5, 99, "p", style)
+options = OutputOptions(False, True, "en", [])
+run = RunCommand("touch {escape}", "bash", b"", b"/bin", b"/", {{}}, 5, 99, "p", options)
 link.connected(1)
-for body in r.Forget(None, {ref!r}), run:
-    request = protocol.Request(body.service, body.service, {owner!r}, Limit.after(9).deadline)
-    link.send(request, protocol.encode(body))
+for body in Forget(None, {ref!r}), run:
+    request = envelope.Request(body.service, body.service, {owner!r}, Deadline.after(9).at)
+    link.send(request, envelope.encode(body))
 print("answer:", link.receive(1))
 link.close()
 """
@@ -48,7 +50,7 @@ def outside_tmp():
     """Under bubblewrap a command that may write has a /tmp of its own, and would not see ours."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         yield Path(folder)
-        monitor.down(f"{folder}/store.db", Limit.after(30))
+        shutdown.down(f"{folder}/store.db", Deadline.after(30))
 
 
 def test_in_read_only_mode_a_command_runs_but_gains_nothing(host, home):
@@ -116,7 +118,7 @@ def test_a_store_in_the_workspace_stops_ctx_exec_and_nothing_else(host):
         assert "stored as ref" in digested
     finally:
         host.stop()
-        monitor.down(str(store), Limit.after(30))
+        shutdown.down(str(store), Deadline.after(30))
 
 
 def test_full_access_is_unconfined_and_still_hides_the_key(host):

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxkeep.common.digest.kinds import digest
+from ctxkeep.common.digest.origin import Origin
 
 ROOM = 4330
 GAP = re.compile(r"\.\.\. \[(?:lines|省略第) (\d+)-(\d+) (?:omitted|行)\] \.\.\.")
@@ -18,7 +19,7 @@ ERROR = "src/cart.c:12:5: error: 'total' undeclared"
 
 def shorten(text, *, failed=True, smart=True, room=ROOM, language="en"):
     pieces = [text] if isinstance(text, str) else text
-    result = digest(pieces, failed=failed, smart=smart, room=room, language=language)
+    result = digest(pieces, Origin("", failed), smart=smart, room=room, language=language)
     assert len(result) <= room
     return result
 

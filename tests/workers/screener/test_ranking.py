@@ -1,8 +1,8 @@
-"""The screener worker's pure parts: ranking, the prompt, and checking an answer."""
+"""The screener worker's pure parts: ranking and the prompt."""
 
 import pytest
 
-from ctxkeep.common.wire.screener import Check, Compose, Entry, Picks
+from ctxkeep.common.wire.screener import ComposePrompt, ItemText
 from ctxkeep.workers.screener import prompt
 from ctxkeep.workers.screener.ranking import Ranker
 
@@ -10,7 +10,7 @@ from ctxkeep.workers.screener.ranking import Ranker
 def ranker_of(texts):
     ranker = Ranker()
     for identity, text in enumerate(texts):
-        ranker.learn(Entry(identity, f"#{identity} {text[:30]}", text))
+        ranker.learn(ItemText(identity, f"#{identity} {text[:30]}", text))
     return ranker
 
 
@@ -42,26 +42,6 @@ def test_items_of_another_branch_are_not_ranked():
 
 def test_an_old_match_is_listed_when_the_catalogue_overflows():
     ranker = ranker_of(["the zebra password", *filler(2000)])
-    made = prompt.compose(Compose("c", list(range(2001)), "zebra?", 20, 1000, "en"), ranker)
+    made = prompt.compose(ComposePrompt("c", list(range(2001)), "zebra?", 20, 1000, "en"), ranker)
     assert (made.identities[0], made.identities[-1]) == (0, 2000)
     assert len(made.text.split("<catalogue>\n")[1].split("\n</catalogue>")[0]) <= 1000
-
-
-@pytest.mark.parametrize(
-    ("answer", "picks"),
-    [
-        ("[3, 1]", Picks([3, 1])),
-        ("[]", Picks()),
-        ('```json\n{"ids": [2]}\n```', Picks([2])),
-        ("#2, #4", Picks([2, 4])),
-        ("<think>maybe [1]</think>[2]", Picks([2])),
-        ('[true, 1.0, "2", -3, 99, 4, 4]', Picks([4])),
-        ("[1, 2, 3, 4]", Picks([1, 2, 3])),
-        ("[99, 0]", Picks(failure="unknown numbers")),
-        ("I would look at 2 of them.", Picks(failure="not a list")),
-        ("[all]", Picks(failure="not a list")),
-        ("", Picks(failure="not a list")),
-    ],
-)
-def test_only_listed_integers_count(answer, picks):
-    assert prompt.check(Check(answer, [1, 2, 3, 4], 3)) == picks

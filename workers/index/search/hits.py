@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import islice
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.text.words import WORD
 from ctxkeep.common.wire.index import Hit, Search
 from ctxkeep.workers.index.search import snippet, tokens
@@ -19,21 +19,25 @@ _STRAY_TERMS = 3
 
 
 class Tier(IntEnum):
+    """How well a chunk matches: it has the exact text, all of the terms, or any of them."""
+
     EXACT = 0
     ALL = 1
     ANY = 2
 
 
 @dataclass(slots=True)
-class Candidate:
+class Contender:
+    """A chunk that may become a hit."""
+
     passage: Passage
     text: str
     tier: Tier
     words: set[str] = field(default_factory=set)
     matched_words: set[str] = field(default_factory=set)  # those on lines with a term
 
-    def repeats(self, other: "Candidate") -> bool:
-        """Like the other, numbers aside: as a whole and in the lines that were looked for."""
+    def repeats(self, other: "Contender") -> bool:
+        """Whether it is like the other, numbers aside, as a whole and in the lines that match."""
         return (
             other.tier <= self.tier
             and _overlap(self.words, other.words) >= 0.6
@@ -42,10 +46,12 @@ class Candidate:
 
 
 class Shortlist:
+    """Collects the best chunks for a query, and keeps near-identical ones apart."""
+
     def __init__(self, finder: Finder, query: Query, size: int) -> None:
         self._finder, self._query, self._size = finder, query, size
-        self._distinct: list[Candidate] = []
-        self._repeats: list[Candidate] = []
+        self._distinct: list[Contender] = []
+        self._repeats: list[Contender] = []
         self._seen: set[tuple[int, int]] = set()
 
     def full(self, tier: Tier) -> bool:
@@ -67,8 +73,11 @@ class Shortlist:
             if self.full(aim) or examined >= self._size + _EXAMINED:
                 return
 
-    def best(self) -> list[Candidate]:
-        """Repeats of a good hit go before weaker hits, but never take the last place from one."""
+    def best(self) -> list[Contender]:
+        """The hits, best first.
+
+        Repeats of a good hit go before weaker hits, but never take the last place from one.
+        """
         distinct = sorted(self._distinct, key=lambda found: found.tier)
         repeats = sorted(self._repeats, key=lambda found: found.tier)
         chosen = [found for found in distinct if found.tier < Tier.ANY]
@@ -79,7 +88,7 @@ class Shortlist:
         return sorted(chosen[: self._size], key=lambda found: found.tier)
 
     def _add(self, passage: Passage, at_least: Tier | None) -> None:
-        text = self._finder.texts.between(passage.source, passage.start, passage.end)
+        text = self._finder.reader.between(passage.source, passage.start, passage.end)
         folded, roots = text.casefold(), [term.root for term in self._query.terms]
         with_title = f"{tokens.title(passage.title, passage.heading).casefold()}\0{folded}"
         if self._query.needle in with_title:
@@ -88,7 +97,7 @@ class Shortlist:
             tier = Tier.ALL if all(root in with_title for root in roots) else Tier.ANY
         else:
             tier = at_least
-        found = Candidate(passage, text, tier)
+        found = Contender(passage, text, tier)
         for line in folded.split("\n"):
             words = set(filter(str.isalpha, WORD.findall(line)))
             found.words |= words
@@ -102,19 +111,19 @@ class Shortlist:
         (self._repeats if repeated else self._distinct).append(found)
 
 
-def search(db: sqlite3.Connection, request: Search, limit: Limit) -> list[Hit]:
+def search(db: sqlite3.Connection, request: Search, deadline: Deadline) -> list[Hit]:
     query = parse(request.query)
     row = db.execute("SELECT id FROM projects WHERE path = ?", (request.project,)).fetchone()
     if row is None and request.project is not None:
         return []
-    finder = Finder(db, row[0] if row else None, limit)
+    finder = Finder(db, row[0] if row else None, deadline)
     shortlist = Shortlist(finder, query, request.limit)
     _gather(shortlist, finder, query)
     return [_hit(found, query, request.full) for found in shortlist.best()]
 
 
 def _gather(shortlist: Shortlist, finder: Finder, query: Query) -> None:
-    """Each pass runs only if the ones before it left room."""
+    """Fill the shortlist, from the strictest pass to the loosest, until it is full."""
     one_word = [term.match for term in query.terms] == [f"({query.phrase})"]
     if query.phrase and (one_word or finder.may_contain(query.needle)):
         shortlist.gather(finder.ranked(query.phrase), Tier.EXACT, Tier.ALL if one_word else None)
@@ -137,7 +146,7 @@ def _gather(shortlist: Shortlist, finder: Finder, query: Query) -> None:
             shortlist.gather(islice(finder.containing(term.literal), _SCANNED), Tier.ALL, None)
 
 
-def _hit(found: Candidate, query: Query, full: bool) -> Hit:
+def _hit(found: Contender, query: Query, full: bool) -> Hit:
     passage, text = found.passage, found.text
     start, end, matches = snippet.choose(text, query, full)
     title = tokens.title(passage.title, passage.heading)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.workers.index.search import sieve
 from ctxkeep.workers.index.store import schema
-from ctxkeep.workers.index.store.blocks import Texts
+from ctxkeep.workers.index.store.blocks import BlockReader
 
 _RANKED = 2000
 _LANES_AT_ONCE = 32
@@ -22,6 +22,8 @@ _SELECT = (
 
 
 class Passage(NamedTuple):
+    """Where a chunk is, and what it is called."""
+
     chunk: int
     source: int
     start: int
@@ -48,11 +50,11 @@ def find_folded(text: str, needle: str) -> Iterator[tuple[int, int]]:
 
 
 class Finder:
-    """Looks in one project, or in all if `project` is None."""
+    """Finds chunks in one project, or in all if `project` is None."""
 
-    def __init__(self, db: sqlite3.Connection, project: int | None, limit: Limit) -> None:
-        self.texts = Texts(db)
-        self._db, self._project, self._limit = db, project, limit
+    def __init__(self, db: sqlite3.Connection, project: int | None, deadline: Deadline) -> None:
+        self.reader = BlockReader(db)
+        self._db, self._project, self._deadline = db, project, deadline
         first = schema.word_row(project or 0, 0)
         self._rows = first, first + schema.CHUNK_MASK if project else (1 << 63) - 1
         self._sieved: dict[str, tuple[list[int], int]] = {}
@@ -67,7 +69,7 @@ class Finder:
         return bool(match and self._db.execute(query, (match, *self._rows)).fetchall())
 
     def ranked(self, match: str) -> Iterator[Passage]:
-        """By bm25 with titles weighted 5 to 1; among equals, the newer first."""
+        """The chunks that match an FTS5 expression, by bm25 and then newest first."""
         rows = self._db.execute(
             "SELECT rowid & ? AS chunk FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ?"
             " ORDER BY bm25(words, 5, 1), chunk DESC LIMIT ?",
@@ -84,14 +86,15 @@ class Finder:
         return bool(self._sieve(needle)[0] or self._unindexed)
 
     def containing(self, needle: str) -> Iterator[Passage]:
+        """The chunks in which a case-folded needle starts."""
         holder = _SELECT + "source = ? AND start <= ? ORDER BY start DESC LIMIT 1"
         lanes, lead = self._sieve(needle)
         for source, block in self._blocks(lanes):
-            self._limit.check("searching")
-            piece, covered = self.texts.block(block), 0
+            self._deadline.check("searching")
+            piece, covered = self.reader.block(block), 0
             runs_on = lead or needle[0] in piece.text[-len(needle) :].casefold()
             first = max(0, piece.start - lead)
-            text = self.texts.between(source, first, piece.end + (len(needle) if runs_on else 0))
+            text = self.reader.between(source, first, piece.end + (len(needle) if runs_on else 0))
             for start, end in find_folded(text, needle):
                 if covered <= first + start < piece.end:
                     passage = Passage(*self._db.execute(holder, (source, first + start)).fetchone())

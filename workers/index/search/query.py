@@ -23,6 +23,8 @@ _WRAPPING = "\"'`“”‘’()[]{}.,;:!?"
 
 
 class Term(NamedTuple):
+    """One word or bigram of a query."""
+
     match: str  # an FTS5 expression; empty for a term such as `->`, which has no word
     literal: str  # case-folded
     root: str  # what all forms of it contain
@@ -33,6 +35,8 @@ class Term(NamedTuple):
 
 
 class Query(NamedTuple):
+    """A query, in the forms that the passes of a search use."""
+
     needle: str  # all of it, case-folded
     phrase: str  # its words in their order, as an FTS5 expression; may be empty
     terms: list[Term]
@@ -53,7 +57,7 @@ def parse(text: str) -> Query:
 
 
 def any_of(terms: list[Term]) -> str:
-    """An FTS5 expression. Single characters of bigrams count in the ranking, but make no hit."""
+    """An FTS5 expression for any term. Characters of bigrams count in the ranking only."""
     either = " OR ".join(term.match for term in terms)
     if not any(term.unspaced for term in terms):
         return either
@@ -63,7 +67,7 @@ def any_of(terms: list[Term]) -> str:
 
 
 def _term(word: str) -> Term:
-    """`user_name`, `userName` and `username` are spellings of one another."""
+    """The term for a word. `user_name`, `userName` and `username` all match it."""
     literal, words = word.casefold(), WORD.findall(word)
     pieces = [piece for whole in words for piece in parts(whole)]
     spellings = [words, pieces, ["".join(words)]] if "".join(words).isalpha() else [words]

@@ -7,11 +7,11 @@ from typing import Any
 
 import re2
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.wire.index import Page, Read
-from ctxkeep.workers.index.store import lookups as catalog
-from ctxkeep.workers.index.store.blocks import Piece, Texts
+from ctxkeep.workers.index.store import lookups
+from ctxkeep.workers.index.store.blocks import BlockReader, Piece
 
 PAGE = 8000
 _CONTEXT = 2
@@ -20,8 +20,8 @@ _LONGEST_LINE = 1 << 20  # a longer one is searched in overlapping parts
 _OVERLAP = 10_000
 
 
-def read(db: sqlite3.Connection, request: Read, limit: Limit) -> Page:
-    source, texts = catalog.find(db, request.project, request.ref), Texts(db)
+def read(db: sqlite3.Connection, request: Read, deadline: Deadline) -> Page:
+    source, reader = lookups.find(db, request.project, request.ref), BlockReader(db)
     start, end = request.offset or 0, source.chars
     if start > end:
         raise BadInput(f"offset {start} is past the end: the text has {end} characters")
@@ -29,29 +29,34 @@ def read(db: sqlite3.Connection, request: Read, limit: Limit) -> Page:
         first, last = request.lines
         if first > source.lines:
             raise BadInput(f"line {first} is past the end: the text has {source.lines} lines")
-        start = max(start, texts.offset_of(source.id, first))
-        end = texts.offset_of(source.id, min(last, source.lines) + 1)
+        start = max(start, reader.offset_of(source.id, first))
+        end = reader.offset_of(source.id, min(last, source.lines) + 1)
     if start >= end:
         return Page("", 0, 0, source.lines, None)
     if request.grep:
-        return _grep(texts, source, request.grep, start, end, limit)
-    text = texts.between(source.id, start, min(end, start + PAGE))
+        return _grep(reader, source, request.grep, start, end, deadline)
+    text = reader.between(source.id, start, min(end, start + PAGE))
     if start + len(text) < end:
         text = text[: text.rfind("\n", PAGE // 2) + 1 or PAGE]
-    first = texts.line_at(source.id, start)
+    first = reader.line_at(source.id, start)
     following = start + len(text) if start + len(text) < end else None
     return Page(text, first, first + text.count("\n", 0, -1), source.lines, following)
 
 
 def _grep(
-    texts: Texts, source: catalog.Found, pattern: str, start: int, end: int, limit: Limit
+    reader: BlockReader,
+    source: lookups.SourceRow,
+    pattern: str,
+    start: int,
+    end: int,
+    deadline: Deadline,
 ) -> Page:
     """Lines as `grep -n -C2` prints them."""
     expression, literal = _compile(pattern)
     shown: dict[int, dict[int, str]] = {}  # by line, then by the offset of each match's excerpt
     following = None
-    for number, offset, excerpt in _matches(texts, source.id, expression, start, end, limit):
-        around = _neighbours(texts, source, number)
+    for number, offset, excerpt in _matches(reader, source.id, expression, start, end, deadline):
+        around = _neighbours(reader, source, number)
         added = {n: {-1: f"{n}-{_clip(text, 0)}"} for n, text in around if n not in shown}
         earlier = {at: row for at, row in shown.get(number, {}).items() if at >= 0}
         added[number] = earlier | {offset: f"{number}:{excerpt}"}
@@ -80,12 +85,12 @@ def _compile(pattern: str) -> tuple[Any, bool]:
 
 
 def _matches(
-    texts: Texts, source: int, expression: Any, start: int, end: int, limit: Limit
+    reader: BlockReader, source: int, expression: Any, start: int, end: int, deadline: Deadline
 ) -> Iterator[tuple[int, int, str]]:
     """The line, offset and text of each excerpt with a match. A long line can have several."""
     covered = start
-    for piece in _whole_lines(texts, source, start, end):
-        limit.check("searching the text")
+    for piece in _whole_lines(reader, source, start, end):
+        deadline.check("searching the text")
         text = piece.text.removesuffix("\n")
         data = text.encode()
         while (seen := max(0, covered - piece.start)) <= len(text):
@@ -107,9 +112,9 @@ def _matches(
             covered = piece.start + begins + rest
 
 
-def _whole_lines(texts: Texts, source: int, start: int, end: int) -> Iterator[Piece]:
-    held = Piece(start, texts.line_at(source, start), "")
-    for block in texts.pieces(source, start):
+def _whole_lines(reader: BlockReader, source: int, start: int, end: int) -> Iterator[Piece]:
+    held = Piece(start, reader.line_at(source, start), "")
+    for block in reader.pieces(source, start):
         part = block.text[max(0, start - block.start) : end - block.start]
         held = held._replace(text=held.text + part)
         if block.end >= end:
@@ -125,10 +130,12 @@ def _whole_lines(texts: Texts, source: int, start: int, end: int) -> Iterator[Pi
         held = Piece(held.start + cut, held.line_at(held.start + cut), held.text[cut:])
 
 
-def _neighbours(texts: Texts, source: catalog.Found, line: int) -> Iterator[tuple[int, str]]:
+def _neighbours(
+    reader: BlockReader, source: lookups.SourceRow, line: int
+) -> Iterator[tuple[int, str]]:
     for number in range(max(1, line - _CONTEXT), min(source.lines, line + _CONTEXT) + 1):
-        start = texts.offset_of(source.id, number)
-        yield number, texts.between(source.id, start, start + _SHOWN_LINE + 1).partition("\n")[0]
+        start = reader.offset_of(source.id, number)
+        yield number, reader.between(source.id, start, start + _SHOWN_LINE + 1).partition("\n")[0]
 
 
 def _clip(line: str, column: int, offset: int = 0) -> str:

@@ -10,6 +10,8 @@ _CACHED = 64
 
 
 class Piece(NamedTuple):
+    """Some text, with the offset and the line at which it starts."""
+
     start: int
     line: int
     text: str
@@ -22,8 +24,8 @@ class Piece(NamedTuple):
         return self.line + self.text.count("\n", 0, offset - self.start)
 
 
-class Texts:
-    """For one transaction: it remembers the blocks that it has unpacked."""
+class BlockReader:
+    """Reads stored text within one transaction, and remembers the blocks that it unpacked."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db

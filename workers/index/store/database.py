@@ -1,5 +1,6 @@
 """The file: one writing connection, read-only ones for lookups, and errors that name it."""
 
+import errno
 import math
 import os
 import sqlite3
@@ -13,30 +14,41 @@ import filelock
 import zstandard
 
 from ctxkeep.common import system
-from ctxkeep.common.deadline import Limit
-from ctxkeep.common.errors import StoreError
-from ctxkeep.common.transport.folder import Folder, file_size, store_size
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import (
+    ForeignStore,
+    NewerStore,
+    StoreDamaged,
+    StoreError,
+    StoreFull,
+    StoreLocked,
+    StoreUnwritable,
+)
+from ctxkeep.common.transport.folder import ClusterFolder, file_size, store_size
 from ctxkeep.workers.index.store import schema
 
 _WAL_LIMIT = 32 << 20
 _LOCKED = 1.5  # seconds to wait for another program's lock
-_NOT_DAMAGE = {
-    sqlite3.SQLITE_BUSY,
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_LOCKED,
-    sqlite3.SQLITE_NOMEM,
-    sqlite3.SQLITE_PERM,
-    sqlite3.SQLITE_READONLY,
+_CAUSES: dict[int, type[StoreError]] = {  # any other code of SQLite's means damage
+    sqlite3.SQLITE_BUSY: StoreLocked,
+    sqlite3.SQLITE_LOCKED: StoreLocked,
+    sqlite3.SQLITE_FULL: StoreFull,
+    sqlite3.SQLITE_CANTOPEN: StoreError,
+    sqlite3.SQLITE_IOERR: StoreError,
+    sqlite3.SQLITE_NOMEM: StoreError,
+    sqlite3.SQLITE_PERM: StoreError,
+    sqlite3.SQLITE_READONLY: StoreError,
 }
 _SUFFIXES = ("", "-wal", "-shm")
 
 
 class Database:
-    """Opened on first use, and again after a failure, so that a repaired store just works."""
+    """The store's connections.
 
-    def __init__(self, path: Path, folder: Folder, refusal: str = "") -> None:
+    The file is opened on first use, and again after a failure, so that a repaired store just works.
+    """
+
+    def __init__(self, path: Path, folder: ClusterFolder, refusal: str = "") -> None:
         self.path = path
         self.waiting: set[int] = set()  # threads in line for the writing connection
         self.folder, self._refusal = folder, refusal
@@ -50,7 +62,7 @@ class Database:
 
     @contextmanager
     def writing(self, *, transaction: bool = True) -> Iterator[sqlite3.Connection]:
-        """When the block ends without an error, its changes survive the death of any process."""
+        """Take the writing connection. What the block changes then survives any process's death."""
         with self._my_turn(), self._named_errors():
             db = self._open()
             try:
@@ -62,11 +74,11 @@ class Database:
                 db.rollback()
             self._check_in_place()
             if file_size(f"{self.path}-wal") > _WAL_LIMIT:
-                self.empty_wal(db, patience=0.2)
+                self.empty_wal(db, timeout=0.2)
 
     @contextmanager
-    def reading(self, limit: Limit) -> Iterator[sqlite3.Connection]:
-        """One snapshot, in which queries stop when the limit is reached."""
+    def reading(self, deadline: Deadline) -> Iterator[sqlite3.Connection]:
+        """Take a connection to one snapshot, in which queries stop at the deadline."""
         with self._named_errors():
             if self._writer is None or not self._in_place():
                 with self._my_turn():
@@ -76,19 +88,19 @@ class Database:
                 db = pool.pop()
             except IndexError:
                 db = self._connect("ro")
-            db.set_progress_handler(lambda: limit.cancelled or limit.left <= 0, 200_000)
+            db.set_progress_handler(lambda: deadline.cancelled or deadline.left <= 0, 200_000)
             try:
                 db.execute("BEGIN")
                 yield db
             except sqlite3.OperationalError:
-                limit.check("reading the store")
+                deadline.check("reading the store")
                 raise
             finally:
                 db.rollback()
                 pool.append(db) if pool is self._readers else db.close()
 
-    def empty_wal(self, db: sqlite3.Connection, patience: float) -> bool:
-        with _waiting(db, patience):
+    def empty_wal(self, db: sqlite3.Connection, timeout: float) -> bool:
+        with _waiting(db, timeout):
             return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def size(self) -> int:
@@ -115,7 +127,7 @@ class Database:
                 self._writer = None
 
     def _begin(self, db: sqlite3.Connection) -> None:
-        """Writes that queued behind a wait for another program's lock do not each wait again."""
+        """Begin a write. Those that queued behind a wait for another program do not wait again."""
         again = time.monotonic() - self._locked_out < _LOCKED
         try:
             with _waiting(db, 0) if again else nullcontext():
@@ -136,17 +148,17 @@ class Database:
         try:
             yield
         except (sqlite3.DatabaseError, zstandard.ZstdError) as error:
-            sound = getattr(error, "sqlite_errorcode", 0) & 0xFF in _NOT_DAMAGE
-            remedy = "" if sound else "; run `ctxkeep doctor`"
-            raise StoreError(f"{self.path}: {error}{remedy}") from None
+            cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, StoreDamaged)
+            raise cause(f"{self.path}: {error}") from None
         except OSError as error:
             if isinstance(error, TimeoutError):  # our own DeadlineExceeded is one
                 raise
-            raise StoreError(f"{self.path}: {error.strerror}") from None
+            cause = StoreFull if error.errno == errno.ENOSPC else StoreError
+            raise cause(f"{self.path}: {error.strerror}") from None
 
     def _claim(self) -> None:
         if self._refusal:
-            raise StoreError(self._refusal)
+            raise StoreUnwritable(self._refusal)
         if not self._sole_writer.is_locked:
             try:
                 self._sole_writer.acquire(timeout=2, poll_interval=0.01)
@@ -178,7 +190,7 @@ class Database:
         return db
 
     def _create(self) -> None:
-        """Built aside and moved in, so that the file is never half a store."""
+        """Make an empty store. It is built aside and moved in, so it is never half there."""
         draft = self.folder.path / "new.db"
         draft.unlink(missing_ok=True)
         with closing(sqlite3.connect(draft)) as db:
@@ -194,15 +206,15 @@ class Database:
         draft.replace(self.path)
 
     def _recognise(self) -> None:
-        """Read the header ourselves: SQLite may write to a file merely by opening it."""
+        """Raise unless the header is ours. SQLite might write to a file merely by opening it."""
         with self.path.open("rb") as file:
             header = file.read(100)
         if not header.startswith(b"SQLite format 3\0"):
-            raise StoreError(f"{self.path} is damaged or not a database; run `ctxkeep doctor`")
+            raise StoreDamaged(f"{self.path} is damaged or not a database")
         if int.from_bytes(header[68:72]) != schema.APPLICATION_ID:
-            raise StoreError(f"{self.path} is another program's database; choose another dbPath")
+            raise ForeignStore(f"{self.path} is another program's database; choose another dbPath")
         if (found := int.from_bytes(header[60:64])) != schema.FORMAT:
-            raise StoreError(f"{self.path} has store format {found}; upgrade ctxkeep to open it")
+            raise NewerStore(f"{self.path} has store format {found}; upgrade ctxkeep to open it")
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         db = sqlite3.connect(

@@ -12,20 +12,20 @@ from ctxkeep.common.wire.index import GetSavings, JournalLoad, ListSources, Savi
 IN_PROJECT = "(:project IS NULL OR project = (SELECT id FROM projects WHERE path = :project))"
 
 
-class Found(NamedTuple):
+class SourceRow(NamedTuple):
     id: int
     chars: int
     lines: int
 
 
-def find(db: sqlite3.Connection, project: str | None, ref: str) -> Found:
+def find(db: sqlite3.Connection, project: str | None, ref: str) -> SourceRow:
     row = db.execute(
         f"SELECT state, id, chars, lines FROM sources WHERE ref = :ref AND {IN_PROJECT}",
         {"ref": ref, "project": project},
     ).fetchone()
     match row:
         case "live" | "superseded", id, chars, lines:
-            return Found(id, chars, lines)
+            return SourceRow(id, chars, lines)
         case "erased", *_:
             raise NotFound(f"ref {ref} was erased")
         case "replaced", *_:
@@ -72,7 +72,7 @@ def savings(db: sqlite3.Connection, request: GetSavings) -> list[Saving]:
 
 
 def _program(command: str) -> str:
-    """`cd app && CI=1 /usr/bin/git log -p` gives `git log`."""
+    """The name that a command is counted under: `cd app && CI=1 git log -p` is `git log`."""
     words = re.sub(r"^(?:cd \S+ ?(?:&&|;) ?|\w+=\S* )*", "", command).split()
     if not words:
         return "(erased)"

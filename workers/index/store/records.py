@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from ctxkeep.common.errors import BadInput, NotFound, StoreError
 from ctxkeep.common.wire.index import Append, Commit, JournalAppend, Stored, Supersede
 from ctxkeep.workers.index.store import chunking
-from ctxkeep.workers.index.store.blocks import Piece, Texts
+from ctxkeep.workers.index.store.blocks import BlockReader, Piece
 
 
 def append(db: sqlite3.Connection, request: Append) -> None:
@@ -20,12 +20,12 @@ def append(db: sqlite3.Connection, request: Append) -> None:
         (request.ref, project, request.kind, time.time()),
     )
     source, state, kind = _upload(db, project, request.ref)
-    texts = Texts(db)
+    reader = BlockReader(db)
     for block in request.blocks if state == "uploading" else ():
         insert = "INSERT OR IGNORE INTO blocks (source, start, line, data) VALUES (?, ?, ?, ?)"
         new = db.execute(insert, (source, block.start, block.line, block.data)).rowcount
         if new and kind != "markdown":
-            piece = Piece(block.start, block.line, texts.unpack(block.data))
+            piece = Piece(block.start, block.line, reader.unpack(block.data))
             _add_chunks(db, source, piece, chunking.plain(piece.text))
 
 
@@ -33,7 +33,7 @@ def commit(db: sqlite3.Connection, request: Commit) -> Stored:
     project = _project(db, request.project)
     source, state, kind = _upload(db, project, request.ref)
     if state == "uploading" and kind == "markdown":
-        whole = Piece(0, 1, Texts(db).between(source, 0, request.chars))
+        whole = Piece(0, 1, BlockReader(db).between(source, 0, request.chars))
         _add_chunks(db, source, whole, chunking.markdown(whole.text))
     query = "SELECT count(*), total(chars) FROM chunks WHERE source = ?"
     chunks, chars = db.execute(query, (source,)).fetchone()
@@ -108,7 +108,7 @@ def _upload(db: sqlite3.Connection, project: int, ref: str) -> tuple[int, str, s
 
 
 def _displace(db: sqlite3.Connection, project: int, key: bytes) -> None:
-    """An earlier run stays readable. An earlier version of a document goes."""
+    """Withdraw the source with this key. A run stays readable; a document is erased."""
     query = "SELECT id, kind FROM sources WHERE project = ? AND key = ?"
     if earlier := db.execute(query, (project, key)).fetchone():
         withdraw(db, earlier[0], "superseded" if earlier[1] == "output" else "replaced")

@@ -10,23 +10,25 @@ import os
 import sqlite3
 from contextlib import suppress
 
-from ctxkeep.common.transport.folder import Folder
+from ctxkeep.common.transport.folder import ClusterFolder
 
 _KEYS = "SELECT key FROM sources WHERE key IS NOT NULL AND kind = 'output'"
 
 
-def add(folder: Folder, key: bytes) -> None:
+def add(folder: ClusterFolder, key: bytes) -> None:
     with suppress(FileNotFoundError):  # `rebuild` is still to come
         (folder.runs / key.hex()).touch()
 
 
-def remove_if_unused(db: sqlite3.Connection, folder: Folder, project: str, key: bytes) -> None:
+def remove_if_unused(
+    db: sqlite3.Connection, folder: ClusterFolder, project: str, key: bytes
+) -> None:
     query = f"{_KEYS} AND project = (SELECT id FROM projects WHERE path = ?) AND key = ?"
     if not db.execute(query, (project, key)).fetchall():
         (folder.runs / key.hex()).unlink(missing_ok=True)
 
 
-def rebuild(db: sqlite3.Connection, folder: Folder) -> None:
+def rebuild(db: sqlite3.Connection, folder: ClusterFolder) -> None:
     place = folder.runs if folder.runs.exists() else folder.runs.with_suffix(".new")
     place.mkdir(exist_ok=True)
     wanted, present = {key.hex() for (key,) in db.execute(_KEYS)}, set(os.listdir(place))

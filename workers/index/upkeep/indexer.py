@@ -4,10 +4,9 @@ import threading
 import time
 from collections import Counter
 
-from ctxkeep.common.deadline import Limit
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import StoreError
-from ctxkeep.workers.index.store import records
-from ctxkeep.workers.index.store import run_markers as markers
+from ctxkeep.workers.index.store import records, run_markers
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import indexing
 
@@ -42,12 +41,12 @@ class Indexer:
             with self._database.writing() as db:
                 records.add_recalled(db, recalled)
 
-    def catch_up(self, project: str | None, limit: Limit, patience: float) -> None:
+    def catch_up(self, project: str | None, deadline: Deadline, timeout: float) -> None:
         """Wait until the project has no backlog, and have it indexed first meanwhile."""
-        until = limit.at_most(patience)
+        until = deadline.at_most(timeout)
         while True:
             steps = self._steps
-            with self._database.reading(limit) as db:
+            with self._database.reading(deadline) as db:
                 row = db.execute(
                     "SELECT id FROM projects WHERE (?1 IS NULL OR path = ?1)"
                     " AND EXISTS (SELECT 1 FROM backlog WHERE project = id) LIMIT 1",
@@ -76,7 +75,7 @@ class Indexer:
                     return bool(others or self._database.waiting)
 
                 indexing.advance(db, project, interrupted)
-            worked = bool(row) or indexing.bury(db)
+            worked = bool(row) or indexing.purge_erased(db)
         with self._progress:
             self._steps += 1
             self._progress.notify_all()
@@ -106,5 +105,5 @@ class Indexer:
             query = "SELECT id FROM sources WHERE state = 'uploading' AND created < ?"
             for (source,) in db.execute(query, (time.time() - _ABANDONED,)).fetchall():
                 records.withdraw(db, source, "erased")
-            markers.rebuild(db, self._database.folder)
+            run_markers.rebuild(db, self._database.folder)
         return True

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator
 
 from ctxkeep.workers.index.search import sieve, tokens
 from ctxkeep.workers.index.store import schema
-from ctxkeep.workers.index.store.blocks import Texts
+from ctxkeep.workers.index.store.blocks import BlockReader
 
 _STEP = 64  # blocks in one transaction
-_BURIED = 256
+_PURGED = 256
 
 
 def advance(db: sqlite3.Connection, project: int, interrupted: Callable[[], bool]) -> None:
     """Work off some of a project's backlog: at least one block."""
-    texts = Texts(db)
+    reader = BlockReader(db)
     waiting = db.execute(
         "SELECT block, remove, source, title FROM backlog JOIN blocks ON blocks.id = block"
         " JOIN sources ON sources.id = source WHERE backlog.project = ? ORDER BY block LIMIT ?",
@@ -21,14 +21,14 @@ def advance(db: sqlite3.Connection, project: int, interrupted: Callable[[], bool
     ).fetchall()
     done, added, signatures, words, shapes = [], [], [], [], []
     for block, remove, source, title in waiting:
-        for chunk, heading, text in _chunks(db, texts, source, block):
+        for chunk, heading, text in _chunks(db, reader, source, block):
             row = schema.word_row(project, chunk), tokens.indexable(tokens.title(title, heading))
             words.append(("delete" if remove else None, *row, tokens.indexable(text)))
             if not remove:
                 shapes.append((tokens.shape(text), chunk))
         if not remove:
             added.append(block)
-            signatures.append((_signature(texts, source, block), len(texts.block(block).text)))
+            signatures.append((_signature(reader, source, block), len(reader.block(block).text)))
         done.append((block,))
         if interrupted():
             break
@@ -40,7 +40,7 @@ def advance(db: sqlite3.Connection, project: int, interrupted: Callable[[], bool
     db.executemany("INSERT INTO words (words, rowid, title, body) VALUES (?, ?, ?, ?)", words)
 
 
-def bury(db: sqlite3.Connection) -> bool:
+def purge_erased(db: sqlite3.Connection) -> bool:
     """Delete some text of a doomed source that is out of the index. Returns whether any was."""
     row = db.execute(
         "SELECT source FROM doomed WHERE NOT EXISTS (SELECT 1 FROM blocks"
@@ -50,7 +50,7 @@ def bury(db: sqlite3.Connection) -> bool:
         return False
     db.execute("DELETE FROM chunks WHERE source = ?", row)
     some = "DELETE FROM blocks WHERE id IN (SELECT id FROM blocks WHERE source = ? LIMIT ?)"
-    if db.execute(some, (*row, _BURIED)).rowcount < _BURIED:
+    if db.execute(some, (*row, _PURGED)).rowcount < _PURGED:
         db.execute("UPDATE sources SET title = '', origin = '' WHERE id = ?", row)
         db.execute("DELETE FROM doomed WHERE source = ?", row)
     return True
@@ -58,12 +58,12 @@ def bury(db: sqlite3.Connection) -> bool:
 
 def refresh_lanes(db: sqlite3.Connection, lanes: list[int]) -> None:
     """Clear the bits of blocks that have left these lanes."""
-    texts = Texts(db)
+    reader = BlockReader(db)
     query = "SELECT source, block FROM indexed JOIN blocks ON id = block WHERE lane = ?"
     sieve.rewrite(
         db,
         {
-            lane: [_signature(texts, *row) for row in db.execute(query, (lane,)).fetchall()]
+            lane: [_signature(reader, *row) for row in db.execute(query, (lane,)).fetchall()]
             for lane in lanes
         },
     )
@@ -90,10 +90,10 @@ def start_over(db: sqlite3.Connection) -> None:
 
 
 def _chunks(
-    db: sqlite3.Connection, texts: Texts, source: int, block: int
+    db: sqlite3.Connection, reader: BlockReader, source: int, block: int
 ) -> Iterator[tuple[int, str, str]]:
     """The id, heading and text of each chunk that starts in the block."""
-    piece = texts.block(block)
+    piece = reader.block(block)
     query = (
         "SELECT id, start, start + chars, heading FROM chunks"
         " WHERE source = ? AND start >= ? AND start < ? ORDER BY start"
@@ -102,9 +102,11 @@ def _chunks(
         if end <= piece.end:
             yield id, heading, piece.text[start - piece.start : end - piece.start]
         else:
-            yield id, heading, texts.between(source, start, end)
+            yield id, heading, reader.between(source, start, end)
 
 
-def _signature(texts: Texts, source: int, block: int) -> sieve.Signature:
-    piece = texts.block(block)
-    return sieve.signature(piece.text + texts.between(source, piece.end, piece.end + sieve.OVERLAP))
+def _signature(reader: BlockReader, source: int, block: int) -> sieve.Signature:
+    piece = reader.block(block)
+    return sieve.signature(
+        piece.text + reader.between(source, piece.end, piece.end + sieve.OVERLAP)
+    )

@@ -11,13 +11,14 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Project = Annotated[str, typer.Option(metavar="FOLDER", help="The project to work in.")]
 Everywhere = Annotated[bool, typer.Option("--all", help="Every project, not only this one.")]
 LONG_JOB = 3600.0  # the deadline of work that grows with the store
 
 
 def client(project: str = ".", everywhere: bool = False) -> Client:
+    """A client for one project, or one that looks up and erases in all."""
     return Client(project, scope="all") if everywhere else Client(project)
 
 
@@ -26,14 +27,14 @@ def print_json(value: object) -> None:
 
 
 def console(stderr: bool = False) -> "Console":
-    """Prints text as text: brackets and colons in it are not markup."""
+    """A console that prints text as text: brackets and colons in it are not markup."""
     from rich.console import Console
 
     return Console(markup=False, emoji=False, highlight=False, stderr=stderr)
 
 
 def table(*headings: str) -> "Table":
-    """A heading that ends in `>` is aligned right; one that ends in `*` is cut to fit."""
+    """A plain table. A heading that ends in `>` is aligned right; one in `*` is cut to fit."""
     from rich.table import Table
 
     elastic = any(heading.endswith("*") for heading in headings)
@@ -49,6 +50,7 @@ def table(*headings: str) -> "Table":
 
 
 def amount(number: float, unit: str = "") -> str:
+    """A number in short, such as `1.5 MB`."""
     for prefix, size in ("G", 1e9), ("M", 1e6), ("k", 1e3):
         if abs(number) >= size:
             return f"{number / size:.1f} {prefix}{unit}"
@@ -56,6 +58,7 @@ def amount(number: float, unit: str = "") -> str:
 
 
 def duration(seconds: float) -> str:
+    """A time in short, such as `2.5m`."""
     for unit, size in ("d", 86_400), ("h", 3600), ("m", 60), ("s", 1):
         if seconds >= size:
             return f"{seconds / size:.1f}{unit}"

@@ -1,0 +1,28 @@
+"""`ctxkeep exec`: runs a command and prints its digest."""
+
+import sys
+from typing import Annotated, cast
+
+import typer
+
+from ctxkeep.cli.plain_exec import exit_as
+from ctxkeep.cli.shared import JsonOption, Project, client, print_json
+from ctxkeep.common.wire.exec import Shell
+
+
+def exec_(
+    command: Annotated[
+        list[str], typer.Argument(help="One string for the shell, or -- and a program's arguments.")
+    ],
+    cwd: Annotated[str | None, typer.Option(metavar="FOLDER", help="Where to run.")] = None,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="When to kill it.")] = 120,
+    shell: Annotated[str, typer.Option(metavar="NAME", help="bash, pwsh or cmd.")] = "bash",
+    project: Project = ".",
+    as_json: JsonOption = False,
+) -> None:
+    """Run a command and print its digest. Exits with its status, or 124 on timeout."""
+    for_shell = len(command) == 1 and "--" not in sys.argv
+    with client(project) as ctx:
+        run = ctx.exec(command[0] if for_shell else command, cwd, timeout, cast(Shell, shell))
+    print_json(run) if as_json else print(run.text)
+    exit_as(run)

@@ -1,0 +1,33 @@
+"""`ctxkeep metrics`: the cluster's health, for Prometheus."""
+
+import os
+import threading
+from typing import Annotated
+
+import typer
+
+from ctxkeep.cli.shared import client
+from ctxkeep.common.errors import Unavailable
+
+
+def metrics(
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Serve them on this port of 127.0.0.1.")
+    ] = None,
+) -> None:
+    """Print metrics in Prometheus' format."""
+    from prometheus_client import generate_latest, start_http_server
+
+    from ctxkeep.monitor.metrics import registry
+
+    collected = registry(client(os.sep).status)
+    if port is None:
+        print(generate_latest(collected).decode(), end="")
+        return
+    try:
+        server, _ = start_http_server(port, "127.0.0.1", collected)
+    except OSError as error:
+        raise Unavailable(f"cannot listen on port {port}: {error.strerror}") from None
+    print(f"Serving http://127.0.0.1:{server.server_port}/metrics", flush=True)
+    while not threading.Event().wait(1):  # an endless wait would not take Ctrl-C on Windows
+        pass

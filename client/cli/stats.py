@@ -1,0 +1,55 @@
+"""`ctxkeep stats`: what was kept out of the context."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from ctxkeep.cli.shared import (
+    Everywhere,
+    JsonOption,
+    Project,
+    amount,
+    client,
+    console,
+    print_json,
+    table,
+)
+
+_COMMANDS_SHOWN = 10
+
+
+def stats(
+    days: Annotated[int, typer.Option(help="How far back to look.")] = 30,
+    project: Project = ".",
+    everywhere: Everywhere = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the characters kept out of the context, net of what search and read brought back."""
+    with client(project, everywhere) as ctx:
+        savings = ctx.savings(days)
+    kept_out, brought_back = sum(s.kept_out for s in savings), sum(s.brought_back for s in savings)
+    by_day: Counter[str] = Counter()
+    by_command: Counter[str] = Counter()
+    for saving in savings:
+        by_day[saving.day] += saving.kept_out - saving.brought_back
+        by_command[saving.command] += saving.kept_out - saving.brought_back
+    totals = {"kept_out": kept_out, "brought_back": brought_back, "net": kept_out - brought_back}
+    if as_json:
+        print_json(totals | {"by_day": dict(by_day), "by_command": dict(by_command.most_common())})
+        return
+    print(f"Kept out of the context in {days} days: {totals['net']:,} characters net")
+    print(f"({kept_out:,} left out of digests, {brought_back:,} brought back by search and read)")
+    if savings:
+        _bars("Day", list(by_day.items()))
+        _bars("Command", by_command.most_common(_COMMANDS_SHOWN))
+
+
+def _bars(heading: str, rows: list[tuple[str, int]]) -> None:
+    from rich.bar import Bar
+
+    grid, largest = table(heading.ljust(20), "     Net>", "*"), max(1, *(net for _, net in rows))
+    grid.columns[0].max_width = 20
+    for label, net in rows:
+        grid.add_row(label, amount(net), Bar(largest, 0, max(0, net), color="cyan"))
+    console().print("", grid)

@@ -1,0 +1,36 @@
+"""What the core tells an adapter about a request, and what an adapter may tell the core."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ctxkeep.conversation.items import Item, Part
+
+
+class Replacement(NamedTuple):
+    """Text to send in place of one part of an item."""
+
+    item: Item
+    part: Part
+    text: str
+    folded: bool  # a stub; otherwise a digest
+
+
+class AddedNote(NamedTuple):
+    """Text to add beside an item: before a user's input, or after a step's last result."""
+
+    anchor: Item
+    text: str
+
+
+class Edits(NamedTuple):
+    """All that turns the untouched history into the request. Notes are in the history's order."""
+
+    replacements: tuple[Replacement, ...] = ()
+    notes: tuple[AddedNote, ...] = ()
+
+
+class Surface(NamedTuple):
+    """The keys of the items that a host with its own log no longer sends whole."""
+
+    stubbed: Collection[str] = ()  # the result is a stub of ours
+    dropped: Collection[str] = ()  # gone from the request

@@ -1,0 +1,53 @@
+"""Gathers the status of a store's cluster from its broker, its index worker and the OS."""
+
+from contextlib import closing, suppress
+
+import psutil
+
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import Cancelled, Error
+from ctxkeep.common.transport.caller import Caller
+from ctxkeep.common.transport.folder import ClusterFolder, store_size
+from ctxkeep.common.wire.control import GetStatus
+from ctxkeep.common.wire.index import Inspect, StoreState
+from ctxkeep.common.wire.status import ProcessStatus, Status
+
+NOT_RUNNING = "not running; the first call starts it"
+
+
+def status(store: str, deadline: Deadline) -> Status:
+    """The status of the cluster. One that is not running, or is hung, is not healthy."""
+    folder = ClusterFolder.of(store)
+    address = folder.address()
+    if address is None or address.process() is None:
+        found = Status(problems=[NOT_RUNNING])
+    else:
+        try:
+            found = _ask(folder, deadline)
+        except Cancelled:
+            raise
+        except Error as error:
+            found = Status(problems=[f"the broker does not answer: {error}"])
+            found.processes = [ProcessStatus("broker", address.pid, "hung")]
+    for process in found.processes:
+        with suppress(psutil.Error):
+            process.memory = psutil.Process(process.pid).memory_info().rss if process.pid else None
+    found.store, found.store_bytes, found.healthy = store, store_size(store), not found.problems
+    return found
+
+
+def _ask(folder: ClusterFolder, deadline: Deadline) -> Status:
+    with closing(Caller(folder, "")) as caller:
+        try:
+            state = caller.call(
+                Inspect(), StoreState, deadline.at_most(min(1.5, deadline.left / 2))
+            )
+        except Error:
+            state = None
+        found = caller.call(GetStatus(), Status, deadline.at_most(1.5))
+    if state is None:
+        found.problems.append("the index worker does not answer")
+    else:
+        found.backlog = state.backlog
+        found.problems += [state.error] if state.error else []
+    return found

@@ -1,0 +1,41 @@
+"""Writes search hits and pages of stored text as a model or a person reads them."""
+
+from collections.abc import Sequence
+
+from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.wire.index import Hit, Page
+
+NO_HITS = Phrase("Nothing stored in this project matches.", "本项目中没有匹配的内容。")
+HIT = Phrase("[{n}] {title} (ref {ref}, line {line})", "[{n}] {title}（ref {ref}，第 {line} 行）")
+PAGE = Phrase(
+    "[lines {first}-{last} of {total}{more}]", "[第 {first}-{last} 行，共 {total} 行{more}]"
+)
+MORE = Phrase("; for more, repeat with offset={offset}", "；继续读取请加 offset={offset} 再调用")
+NO_LINES = Phrase("[nothing found in {total} lines]", "[{total} 行中没有找到]")
+LITERAL = Phrase(
+    "[grep is not a valid RE2 expression, so it was taken as plain text]",
+    "[grep 不是有效的 RE2 正则表达式，已按普通文本查找]",
+)
+
+
+def render_hits(hits: Sequence[Hit], language: str, marks: tuple[str, str] = ("«", "»")) -> str:
+    """Each hit under a heading with its ref and line, and with its matches between the marks."""
+    blocks = []
+    for n, hit in enumerate(hits, 1):
+        text = hit.text
+        for start, end in reversed(hit.matches):
+            text = text[:start] + marks[0] + text[start:end] + marks[1] + text[end:]
+        heading = HIT(language, n=n, title=hit.title or "-", ref=hit.ref, line=hit.line)
+        blocks.append(f"{heading}\n{text.rstrip()}")
+    return "\n\n".join(blocks) or NO_HITS(language)
+
+
+def render_page(page: Page, language: str) -> str:
+    """A page, and a last line that says where it is and how to get the next."""
+    more = "" if page.next_offset is None else MORE(language, offset=page.next_offset)
+    place = PAGE if page.text else NO_LINES
+    line = place(
+        language, first=page.first_line, last=page.last_line, total=page.total_lines, more=more
+    )
+    body = [page.text.removesuffix("\n")] if page.text else []
+    return "\n".join([*body, *([LITERAL(language)] if page.literal else []), line])

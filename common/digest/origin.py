@@ -1,0 +1,11 @@
+"""What is known of some output besides its text."""
+
+from typing import NamedTuple
+
+
+class Origin(NamedTuple):
+    """What produced the output, and how that ended."""
+
+    command: str  # or the name of a host's tool
+    failed: bool
+    exit_code: int | None = None
