@@ -217,10 +217,9 @@ class Client:
         self, id: str, *, project: StrPath | None = None, **settings: Any
     ) -> "Conversation":
         """A conversation of OpenAI chat messages. It takes its own settings, and `keeper`'s."""
-        from ctxkeep.conversation.chat import Conversation
-        from ctxkeep.conversation.formats import openai
+        from ctxkeep.conversation.opening import open_chat
 
-        return Conversation(self.keeper(id, digests=True, project=project, **settings), openai)
+        return open_chat(partial(self.keeper, id, project=project), **settings)
 
     def keeper(
         self,

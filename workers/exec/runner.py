@@ -1,6 +1,5 @@
 """Runs one command at a time, from the request to the reply."""
 
-import codecs
 import hashlib
 import os
 import shlex
@@ -22,32 +21,11 @@ from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.exec import Ending, Result, RunCommand
 from ctxkeep.common.wire.index import Supersede
 from ctxkeep.workers.exec import footer, shells
+from ctxkeep.workers.exec.output import OutputDecoder
 from ctxkeep.workers.exec.tree import Tree
 
 _POLL = 0.02
 _SETTLE = 0.05  # for helpers such as `> >(tee log)`, which end just after the shell
-_BATCH = 1 << 19
-
-
-class OutputDecoder:
-    """Decodes a command's bytes into a capture, in batches and up to the cap."""
-
-    def __init__(self, capture: Capture, encoding: str, cap: int) -> None:
-        self.capped = False
-        self._capture, self._room = capture, cap
-        self._decode = codecs.getincrementaldecoder(encoding)("replace").decode
-        self._batch = bytearray()
-
-    def add(self, data: bytes) -> None:
-        self.capped |= len(data) > self._room
-        self._batch += data[: self._room]
-        self._room -= min(len(data), self._room)
-        if len(self._batch) >= _BATCH:
-            self._capture.write(self._decode(self._batch))
-            self._batch.clear()
-
-    def finish(self) -> None:
-        self._capture.write(self._decode(self._batch, True), last=True)
 
 
 class Runner:
