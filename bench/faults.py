@@ -11,7 +11,6 @@ import json
 import multiprocessing
 import os
 import random
-import sqlite3
 import sys
 import threading
 import time
@@ -21,6 +20,7 @@ from importlib import import_module
 from multiprocessing.synchronize import Event
 from pathlib import Path
 
+import apsw
 import psutil
 from rig import scratch
 
@@ -167,7 +167,7 @@ def main() -> int:
         faults = audit(project) | {"clients crashed": sum(bool(p.exitcode) for p in clients)}
         shutdown.down(f"{home}/store.db", Deadline.after(60))
         faults["processes left"] = len(psutil.wait_procs(members(home), timeout=10)[1])
-        with closing(sqlite3.connect(f"{home}/store.db")) as db:
+        with closing(apsw.Connection(f"{home}/store.db")) as db:
             db.execute("INSERT INTO words (words) VALUES ('integrity-check')")
             faults["damage"] = int(db.execute("PRAGMA integrity_check").fetchall() != [("ok",)])
     print(faults)

@@ -17,10 +17,11 @@ def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = F
 
     from ctxkeep.broker.server import IDLE_EXIT, Server
     from ctxkeep.common.transport.folder import ClusterFolder
+    from ctxkeep.common.transport.surroundings import lift_limits
 
     os.umask(0o077)
     logging.raiseExceptions = False  # a full disk must not stop the routing
-    _allow_many_files()
+    lift_limits()
     folder = ClusterFolder(folder_path)
     lock = filelock.FileLock(folder.broker_lock, mode=0o600)
     try:
@@ -38,18 +39,6 @@ def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = F
     lock.release()
     if refusal:  # a temporary cluster, for one client that cannot use its store
         shutil.rmtree(folder.path, ignore_errors=True)
-
-
-def _allow_many_files() -> None:
-    """Raise the limit on open files: each worker and each call is a connection."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < 8192:
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (8192 if hard < 0 else min(8192, hard), hard)
-            )
 
 
 if __name__ == "__main__":

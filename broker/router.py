@@ -158,6 +158,10 @@ class Router:
                         for pending in list(queue):
                             self._drop(pending, error, now)
 
+    def holds_shared_requests(self) -> bool:
+        """Whether anybody waits for the index worker."""
+        return any(pending.request.service not in PRIVATE for pending in self.requests.values())
+
     def ping_waiters(self, now: float) -> None:
         """Tell those who wait for the index worker that it is slow, not stuck."""
         for pending in self.requests.values():

@@ -1,7 +1,9 @@
 """The broker process: sockets, the log and the index worker, around the router."""
 
 import logging
+import math
 import os
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -16,9 +18,11 @@ from ctxkeep.broker.router import Router
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.processes.child import Child, python_argv, stop_children
+from ctxkeep.common.processes.lifeline import BEAT
 from ctxkeep.common.processes.pool import WorkerPool
 from ctxkeep.common.transport import link
 from ctxkeep.common.transport.folder import Address, ClusterFolder, seconds_after_boot
+from ctxkeep.common.transport.surroundings import Surroundings
 from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.control import Down, GetStatus, Scale
 from ctxkeep.common.wire.envelope import Failure, Ping, Reply, Request
@@ -26,6 +30,8 @@ from ctxkeep.common.wire.status import ProcessStatus
 
 IDLE_EXIT = 600.0
 _ROUND = 0.25  # seconds between rounds of pings
+_IDLE_CPU = 0.015  # of each second
+_SLOWEST_DISK = 30.0  # seconds for which an index worker that uses no processor counts as at work
 
 
 class Server:
@@ -47,6 +53,8 @@ class Server:
         self._index = WorkerPool("index", lambda: Child(argv, b"", env=env), wanted=1)
         self._index.step(self._started)
         self._index_cpu = 0.0, 0.0
+        self._index_worked = self._started
+        self._uninstalled = False
         self._log = RotatingFileHandler(folder.log, maxBytes=2 << 20, backupCount=2, delay=True)
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
         self._authenticator = self._context.socket(zmq.REP)
@@ -62,8 +70,18 @@ class Server:
         self._socket.bind("tcp://127.0.0.1:*")
         endpoint = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
         started = seconds_after_boot(psutil.Process())
+        # The limits of a broker that never idles out were chosen on purpose, so none is reported.
+        surroundings = Surroundings.here()
+        if idle_exit == math.inf:
+            surroundings = msgspec.structs.replace(surroundings, limits={})
         self._address = Address(
-            endpoint, public.decode(), envelope.PROTOCOL, RELEASE, os.getpid(), started
+            endpoint,
+            public.decode(),
+            envelope.PROTOCOL,
+            RELEASE,
+            os.getpid(),
+            started,
+            surroundings,
         )
         folder.publish(self._address)
 
@@ -72,7 +90,7 @@ class Server:
         self._folder.sweep_peers()
         router.events.append({"event": "start", "pid": os.getpid(), "release": RELEASE})
         ticked = rounded = 0.0
-        while not router.draining or router.requests:
+        while (not router.draining or router.requests) and not self._uninstalled:
             for socket in link.readable(
                 [self._authenticator, self._socket], 0.01 if router.queues else 0.1
             ):
@@ -89,7 +107,8 @@ class Server:
                 self._round(now)
             router.dispatch(now)
             self._flush(now)
-        router.retire_all()
+        if not self._uninstalled:  # else the next broker takes over, as after a crash
+            router.retire_all()
         router.events.append({"event": "stop"})
         self._flush(time.monotonic())
         self._write_log()
@@ -166,6 +185,7 @@ class Server:
         router.cannot_start("", self._index.report(now), now)
         if self._index_at_work(now):
             router.ping_waiters(now)
+        self._uninstalled = not (os.path.exists(sys.executable) and os.path.exists(__file__))
         if router.roster.supervisors:
             router.last_request = now
         if self.stop.is_set() or now - router.last_request > self._idle_exit:
@@ -181,14 +201,17 @@ class Server:
         self._write_log()
 
     def _index_at_work(self, now: float) -> bool:
-        """Whether it is loading, or lately used more processor time than idling takes."""
+        """Whether it is loading, or is alive and has not been waiting for its disk too long."""
         before, then = self._index_cpu
         for child in self._index.children:
             with suppress(psutil.Error, OSError):
                 used = sum(psutil.Process(child.pid).cpu_times()[:2])
                 if now - then >= 1:
                     self._index_cpu = used, now
-                return not child.beating or used - before > 0.015
+                if used - before > _IDLE_CPU or not self._router.holds_shared_requests():
+                    self._index_worked = now
+                alive = now - child.heard < 3 * BEAT
+                return not child.beating or (alive and now - self._index_worked < _SLOWEST_DISK)
         return False
 
     def _flush(self, now: float) -> None:

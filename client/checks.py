@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.clean import scrub
@@ -89,10 +88,3 @@ def folder(project: StrPath) -> str:
     if not os.path.isdir(path):
         raise BadInput(f"the project folder {scrub(path)} does not exist")
     return path
-
-
-def project_of(path: str) -> str:
-    """The name that text is stored under: the git top level, else the folder itself."""
-    start = Path(path)
-    top = next((up for up in (start, *start.parents) if os.path.exists(up / ".git")), start)
-    return os.fsencode(top).decode(errors="backslashreplace")

@@ -23,6 +23,7 @@ from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand, Shell
 from ctxkeep.common.wire.index import (
     MAX_HITS,
     MAX_QUERY,
+    MAX_SOURCES,
     Erased,
     Forget,
     GetSavings,
@@ -36,6 +37,7 @@ from ctxkeep.common.wire.index import (
     Source,
     Stored,
 )
+from ctxkeep.projects import project_name
 
 if TYPE_CHECKING:
     from ctxkeep.common.wire.status import Status
@@ -66,7 +68,7 @@ class Client:
     ) -> None:
         self.settings = load(settings)
         self.folder = checks.folder(project)
-        self.project = checks.project_of(self.folder)
+        self.project = project_name(self.folder)
         self._complete = complete
         self._connect()
 
@@ -147,7 +149,8 @@ class Client:
     ) -> Result:
         """Store and shorten output that something else produced, as `exec` does with its own.
 
-        Pass a `ref` derived from the text to get the same reply every time and store it once.
+        Pass a `ref` derived from the text to get the same reply every time. A ref that holds
+        another text is an error.
         """
         until, text = Deadline.after(deadline, cancel), checks.text("text", text)
         label = Label(checks.text("tool", tool), ref=ref and checks.text("ref", ref, 64))
@@ -253,8 +256,15 @@ class Client:
         project: StrPath | None = None,
     ) -> list[Source]:
         """What is stored, newest first."""
-        request = ListSources(self._scope(project), checks.integer("limit", limit, 1))
-        return self._call(request, list[Source], deadline, cancel)
+        until, scope = Deadline.after(deadline, cancel), self._scope(project)
+        checks.integer("limit", limit, 1)
+        found: list[Source] = []
+        while wanted := min(limit - len(found), MAX_SOURCES):
+            request = ListSources(scope, wanted, found[-1].ref if found else None)
+            found += (page := self.cluster.call(request, list[Source], until))
+            if len(page) < wanted:
+                break
+        return found
 
     def savings(
         self,
@@ -266,7 +276,8 @@ class Client:
     ) -> list[Saving]:
         """Characters kept out of the context and brought back, for each day and command."""
         since = time.time() - 86_400 * checks.integer("days", days, 1, 36_500)
-        return self._call(GetSavings(self._scope(project), since), list[Saving], deadline, cancel)
+        request = GetSavings(self._scope(project), since, time.localtime().tm_gmtoff)
+        return self._call(request, list[Saving], deadline, cancel)
 
     def forget(
         self,
@@ -276,7 +287,7 @@ class Client:
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
     ) -> Erased:
-        """Erase one source for good."""
+        """Erase one ref for good. Text that other refs share goes with the last of them."""
         request = Forget(self._scope(project), checks.text("ref", ref, 64).strip())
         return self._call(request, Erased, deadline, cancel)
 
@@ -290,7 +301,7 @@ class Client:
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
     ) -> Erased:
-        """Erase what is older than so many seconds, then the oldest until the store fits."""
+        """Erase what is older than so many seconds, then more until the store fits."""
         if older_than is None and max_size is None:
             raise BadInput("prune needs an age or a size")
         if older_than is not None and not (isinstance(older_than, int | float) and older_than >= 0):
@@ -325,7 +336,7 @@ class Client:
         return self.cluster.call(request, reply, Deadline.after(deadline, cancel))
 
     def _project(self, project: StrPath | None) -> str:
-        return self.project if project is None else checks.project_of(checks.folder(project))
+        return self.project if project is None else project_name(checks.folder(project))
 
     def _scope(self, project: StrPath | None) -> str | None:
         return None if self.settings.scope == "all" else self._project(project)

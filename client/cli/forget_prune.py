@@ -39,7 +39,7 @@ def prune(
         str | None, typer.Option(metavar="AGE", help="Such as 30d or 12h.")
     ] = None,
     max_size: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="Such as 500MB; the oldest go first.")
+        str | None, typer.Option(metavar="SIZE", help="Such as 500MB; documents go last.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
     project: Project = ".",
@@ -78,3 +78,5 @@ def _report(erased: Erased, as_json: bool, dry_run: bool) -> None:
         print(f"Would erase {what}. The store would go from {before} to about {after}.")
     else:
         print(f"Erased {what}. The store went from {before} to {after}.")
+    if erased.shared_with:
+        print(f"Other refs still hold the same text: {' '.join(erased.shared_with)}")

@@ -2,12 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ctxkeep import checks
 from ctxkeep.cli.main import complain
 from ctxkeep.cli.shared import LONG_JOB, JsonOption, Project, client, console, print_json
 from ctxkeep.client import MAX_DOCUMENT, Client
@@ -15,10 +16,10 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.output.upload import title_key
 from ctxkeep.common.text.clean import clean_document
-from ctxkeep.common.wire.index import Stored, Supersede
+from ctxkeep.common.wire.index import Stored, Supersede, Withdraw
 
 _MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
-_NOT_CONTENT = ("node_modules", "__pycache__")
+_WITHDRAWN_AT_ONCE = 1000
 
 
 class Skipped(Exception):
@@ -33,7 +34,7 @@ def index(
     project: Project = ".",
     as_json: JsonOption = False,
 ) -> None:
-    """Store files for search. Indexing a file or a title again replaces it."""
+    """Store files for search. Indexing a file, a folder or a title again replaces it."""
     from rich.progress import track
 
     if missing := [path for path in paths if path != "-" and not os.path.exists(path)]:
@@ -58,30 +59,53 @@ def index(
             if not as_json:
                 chunks = f"{stored.chunks} chunk{'s' * (stored.chunks != 1)}"
                 print(f"{stored.ref}  {chunks}  {name or ''}".rstrip(), flush=True)
+        removed = _remove_deleted(ctx, list(filter(os.path.isdir, paths)), title, report)
+    for name in removed:
+        complain(f"removed {name}: its file is gone")
     if as_json:
         print_json(report)
-    if not any("ref" in entry for entry in report):
+    if not removed and not any("ref" in entry for entry in report):
         complain("nothing was indexed")
         raise typer.Exit(1)
     raise typer.Exit(any("error" in entry for entry in report))
 
 
-def _files(path: str) -> Iterator[str]:
-    """The file itself, or a folder's files but for those that are hidden, linked or installed."""
+def _files(path: str) -> Iterable[str]:
     if not os.path.isdir(path):
-        yield path
-        return
-    for folder, folders, names in os.walk(path, onerror=lambda error: complain(f"skipped {error}")):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(".") and name not in _NOT_CONTENT
-            if not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
-        )
-        for name in sorted(names):
-            file = os.path.join(folder, name)
-            if not name.startswith(".") and os.path.isfile(file) and not os.path.islink(file):
-                yield file
+        return [path]
+    from ctxkeep.cli.index_walk import files_in
+
+    return files_in(path, unreadable=lambda error: complain(f"skipped {error}"))
+
+
+def _remove_deleted(
+    ctx: Client, folders: list[str], title: str | None, report: list[dict[str, object]]
+) -> list[str]:
+    """Erase what this command once took from files in these folders that are gone since.
+
+    Returns the titles.
+    """
+    roots, fresh = [Path(folder).resolve() for folder in folders], {e.get("ref") for e in report}
+    gone = [
+        source
+        for source in (ctx.sources(checks.LARGEST, deadline=LONG_JOB) if roots else ())
+        if source.ref not in fresh and os.path.isabs(source.origin) and _is_gone(source.origin)
+        if any(map(Path(source.origin).resolve().is_relative_to, roots))
+        if source.title == _title(ctx, source.origin, title, alone=False)
+    ]
+    for start in range(0, len(gone), _WITHDRAWN_AT_ONCE):
+        refs = [source.ref for source in gone[start : start + _WITHDRAWN_AT_ONCE]]
+        ctx.cluster.call(Withdraw(ctx.project, refs), type(None), Deadline.after(LONG_JOB))
+    return [source.title for source in gone]
+
+
+def _is_gone(path: str) -> bool:
+    """Whether there is certainly no such file, which is more than that it cannot be reached."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
 
 
 def _title(ctx: Client, file: str, given: str | None, alone: bool) -> str | None:

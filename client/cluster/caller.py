@@ -1,7 +1,11 @@
 """A caller that starts what its requests need: the store's broker, and its own supervisor."""
 
+import math
 import os
 import threading
+import time
+from contextlib import suppress
+from functools import cached_property
 
 from ctxkeep.cluster.launcher import BrokerLauncher, SupervisorLauncher
 from ctxkeep.cluster.versions import ask_to_exit, is_usable
@@ -13,13 +17,16 @@ from ctxkeep.common.settings import Settings
 from ctxkeep.common.transport.call import Call
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.transport.folder import Address, ClusterFolder
+from ctxkeep.common.transport.surroundings import Surroundings, check_loopback
 from ctxkeep.common.wire.envelope import PRIVATE, Body
 
 _KEY_SIZE = 32
+_REPLACE_AGAIN = 30.0  # seconds: two clients with different limits must not fight
+_APART = "its broker runs in another network namespace"
 
 
 class Cluster(Caller):
-    """One client's view of the cluster. The three helpers beside this file do the work."""
+    """One client's view of the cluster: which broker to use, and what to start."""
 
     def __init__(self, settings: Settings) -> None:
         folder = ClusterFolder.of(settings.db_path)
@@ -33,6 +40,11 @@ class Cluster(Caller):
         self._supervisor = SupervisorLauncher(self.owner, self.key, settings.max_exec_workers)
         self._watchdog = Watchdog()
         self._accepted: Address | None = None
+        self._replaced = -math.inf  # when this client last killed a broker
+
+    @cached_property
+    def _surroundings(self) -> Surroundings:
+        return Surroundings.here()
 
     @property
     def inherited(self) -> bool:
@@ -50,7 +62,13 @@ class Cluster(Caller):
     def locate(self, deadline: Deadline) -> Address | None:
         self._join()
         address = self.folder.address()
-        if address and address != self._accepted and is_usable(self.folder, address, deadline):
+        is_new = address is not None and address != self._accepted
+        if (
+            address
+            and is_new
+            and self._suits(address)
+            and is_usable(self.folder, address, deadline)
+        ):
             self._accepted = address
             self._broker.forget_failures()
         if address is None or address != self._accepted:
@@ -76,6 +94,26 @@ class Cluster(Caller):
         if self._refusal:
             ask_to_exit(self.folder, Deadline.after(0.5))
 
+    def _suits(self, address: Address) -> bool:
+        """Whether to go on with a broker that another started. One that confines us is killed.
+
+        That is safe: commands go on, and their callers turn to the next broker.
+        """
+        theirs, ours = address.surroundings, self._surroundings
+        apart = theirs.apart_from(ours)
+        if not (apart or theirs.tighter_than(ours)):
+            return True
+        with self._starting:
+            process, now = address.process(), time.monotonic()
+            if process and now > self._replaced + _REPLACE_AGAIN:
+                self._replaced = now
+                with suppress(Exception):
+                    process.kill()
+                    process.wait(1)
+            elif apart and process and now > self._replaced + 2:
+                raise Unavailable(f"cannot use the store {self._store}: {_APART}")
+        return not apart
+
     def _ensure_supervisor(self, request: Body) -> None:
         """Have a live supervisor, if the request is for this client's own workers."""
         with self._starting:
@@ -90,17 +128,29 @@ class Cluster(Caller):
             self._broker.start(self.folder, self._refusal)
 
     def _join(self) -> None:
-        """Make the cluster's folder. Without write access, use a cluster that has no store."""
+        """Make the cluster's folder. If the store is out of reach, use a cluster that has none."""
         with self._starting:
             if self._joined and self.folder.peers.is_dir():
                 return
+            check_loopback()
             try:
                 self.folder.create()
             except OSError as error:
-                self._go_temporary(error)
+                self._go_temporary(str(error))
+            if not self._joined and self._is_shut_out():
+                self._go_temporary(_APART)
             self._joined = True
 
-    def _go_temporary(self, cause: OSError) -> None:
+    def _is_shut_out(self) -> bool:
+        """Whether a broker runs in another network, and not in one more confined than ours."""
+        address, ours = self.folder.address(), self._surroundings
+        if address is None or not address.surroundings.apart_from(ours):
+            return False
+        if address.process():
+            return ours.interfaces <= address.surroundings.interfaces
+        return self.folder.broker_is_beating()
+
+    def _go_temporary(self, cause: str) -> None:
         import tempfile
 
         refusal = f"cannot use the store {self._store}: {cause}"

@@ -1,14 +1,16 @@
 """Stops a store's cluster."""
 
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 
 from ctxkeep.cluster.versions import ask_to_exit
-from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.errors import DeadlineExceeded
+from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
+from ctxkeep.common.errors import DeadlineExceeded, Error
+from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.transport.folder import ClusterFolder
+from ctxkeep.common.wire.index import FinishErasing
 
 
 def down(store: str, deadline: Deadline) -> bool:
@@ -16,6 +18,8 @@ def down(store: str, deadline: Deadline) -> bool:
     folder = ClusterFolder.of(store)
     if (address := folder.address()) is None or address.process() is None:
         return False
+    with closing(Caller(folder, "")) as caller, suppress(Error):
+        caller.call(FinishErasing(), type(None), deadline._replace(idle_timeout=STORE_IDLE_TIMEOUT))
     asked = False
     while process := address.process():
         if deadline.left <= 0:

@@ -1,6 +1,7 @@
 """What a conversation asks of the store. A failure is an answer here, never an exception."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 
 import msgspec
@@ -12,7 +13,13 @@ from ctxkeep.common.output.upload import Destination, Label, Upload
 from ctxkeep.common.text.clean import clean, scrub
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.exec import OutputOptions
-from ctxkeep.common.wire.index import JournalAppend, JournalLoad
+from ctxkeep.common.wire.index import (
+    MAX_DIGESTS,
+    GetDigests,
+    JournalAppend,
+    JournalLoad,
+    JournalPage,
+)
 from ctxkeep.conversation import decisions
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.items import Item
@@ -38,9 +45,14 @@ class ConversationStore:
 
     def load(self, deadline: Deadline) -> list[Decision] | None:
         """The decisions on record, oldest first. None if the store cannot say."""
-        request = JournalLoad(self._project, self.scope)
+        records: list[bytes] = []
+        after: int | None = 0
         try:
-            records = self._caller().call(request, list[bytes], deadline.at_most(STORE_TIMEOUT))
+            while after is not None:
+                request = JournalLoad(self._project, self.scope, after)
+                page = self._caller().call(request, JournalPage, deadline.at_most(STORE_TIMEOUT))
+                records += page.records
+                after = page.next
             return decisions.decode(records)
         except (Error, msgspec.DecodeError):
             return None
@@ -56,21 +68,35 @@ class ConversationStore:
         return True
 
     def digests(self, items: list[Item], deadline: Deadline) -> dict[int, str]:
-        """Store the long results, and return by identity the digests of those stored in time."""
+        """By identity, the digests of the long results that are stored or could be in time.
+
+        A result that had a digest before gets the very same. An erased one gets none.
+        """
         deadline, made = deadline.at_most(STORE_TIMEOUT), {}
-        for item in items:
-            if len(item.text) <= SHORT:
-                continue
-            label = Label(scrub(item.tool), ref=quoting.ref(self.scope, item.text))
-            try:
-                result = capture_text(
-                    scrub(item.text), item.failed, self._destination, label, deadline
-                )
-            except Error:
-                break
-            if result.ref or not result.truncated:  # cleaning alone can make it short
-                made[item.identity] = result.text
+        long = [(quoting.ref(self.scope, i.text), i) for i in items if len(i.text) > SHORT]
+        with suppress(Error):
+            kept = self.kept_digests([ref for ref, _ in long], deadline)
+            made = {item.identity: text for ref, item in long if (text := kept.get(ref))}
+            for ref, item in long:
+                if ref not in kept:
+                    text, label = (
+                        scrub(item.text),
+                        Label(scrub(item.tool), ref=ref, ref_is_hash=True),
+                    )
+                    result = capture_text(text, item.failed, self._destination, label, deadline)
+                    if result.ref or not result.truncated:  # cleaning alone can make it short
+                        made[item.identity] = kept[ref] = result.text
+                elif kept_text := kept[ref]:
+                    made[item.identity] = kept_text
         return made
+
+    def kept_digests(self, refs: list[str], deadline: Deadline) -> dict[str, str | None]:
+        """The digest that is kept under each ref, or None if the ref was erased. Raises Error."""
+        kept: dict[str, str | None] = {}
+        for start in range(0, len(refs), MAX_DIGESTS):
+            request = GetDigests(self._project, refs[start : start + MAX_DIGESTS])
+            kept |= self._caller().call(request, dict[str, str | None], deadline)
+        return kept
 
     def archiver(self, deadline: Deadline) -> Callable[[Item], bool]:
         """A function that stores an item's body for ctx_read, and says whether it did."""
@@ -80,7 +106,9 @@ class ConversationStore:
     def _archive(self, item: Item, deadline: Deadline) -> bool:
         body = quoting.body(item)
         title, ref = f"#{item.number} {item.kind}", quoting.ref(self.scope, body)
-        upload = Upload(self._destination(), Label(title, "context_release", ref=ref))
+        upload = Upload(
+            self._destination(), Label(title, "context_release", ref=ref, ref_is_hash=True)
+        )
         try:
             upload.store(clean(body), "output", deadline)
         except Error:

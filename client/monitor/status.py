@@ -8,6 +8,7 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Cancelled, Error
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.transport.folder import ClusterFolder, store_size
+from ctxkeep.common.transport.surroundings import Surroundings
 from ctxkeep.common.wire.control import GetStatus
 from ctxkeep.common.wire.index import Inspect, StoreState
 from ctxkeep.common.wire.status import ProcessStatus, Status
@@ -21,9 +22,14 @@ def status(store: str, deadline: Deadline) -> Status:
     address = folder.address()
     if address is None or address.process() is None:
         found = Status(problems=[NOT_RUNNING])
+    elif address.surroundings.apart_from(here := Surroundings.here()):
+        found = Status(problems=["the broker runs in another network namespace"])
     else:
         try:
             found = _ask(folder, deadline)
+            if limits := ", ".join(address.surroundings.tighter_than(here)):
+                problem = f"it was started with a low limit on {limits}; the next call replaces it"
+                found.problems.append(problem)
         except Cancelled:
             raise
         except Error as error:

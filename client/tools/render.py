@@ -7,14 +7,15 @@ from ctxkeep.common.wire.index import Hit, Page
 
 NO_HITS = Phrase("Nothing stored in this project matches.", "本项目中没有匹配的内容。")
 HIT = Phrase("[{n}] {title} (ref {ref}, line {line})", "[{n}] {title}（ref {ref}，第 {line} 行）")
+EARLIER = Phrase(" [an earlier run]", "［较早的一次运行］")
 PAGE = Phrase(
     "[lines {first}-{last} of {total}{more}]", "[第 {first}-{last} 行，共 {total} 行{more}]"
 )
 MORE = Phrase("; for more, repeat with offset={offset}", "；继续读取请加 offset={offset} 再调用")
 NO_LINES = Phrase("[nothing found in {total} lines]", "[{total} 行中没有找到]")
 LITERAL = Phrase(
-    "[grep is not a valid RE2 expression, so it was taken as plain text]",
-    "[grep 不是有效的 RE2 正则表达式，已按普通文本查找]",
+    "[grep is not a supported regular expression, so it was taken as plain text]",
+    "[grep 不是受支持的正则表达式，已按普通文本查找]",
 )
 
 
@@ -26,6 +27,7 @@ def render_hits(hits: Sequence[Hit], language: str, marks: tuple[str, str] = ("�
         for start, end in reversed(hit.matches):
             text = text[:start] + marks[0] + text[start:end] + marks[1] + text[end:]
         heading = HIT(language, n=n, title=hit.title or "-", ref=hit.ref, line=hit.line)
+        heading += EARLIER(language) if hit.earlier else ""
         blocks.append(f"{heading}\n{text.rstrip()}")
     return "\n\n".join(blocks) or NO_HITS(language)
 

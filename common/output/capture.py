@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
 from ctxkeep.common.digest.origin import Origin
-from ctxkeep.common.errors import Error
+from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.output.upload import PIECE, Destination, Label, Upload
 from ctxkeep.common.text.clean import Cleaner
 from ctxkeep.common.text.phrase import Phrase
@@ -66,13 +66,15 @@ class Capture:
         try:
             upload.send("output", deadline)
             text = shorten(STORED(language, lines=upload.spool.lines, ref=upload.ref))
-            upload.commit(deadline, shown=len(text))
+            upload.commit(deadline, digest=text)
             return Result(text, failed, truncated=True, ref=upload.ref)
+        except BadInput:  # the caller's ref is taken
+            raise
         except Error as error:
             why = str(error)[: LONGEST_REPLY - _ROOM - len(footer) - len(NOT_STORED.en)]
             return Result(shorten(NOT_STORED(language, why=why)), failed, truncated=True)
         finally:
-            upload.spool.close()
+            upload.close()
 
 
 def capture_text(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +23,7 @@ class Spool:
 
     def __init__(self, folder: Path) -> None:
         self.chars = 0
+        self.hash = sha256()
         self._folder = folder
         self._line = 1
         self._open_line = False
@@ -63,7 +65,8 @@ class Spool:
             self._file.close()
 
     def _add(self, text: str) -> None:
-        data = self._compressor.compress(text.encode())
+        self.hash.update(encoded := text.encode())
+        data = self._compressor.compress(encoded)
         self._bytes += len(data)
         kept: bytes | tuple[int, int] = data
         if self._bytes > _IN_MEMORY:

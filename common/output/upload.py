@@ -2,6 +2,9 @@
 
 import hashlib
 import os
+import time
+from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
@@ -11,12 +14,13 @@ from ctxkeep.common.text.mask import Masker, mask
 from ctxkeep.common.transport.call import Call
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.exec import OutputOptions
-from ctxkeep.common.wire.index import Append, Block, Commit, Stored, TextKind
+from ctxkeep.common.wire.index import Abandon, Append, Block, Commit, DigestRecord, Stored, TextKind
 
 PIECE = 1 << 20  # characters worked on between looks at the deadline
 _BATCH = 128  # blocks in a request; fewer if they compress badly
 _BATCH_BYTES = 4 << 20
 _TITLE = 300
+_GRACE = 60.0  # seconds
 
 
 class Destination(NamedTuple):
@@ -34,6 +38,7 @@ class Label(NamedTuple):
     origin: str = ""
     key: bytes | None = None  # it takes the place of the source with the same key
     ref: str | None = None  # chosen at random unless given
+    ref_is_hash: bool = False  # of the text before it was masked
 
 
 def title_key(title: str) -> bytes:
@@ -42,7 +47,7 @@ def title_key(title: str) -> bytes:
 
 
 class Upload:
-    """One text on its way into the store: `write` it, `send` it, then `commit` it."""
+    """One text on its way into the store: `write`, `send` and `commit` it, and always `close`."""
 
     def __init__(self, destination: Destination, label: Label) -> None:
         caller, project, options = destination
@@ -50,46 +55,66 @@ class Upload:
         self.spool = Spool(caller.folder.path)
         self._caller, self._project, self._label, self.options = caller, project, label, options
         self._masker = Masker(options.secrets) if options.mask else None
+        self._id = os.urandom(16)
         self._in_flight: Call | None = None
+        self._uncommitted = False  # the store may hold blocks that no ref leads to
 
     def write(self, text: str, *, last: bool) -> None:
         self.spool.write(self._masker.feed(text, last=last) if self._masker else text, last=last)
 
     def send(self, kind: TextKind, deadline: Deadline) -> None:
         """Send the blocks to the index worker. Returns while the last batch is being written."""
+        expires = time.time() + deadline.left + _GRACE
+        append = partial(Append, self._project, self._id, kind, os.getpid(), expires)
+        self._uncommitted = True
         batch: list[Block] = []
         size = 0
         for block in self.spool.blocks():
             if len(batch) == _BATCH or size > _BATCH_BYTES:
-                self._caller.call(
-                    Append(self._project, self.ref, kind, batch), type(None), deadline
-                )
+                self._caller.call(append(batch), type(None), deadline)
                 batch, size = [], 0
             batch.append(block)
             size += len(block.data)
-        self._in_flight = self._caller.begin(Append(self._project, self.ref, kind, batch), deadline)
+        self._in_flight = self._caller.begin(append(batch), deadline)
 
-    def commit(self, deadline: Deadline, shown: int | None = None) -> Stored:
-        """Make the text a stored source. `shown` is the size of the digest that stands for it."""
+    def commit(self, deadline: Deadline, digest: str | None = None) -> Stored:
+        """Make the text a stored source. `digest` is what the model gets in its place."""
         assert self._in_flight
         self._in_flight.result(type(None), deadline)
         label, spool = self._label, self.spool
-        title, origin = self._presentable(label.title), self._presentable(label.origin)
         commit = Commit(
-            self._project, self.ref, title, origin, label.key, spool.chars, spool.lines, shown
+            project=self._project,
+            upload=self._id,
+            ref=self.ref,
+            title=self._presentable(label.title),
+            origin=self._presentable(label.origin),
+            key=label.key,
+            hash=spool.hash.digest(),
+            chars=spool.chars,
+            lines=spool.lines,
+            digest=None
+            if digest is None
+            else DigestRecord(len(digest), digest if label.ref else None),
+            ref_is_hash=label.ref_is_hash,
         )
-        return self._caller.call(commit, Stored, deadline)
+        stored = self._caller.call(commit, Stored, deadline)
+        self._uncommitted = False
+        return stored
 
     def store(self, text: str, kind: TextKind, deadline: Deadline) -> Stored:
-        """Write, send and commit clean text that is at hand."""
-        try:
+        """Write, send, commit and close clean text that is at hand."""
+        with closing(self):
             for start in range(0, len(text), PIECE):
                 deadline.check("reading the text")
                 self.write(text[start : start + PIECE], last=start + PIECE >= len(text))
             self.send(kind, deadline)
             return self.commit(deadline)
-        finally:
-            self.spool.close()
+
+    def close(self) -> None:
+        """Free the spool, and have the store drop what it was sent but not told to keep."""
+        self.spool.close()
+        if self._uncommitted:
+            self._caller.notify(Abandon(self._id), Deadline.after(_GRACE))
 
     def _presentable(self, title: str) -> str:
         """A title as it is stored: masked, on one line, and of bounded length."""

@@ -175,7 +175,10 @@ class Worker:
                 decoded = self._decoder.decode(body)
             except envelope.MALFORMED as error:
                 raise BadInput(f"malformed request: {error}") from None
-            return Reply(request.id), envelope.encode(handle(decoded, deadline))
+            reply = envelope.encode(handle(decoded, deadline))
+            if len(reply) > envelope.MAX_FRAME:  # it would cost this worker its connection
+                raise Error(f"the reply has {len(reply):,} bytes; the limit is 8 MiB", "finished")
+            return Reply(request.id), reply
         except Error as error:
             return Failure.of(request.id, error), b""
         except Exception as error:

@@ -1,5 +1,6 @@
 """Synchronous requests with a deadline, for the client and for the exec worker's own writes."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -10,7 +11,8 @@ from ctxkeep.common.errors import Unavailable
 from ctxkeep.common.transport.call import TICK, Call
 from ctxkeep.common.transport.folder import Address, ClusterFolder
 from ctxkeep.common.transport.link import Link
-from ctxkeep.common.wire.envelope import Body, CountEvent
+from ctxkeep.common.wire import envelope
+from ctxkeep.common.wire.envelope import Body, CountEvent, Message, Request
 
 T = TypeVar("T")
 _IDLE_LINKS = 16
@@ -39,8 +41,16 @@ class Caller:
 
     def count(self, name: str, reason: str) -> None:
         """Add one to a counter of the broker's, if a connection is open."""
+        self._send_if_connected(CountEvent(name, reason))
+
+    def notify(self, request: Body, deadline: Deadline) -> None:
+        """Send a request for the index worker if a connection is open, and take no reply."""
+        header = Request(os.urandom(12).hex(), request.service, self.owner, deadline.at)
+        self._send_if_connected(header, envelope.encode(request))
+
+    def _send_if_connected(self, message: Message, body: bytes = b"") -> None:
         if link := self.idle_link():
-            link.send(CountEvent(name, reason))
+            link.send(message, body)
             self.put_back(link)
 
     def locate(self, deadline: Deadline) -> Address | None:

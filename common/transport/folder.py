@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ctxkeep.common import system
+from ctxkeep.common.transport.surroundings import Surroundings
 
 if TYPE_CHECKING:
     import psutil
@@ -32,6 +33,7 @@ class Address(msgspec.Struct, frozen=True):
     release: str
     pid: int
     started: float  # seconds after boot: with the pid, it names one process for good
+    surroundings: Surroundings = msgspec.field(default_factory=Surroundings)
 
     def process(self) -> "psutil.Process | None":
         """The broker, if it is still alive."""
@@ -95,6 +97,13 @@ class ClusterFolder:
         with draft.open("xb") as file:  # never through a link
             file.write(msgspec.json.encode(address))
         draft.replace(self.connection)
+
+    def broker_is_beating(self) -> bool:
+        """Whether the broker has lately touched its address, even if its process is hidden."""
+        try:
+            return time.time() - self.connection.stat().st_mtime < 2
+        except OSError:
+            return False
 
     def may_have_run(self, key: bytes) -> bool:
         """Whether the store may hold an earlier run of the command with this key."""

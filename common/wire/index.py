@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from ctxkeep.common.wire.envelope import Body, Service
+from ctxkeep.common.wire.envelope import Body, Pid, Service
 
 Natural = Annotated[int, Meta(ge=0, lt=1 << 48)]
 Ref = Annotated[str, Meta(max_length=64)]
@@ -12,54 +12,90 @@ Key = Annotated[bytes, Meta(min_length=1, max_length=32)]
 TextKind = Literal["output", "markdown", "text"]
 MAX_QUERY = 10_000
 MAX_HITS = 100
+MAX_SOURCES, MAX_DIGESTS = 2000, 64  # in one reply, which must fit in a frame
 
 
 # Writes. Each is keyed, so it is safe to send again.
 
 
 class Write(Body):
+    """The base of every request that changes the store."""
+
     service: ClassVar[Service] = "write"
 
 
 class Block(Struct, array_like=True):
+    """A part of a text."""
+
     start: Natural  # offset of its first character
     line: Natural  # the line that this character is on
     data: bytes  # UTF-8 in a zstd frame
 
 
 class Append(Write):
+    """Add blocks to an upload. One that is never committed goes with its process, or expires."""
+
     project: str
-    ref: Ref
+    upload: Key
     kind: TextKind
+    pid: Pid
+    expires: float  # by the wall clock
     blocks: list[Block]
 
 
+class DigestRecord(Struct):
+    """What the model was shown in place of some output."""
+
+    shown: Natural  # characters
+    text: str | None = None  # kept only under a ref that the caller chose
+
+
 class Commit(Write):
-    """Makes appended blocks a source, in the place of an earlier one with the same `key`."""
+    """Give an upload its ref, in the place of an earlier text with the same `key`."""
 
     project: str
+    upload: Key
     ref: Ref
     title: str
     origin: str
     key: Key | None
+    hash: Key | None  # the SHA-256 of the text
     chars: Natural
     lines: Natural
-    shown: Natural | None  # the size of the digest that the model got instead
+    digest: DigestRecord | None
+    ref_is_hash: bool = False  # so a text that has this ref is the same, however it was masked
+
+
+class Abandon(Write):
+    """Remove an upload that will not be committed."""
+
+    upload: Key
 
 
 class Stored(Struct, frozen=True):
+    """The ref of a text that was stored, and the number of its units of search."""
+
     ref: str
     chunks: int
 
 
 class Supersede(Write):
-    """Takes the source with this key out of search results, with nothing in its place."""
+    """Make the source with this key an earlier one, with nothing in its place."""
 
     project: str
     key: Key
 
 
+class Withdraw(Write):
+    """Erase documents, as indexing their titles again would."""
+
+    project: str
+    refs: list[Ref]
+
+
 class JournalAppend(Write):
+    """Add a record to a conversation's journal."""
+
     project: str
     conversation: str
     key: str
@@ -67,11 +103,15 @@ class JournalAppend(Write):
 
 
 class Forget(Write):
+    """Erase one ref."""
+
     project: str | None  # None, here and below, means every project
     ref: Ref
 
 
 class Prune(Write):
+    """Erase what was stored before a time, and then more until the store fits a size."""
+
     project: str | None
     before: float | None
     max_size: Natural | None
@@ -79,11 +119,18 @@ class Prune(Write):
 
 
 class Erased(Struct, frozen=True):
+    """What was erased, or would be, and the store's size."""
+
     sources: int
     chars: int
     conversations: int
     bytes_before: int
     bytes_after: int
+    shared_with: list[str] = []  # some of the refs that still hold the same text
+
+
+class FinishErasing(Write):
+    """Do now the erasing that would go on between requests."""
 
 
 class Probe(Write):
@@ -91,6 +138,8 @@ class Probe(Write):
 
 
 class Repair(Write):
+    """Rebuild the search index, or rename the file."""
+
     action: Literal["reindex", "set aside"]
 
 
@@ -98,10 +147,14 @@ class Repair(Write):
 
 
 class Lookup(Body):
+    """The base of every request that only reads."""
+
     service: ClassVar[Service] = "read"
 
 
 class Search(Lookup):
+    """Ask for the passages that best match a query."""
+
     project: str | None
     query: Annotated[str, Meta(max_length=MAX_QUERY)]
     limit: Annotated[int, Meta(ge=1, le=MAX_HITS)]
@@ -109,14 +162,19 @@ class Search(Lookup):
 
 
 class Hit(Struct, frozen=True):
+    """A passage that matches a query."""
+
     title: str
     text: str
     ref: str
     line: int  # of the first character of `text`
     matches: list[tuple[int, int]]  # where in `text` to highlight
+    earlier: bool = False  # from a run of a command that has been run again
 
 
 class Read(Lookup):
+    """Ask for a page of one text."""
+
     project: str | None
     ref: Ref
     lines: tuple[Natural, Natural] | None
@@ -125,6 +183,8 @@ class Read(Lookup):
 
 
 class Page(Struct, frozen=True):
+    """Part of a stored text, or its lines that match a pattern."""
+
     text: str
     first_line: int
     last_line: int
@@ -134,11 +194,16 @@ class Page(Struct, frozen=True):
 
 
 class ListSources(Lookup):
+    """Ask for the newest sources, or for those that are older than the ref `before`."""
+
     project: str | None
-    limit: Natural
+    limit: Annotated[int, Meta(ge=1, le=MAX_SOURCES)]
+    before: Ref | None = None
 
 
 class Source(Struct, frozen=True):
+    """One ref, and what it holds."""
+
     ref: str
     title: str
     origin: str
@@ -149,11 +214,16 @@ class Source(Struct, frozen=True):
 
 
 class GetSavings(Lookup):
+    """Ask what was kept out of the context since a time."""
+
     project: str | None
     since: float
+    utc_offset: Annotated[int, Meta(ge=-86_400, le=86_400)]  # of the caller's days
 
 
 class Saving(Struct, frozen=True):
+    """The characters kept out and brought back, for one command on one day."""
+
     day: str
     command: str
     kept_out: int
@@ -161,18 +231,33 @@ class Saving(Struct, frozen=True):
 
 
 class JournalLoad(Lookup):
-    """Answered with the `data` of each entry, oldest first."""
+    """Ask for a page of a conversation's records, oldest first."""
 
     project: str
     conversation: str
+    after: Natural = 0
+
+
+class JournalPage(Struct, frozen=True):
+    records: list[bytes]
+    next: int | None  # ask again with this as `after`; None at the end
+
+
+class GetDigests(Lookup):
+    """Ask for the digests that are kept under these refs. An erased ref is answered with None."""
+
+    project: str
+    refs: Annotated[list[Ref], Meta(max_length=MAX_DIGESTS)]
 
 
 class Inspect(Body):
-    """Has a service of its own, so that it is answered while reads and writes are stuck."""
+    """Ask for the store's state. As its own service, it is answered while others are stuck."""
 
     service: ClassVar[Service] = "inspect"
 
 
 class StoreState(Struct, frozen=True):
+    """How far behind the index is, and what is wrong with the store."""
+
     backlog: int  # characters stored and not yet indexed
     error: str | None

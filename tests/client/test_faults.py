@@ -55,7 +55,7 @@ def test_a_rerun_replaces_a_run_from_before_the_clusters_folder_was_lost(ctx, pr
     shutil.rmtree(ctx.cluster.folder.path)
     (project / "state").write_text("ok")
     ctx.exec(build)
-    assert ctx.search("stale") == []
+    assert {hit.earlier for hit in ctx.search("stale")} == {True}
 
 
 @pytest.mark.parametrize("role", ["broker", "index", "exec", "supervisor"])

@@ -84,9 +84,9 @@ def pids(ctx, role, state=None):
 
 def everything_written(home):
     """The bytes of every file under `home`, and of every zstd frame in its store."""
-    import sqlite3
     from contextlib import closing
 
+    import apsw
     import zstandard
 
     found = b"".join(
@@ -94,7 +94,8 @@ def everything_written(home):
         for path in Path(home).rglob("*")
         if path.is_file() and path.suffix != ".lock" and not path.name.endswith("-shm")
     )
-    with closing(sqlite3.connect(f"{(home / 'store.db').as_uri()}?mode=ro", uri=True)) as db:
+    with closing(apsw.Connection(str(home / "store.db"), apsw.SQLITE_OPEN_READONLY)) as db:
+        db.set_busy_timeout(30_000)
         return found + b"".join(
             zstandard.decompress(data) for (data,) in db.execute("SELECT data FROM blocks")
         )

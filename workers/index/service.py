@@ -1,23 +1,26 @@
 """Takes each request to the code that answers it."""
 
+from contextlib import closing, suppress
 from typing import assert_never
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.errors import StoreError
+from ctxkeep.common.errors import Error, StoreError
 from ctxkeep.common.output.spool import BLOCK
 from ctxkeep.common.wire import index as r
 from ctxkeep.workers.index.search import reading
 from ctxkeep.workers.index.search.hits import search
-from ctxkeep.workers.index.store import lookups, records, run_markers
+from ctxkeep.workers.index.store import lookups, records, run_markers, uploads
 from ctxkeep.workers.index.store.database import Database
+from ctxkeep.workers.index.upkeep import repair
+from ctxkeep.workers.index.upkeep.erasing import Eraser
 from ctxkeep.workers.index.upkeep.indexer import Indexer
-from ctxkeep.workers.index.upkeep.maintenance import Upkeep
 
-Change = r.Append | r.Commit | r.Supersede | r.JournalAppend
-Question = r.Search | r.Read | r.ListSources | r.GetSavings | r.JournalLoad
-Maintenance = r.Forget | r.Prune | r.Probe | r.Repair
+Change = r.Append | r.Commit | r.Abandon | r.Supersede | r.Withdraw | r.JournalAppend
+Question = r.Search | r.Read | r.ListSources | r.GetSavings | r.JournalLoad | r.GetDigests
+Maintenance = r.Forget | r.Prune | r.FinishErasing | r.Probe | r.Repair
 Requests = Change | Question | Maintenance | r.Inspect
 _INDEXING_WAIT = 3.0  # after this a search goes ahead, and scans what is not indexed
+_LAST_ERASING = 3.0  # seconds, on the way out; the next worker does what is left
 
 
 class IndexService:
@@ -26,7 +29,7 @@ class IndexService:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._indexer = Indexer(database)
-        self._upkeep = Upkeep(database, self._indexer)
+        self._eraser = Eraser(database, self._indexer)
         self._indexer.start()
 
     def handle(self, request: Requests, deadline: Deadline) -> object:
@@ -43,23 +46,27 @@ class IndexService:
                 self._indexer.wake()
 
     def close(self) -> None:
-        try:
-            self._indexer.write_recalled()
-        finally:
-            self._database.close()
+        with closing(self._database), suppress(Error):
+            if self._database.is_open:
+                self._indexer.write_follow_ups()
+                self._eraser.finish(Deadline.after(_LAST_ERASING))
 
     def _change(self, request: Change, deadline: Deadline) -> r.Stored | None:
         with self._database.writing() as db:
             deadline.check("waiting for the store")
             match request:
                 case r.Append():
-                    records.append(db, request)
+                    uploads.append(db, request)
                 case r.Commit():
-                    if request.key and request.shown is not None:
+                    if request.key and request.digest:
                         run_markers.add(self._database.folder, request.key)
-                    return records.commit(db, request)
+                    return uploads.commit(db, request)
+                case r.Abandon():
+                    uploads.abandon(db, request.upload)
                 case r.Supersede():
-                    records.supersede(db, request)
+                    records.displace(db, records.project_id(db, request.project), request.key)
+                case r.Withdraw():
+                    records.withdraw(db, request)
                 case r.JournalAppend():
                     records.add_to_journal(db, request)
         if isinstance(request, r.Supersede):
@@ -72,13 +79,15 @@ class IndexService:
     def _maintain(self, request: Maintenance, deadline: Deadline) -> r.Erased | str | None:
         match request:
             case r.Forget():
-                return self._upkeep.forget(request, deadline)
+                return self._eraser.forget(request, deadline)
             case r.Prune():
-                return self._upkeep.prune(request, deadline)
+                return self._eraser.prune(request, deadline)
+            case r.FinishErasing():
+                self._eraser.finish(deadline)
             case r.Probe():
-                self._upkeep.probe(deadline)
+                repair.probe(self._database, deadline)
             case r.Repair("reindex"):
-                self._upkeep.reindex(deadline)
+                repair.reindex(self._database, self._indexer, deadline)
             case r.Repair():
                 return self._database.set_aside()
         return None
@@ -89,17 +98,17 @@ class IndexService:
                 request.project, deadline, min(_INDEXING_WAIT, deadline.left / 2)
             )
         elif isinstance(request, r.GetSavings):
-            self._indexer.write_recalled()
+            self._indexer.write_follow_ups()
         with self._database.reading(deadline) as db:
             match request:
                 case r.Search():
                     hits = search(db, request, deadline)
                     for hit in hits:
-                        self._indexer.recalled(hit.ref, len(hit.text))
+                        self._indexer.note_follow_up(hit.ref, "search", len(hit.text))
                     return hits
                 case r.Read():
                     page = reading.read(db, request, deadline)
-                    self._indexer.recalled(request.ref, len(page.text))
+                    self._indexer.note_follow_up(request.ref, "read", len(page.text))
                     return page
                 case r.ListSources():
                     return lookups.sources(db, request)
@@ -107,12 +116,14 @@ class IndexService:
                     return lookups.savings(db, request)
                 case r.JournalLoad():
                     return lookups.journal(db, request)
+                case r.GetDigests():
+                    return lookups.digests(db, request)
         assert_never(request)
 
     def _inspect(self, deadline: Deadline) -> r.StoreState:
         try:
             with self._database.reading(deadline) as db:
-                (blocks,) = db.execute("SELECT count(*) FROM backlog").fetchone()
+                blocks = db.execute("SELECT count(*) FROM backlog").get
         except StoreError as error:
             return r.StoreState(0, str(error))
         return r.StoreState(blocks * BLOCK, self._indexer.error)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import urllib.request
 
+import apsw
 import pytest
 from harness import cli, cli_json, posix, processes, python, until
 from prometheus_client.parser import text_string_to_metric_families
@@ -93,6 +94,47 @@ def test_a_folder_is_indexed_without_its_binaries_and_hidden_files(ctx, project)
     assert "logo.png: a binary file" in done.stderr
     assert sorted(source.title for source in ctx.sources()) == list(files)[:3]
     assert ctx.search("third")[0].title == "b/tool.py"
+
+
+def test_ignored_files_are_passed_over_unless_named(ctx, project):
+    subprocess.run(["git", "init", "-q"], check=True)
+    files = {
+        ".gitignore": "\ufeff*.env\r\ndist/\r\n[\r\n/app/local.md\r\n",
+        ".git/info/exclude": "scratch*",
+        "app/.gitignore": "!example.env",
+    } | dict.fromkeys(
+        ["prod.env", "dist/a.js", "app/local.md", "app/scratch.md", "app/example.env"], "text"
+    )
+    for name, text in files.items():
+        (project / name).parent.mkdir(exist_ok=True)
+        (project / name).write_bytes(text.encode())
+    for named, titles in (
+        (["."], ["app/example.env"]),
+        (["app"], ["app/example.env"]),
+        (["prod.env", "dist"], ["prod.env", "dist/a.js"]),
+    ):
+        assert [entry["title"] for entry in cli_json("index", *named)] == titles
+
+
+def test_indexing_a_folder_again_removes_its_deleted_files_and_nothing_else(ctx, project):
+    for name in "docs/gone.md", "docs/stays.md", "other/gone.md":
+        (project / name).parent.mkdir(exist_ok=True)
+        (project / name).write_text(f"about {name}")
+    cli("index", ".")
+    ctx.index("never a file", title="mine", origin=str(project / "docs/virtual.md"))
+    for name in "docs/gone.md", "other/gone.md":
+        (project / name).unlink()
+    assert "removed docs/gone.md" in cli("index", "docs").stderr
+    assert sorted(s.title for s in ctx.sources()) == ["docs/stays.md", "mine", "other/gone.md"]
+
+
+def test_a_foreign_database_is_named_as_that_whatever_its_path_says(tmp_path):
+    (store := tmp_path / "fullstack/locked.db").parent.mkdir()
+    apsw.Connection(str(store)).execute("CREATE TABLE theirs (x)")
+    env = os.environ | {"CTXKEEP_DB_PATH": str(store)}
+    (check,) = [c for c in cli_json("doctor", env=env)["checks"] if c["name"] == "store"]
+    cli("down", env=env)
+    assert check["remedy"] == "Set dbPath to a file of ctxkeep's own."
 
 
 def test_one_damaged_line_spoils_no_other(ctx, project):

@@ -1,6 +1,7 @@
 """Indexing documents, and what search finds first."""
 
 import random
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -133,10 +134,33 @@ def test_projects_are_apart_unless_the_scope_is_all(ctx, tmp_path):
 
 
 def test_a_repository_is_one_project(ctx, project):
-    for name in ".git", "src":
-        (project / name).mkdir()
+    for name in ".git/objects", "src":
+        (project / name).mkdir(parents=True)
+    (project / ".git/HEAD").write_text("ref: refs/heads/main\n")
     ctx.index("shared by the repository", project=project / "src")
     assert ctx.search("repository")
+
+
+@pytest.mark.parametrize("stored", ["NFC", "NFD"])
+@pytest.mark.parametrize("asked", ["NFC", "NFD"])
+def test_any_normal_form_or_width_finds_any_other(ctx, stored, asked):
+    text = unicodedata.normalize(
+        stored, f"{prose(1, 90)}\n회의록을 ガイド ＯＡＵＴＨ２ ｶﾞｽ café, x\n"
+    )
+    ref = ctx.index(text).ref
+    assert ctx.read(ref).text == text
+    for word, found in (
+        ("회의록", "회의록"),
+        ("ガイド", "ガイド"),
+        ("auth2", "ＡＵＴＨ２"),
+        ("ガス", "ｶﾞｽ"),
+        ("ＣＡＦÉ", "café"),
+    ):
+        (hit,) = ctx.search(query := unicodedata.normalize(asked, word))
+        assert [hit.text[a:b] for a, b in hit.matches] == [unicodedata.normalize(stored, found)]
+        assert "\n2:" in ctx.read(ref, grep=query.lower()).text
+    assert "\n2:" in ctx.read(ref, grep=unicodedata.normalize(asked, r"회의.을 \S+ OAUTH\d")).text
+    assert ctx.search(unicodedata.normalize(asked, "oauth2 회의록"))
 
 
 def test_half_an_emoji_is_stored_as_a_replacement(ctx):

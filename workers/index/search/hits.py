@@ -1,16 +1,18 @@
 """ctx_search: the exact text first, then chunks with all the terms, then those with any."""
 
-import sqlite3
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import islice
 
+from apsw import Connection
+
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.text.fold import fold
 from ctxkeep.common.text.words import WORD
 from ctxkeep.common.wire.index import Hit, Search
 from ctxkeep.workers.index.search import snippet, tokens
-from ctxkeep.workers.index.search.passages import Finder, Passage
+from ctxkeep.workers.index.search.passages import Finder, Passage, Scope, has_earlier_runs
 from ctxkeep.workers.index.search.query import Query, any_of, parse
 
 _EXAMINED = 12  # chunks read in each pass, beyond the number of hits asked for
@@ -24,6 +26,7 @@ class Tier(IntEnum):
     EXACT = 0
     ALL = 1
     ANY = 2
+    NONE = 3
 
 
 @dataclass(slots=True)
@@ -35,6 +38,10 @@ class Contender:
     tier: Tier
     words: set[str] = field(default_factory=set)
     matched_words: set[str] = field(default_factory=set)  # those on lines with a term
+
+    @property
+    def place(self) -> tuple[str, int]:
+        return self.passage.ref, self.passage.chunk
 
     def repeats(self, other: "Contender") -> bool:
         """Whether it is like the other, numbers aside, as a whole and in the lines that match."""
@@ -52,7 +59,7 @@ class Shortlist:
         self._finder, self._query, self._size = finder, query, size
         self._distinct: list[Contender] = []
         self._repeats: list[Contender] = []
-        self._seen: set[tuple[int, int]] = set()
+        self._seen: set[Passage] = set()
 
     def full(self, tier: Tier) -> bool:
         return sum(found.tier <= tier for found in self._distinct) >= self._size
@@ -62,12 +69,12 @@ class Shortlist:
         shapes: dict[int | None, int] = {}
         examined = 0
         for passage in passages:
-            if (passage.chunk, passage.end) in self._seen:
+            if passage in self._seen:
                 continue
             shapes[passage.shape] = alike = shapes.get(passage.shape, 0) + 1
             if passage.shape is not None and alike > self._size:
                 continue
-            self._seen.add((passage.chunk, passage.end))
+            self._seen.add(passage)
             self._add(passage, at_least)
             examined += alike == 1 or passage.shape is None
             if self.full(aim) or examined >= self._size + _EXAMINED:
@@ -88,9 +95,9 @@ class Shortlist:
         return sorted(chosen[: self._size], key=lambda found: found.tier)
 
     def _add(self, passage: Passage, at_least: Tier | None) -> None:
-        text = self._finder.reader.between(passage.source, passage.start, passage.end)
-        folded, roots = text.casefold(), [term.root for term in self._query.terms]
-        with_title = f"{tokens.title(passage.title, passage.heading).casefold()}\0{folded}"
+        text = self._finder.reader.between(passage.text, passage.start, passage.end)
+        folded, roots = fold(text), [term.root for term in self._query.terms]
+        with_title = f"{fold(tokens.title(passage.title, passage.heading))}\0{folded}"
         if self._query.needle in with_title:
             tier = Tier.EXACT
         elif at_least is None:
@@ -104,32 +111,42 @@ class Shortlist:
             if any(root in line for root in roots):
                 found.matched_words |= words
         for held in self._distinct, self._repeats:  # the same chunk, found again with more text
-            if any(other.passage.chunk == passage.chunk and other.tier <= tier for other in held):
+            if any(other.place == found.place and other.tier <= tier for other in held):
                 return
-            held[:] = [other for other in held if other.passage.chunk != passage.chunk]
+            held[:] = [other for other in held if other.place != found.place]
         repeated = any(found.repeats(other) for other in self._distinct)
         (self._repeats if repeated else self._distinct).append(found)
 
 
-def search(db: sqlite3.Connection, request: Search, deadline: Deadline) -> list[Hit]:
+def search(db: Connection, request: Search, deadline: Deadline) -> list[Hit]:
+    """The best hits. An earlier run is among them only if no current text matches as well."""
     query = parse(request.query)
-    row = db.execute("SELECT id FROM projects WHERE path = ?", (request.project,)).fetchone()
-    if row is None and request.project is not None:
+    project = db.execute("SELECT id FROM projects WHERE path = ?", (request.project,)).get
+    if project is None and request.project is not None:
         return []
-    finder = Finder(db, row[0] if row else None, deadline)
-    shortlist = Shortlist(finder, query, request.limit)
-    _gather(shortlist, finder, query)
-    return [_hit(found, query, request.full) for found in shortlist.best()]
+    crowded = has_earlier_runs(db, project)
+
+    def best(*, earlier: bool, to_beat: Tier) -> list[Contender]:
+        finder = Finder(db, Scope(project, earlier, request.limit), crowded, deadline)
+        shortlist = Shortlist(finder, query, request.limit)
+        _gather(shortlist, finder, query, to_beat)
+        return [found for found in shortlist.best() if found.tier < to_beat]
+
+    current = best(earlier=False, to_beat=Tier.NONE)
+    to_beat = current[0].tier if current else Tier.NONE
+    older = best(earlier=True, to_beat=to_beat) if crowded and to_beat > Tier.EXACT else []
+    chosen = [(found, True) for found in older] + [(found, False) for found in current]
+    return [_hit(found, query, request.full, earlier) for found, earlier in chosen[: request.limit]]
 
 
-def _gather(shortlist: Shortlist, finder: Finder, query: Query) -> None:
-    """Fill the shortlist, from the strictest pass to the loosest, until it is full."""
+def _gather(shortlist: Shortlist, finder: Finder, query: Query, to_beat: Tier) -> None:
+    """Fill the shortlist, from the strictest pass to the loosest that can be of use."""
     one_word = [term.match for term in query.terms] == [f"({query.phrase})"]
     if query.phrase and (one_word or finder.may_contain(query.needle)):
         shortlist.gather(finder.ranked(query.phrase), Tier.EXACT, Tier.ALL if one_word else None)
     if not shortlist.full(Tier.EXACT):
         shortlist.gather(islice(finder.containing(query.needle), _SCANNED), Tier.EXACT, None)
-    if one_word or shortlist.full(Tier.ALL):
+    if one_word or to_beat <= Tier.ALL or shortlist.full(Tier.ALL):
         return
     known = [term for term in query.terms if finder.has_word(term.match)]
     # A term that is no word of the text may still be inside one, or be punctuation.
@@ -146,13 +163,12 @@ def _gather(shortlist: Shortlist, finder: Finder, query: Query) -> None:
             shortlist.gather(islice(finder.containing(term.literal), _SCANNED), Tier.ALL, None)
 
 
-def _hit(found: Contender, query: Query, full: bool) -> Hit:
+def _hit(found: Contender, query: Query, full: bool, earlier: bool) -> Hit:
     passage, text = found.passage, found.text
     start, end, matches = snippet.choose(text, query, full)
     title = tokens.title(passage.title, passage.heading)
-    return Hit(
-        title, text[start:end], passage.ref, passage.line + text.count("\n", 0, start), matches
-    )
+    line = passage.line + text.count("\n", 0, start)
+    return Hit(title, text[start:end], passage.ref, line, matches, earlier)
 
 
 def _overlap(a: set[str], b: set[str]) -> float:

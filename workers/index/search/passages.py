@@ -1,31 +1,29 @@
 """The two ways to find chunks: by their words, ranked, and by a substring, newest first."""
 
 import json
-import sqlite3
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from contextlib import closing
 from typing import NamedTuple
 
+from apsw import Connection
+
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.text.fold import SHRINKS, find_folded, fold
 from ctxkeep.workers.index.search import sieve
-from ctxkeep.workers.index.store import schema
+from ctxkeep.workers.index.store import word_index
 from ctxkeep.workers.index.store.blocks import BlockReader
 
 _RANKED = 2000
 _LANES_AT_ONCE = 32
 _FEW_LANES = 4
-_SELECT = (
-    "SELECT chunks.id, source, start, start + chunks.chars, line, shape, ref, title, heading"
-    " FROM chunks JOIN sources ON sources.id = source WHERE state = 'live' AND "
-)
+_ALIASED = "sources.id = ? AND start = 0"  # an alias leads to its source's first chunk
 
 
 class Passage(NamedTuple):
-    """Where a chunk is, and what it is called."""
+    """Where a chunk is, and what it is called in one of the sources that have it."""
 
     chunk: int
-    source: int
+    text: int
     start: int
     end: int  # past the chunk's own end where a substring runs on
     line: int
@@ -35,71 +33,95 @@ class Passage(NamedTuple):
     heading: str
 
 
-def find_folded(text: str, needle: str) -> Iterator[tuple[int, int]]:
-    """Spans in `text` that hold a case-folded needle. Folding can lengthen a character: ß is ss."""
-    folded = text.casefold()
-    position = folded.find(needle)
-    same = position < 0 or len(folded) == len(text)
-    ends = None if same else list(accumulate(map(len, map(str.casefold, text))))
-    while position >= 0:
-        end = position + len(needle)
-        yield (
-            (bisect_right(ends, position), bisect_left(ends, end) + 1) if ends else (position, end)
-        )
-        position = folded.find(needle, end)
+class Scope(NamedTuple):
+    """The sources to look in."""
+
+    project: int | None  # None for all
+    earlier: bool  # the earlier runs, in place of the current texts
+    copies: int  # of the sources that share a text, the newest so many
+
+    @property
+    def state(self) -> str:
+        """The state of the texts."""
+        return "earlier" if self.earlier else "current"
+
+
+def has_earlier_runs(db: Connection, project: int | None) -> bool:
+    query = "SELECT 1 FROM texts WHERE state = 'earlier' AND (?1 IS NULL OR project = ?1) LIMIT 1"
+    return bool(db.execute(query, (project,)).get)
 
 
 class Finder:
-    """Finds chunks in one project, or in all if `project` is None."""
+    """Finds the chunks in one scope. `crowded` says that the index has many that are outside it."""
 
-    def __init__(self, db: sqlite3.Connection, project: int | None, deadline: Deadline) -> None:
+    def __init__(self, db: Connection, scope: Scope, crowded: bool, deadline: Deadline) -> None:
         self.reader = BlockReader(db)
-        self._db, self._project, self._deadline = db, project, deadline
-        first = schema.word_row(project or 0, 0)
-        self._rows = first, first + schema.CHUNK_MASK if project else (1 << 63) - 1
+        self._db, self._scope, self._crowded, self._deadline = db, scope, crowded, deadline
+        first = word_index.row_id(scope.project or 0, 0)
+        self._rows = first, first + word_index.ID_MASK if scope.project else (1 << 63) - 1
         self._sieved: dict[str, tuple[list[int], int]] = {}
-        self._unindexed: list[tuple[int, int]] = db.execute(
-            "SELECT source, block FROM backlog JOIN blocks ON id = block"
-            " WHERE NOT remove AND (?1 IS NULL OR project = ?1) ORDER BY block DESC",
-            (project,),
-        ).fetchall()
+        # Only earlier runs wait in the `later` backlog without being indexed.
+        self._unindexed: list[tuple[int, int]] = list(
+            db.execute(
+                "SELECT text, block FROM backlog CROSS JOIN blocks ON blocks.id = block"
+                " CROSS JOIN texts ON texts.id = text WHERE later IN (0, ?3) AND state = ?2"
+                " AND (?1 IS NULL OR backlog.project = ?1)"
+                " AND block NOT IN (SELECT block FROM indexed) ORDER BY +block DESC",
+                (scope.project, scope.state, scope.earlier),
+            )
+        )
 
     def has_word(self, match: str) -> bool:
         query = "SELECT 1 FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? LIMIT 1"
-        return bool(match and self._db.execute(query, (match, *self._rows)).fetchall())
+        return bool(match and self._db.execute(query, (match, *self._rows)).get)
 
     def ranked(self, match: str) -> Iterator[Passage]:
         """The chunks that match an FTS5 expression, by bm25 and then newest first."""
-        rows = self._db.execute(
-            "SELECT rowid & ? AS chunk FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ?"
-            " ORDER BY bm25(words, 5, 1), chunk DESC LIMIT ?",
-            (schema.CHUNK_MASK, match, *self._rows, _RANKED),
+        mask, alias = word_index.ID_MASK, word_index.ALIAS
+        in_scope = (
+            f"words.rowid & {alias} OR ?4 = (SELECT state FROM chunks"
+            f" JOIN texts ON texts.id = text WHERE chunks.id = words.rowid & {mask})"
         )
-        try:
-            for (chunk,) in rows:
-                for row in self._db.execute(_SELECT + "chunks.id = ?", (chunk,)).fetchall():
-                    yield Passage(*row)
-        finally:
-            rows.close()
+        rows = self._db.execute(
+            f"SELECT rowid & {mask} AS id FROM words WHERE words MATCH ?1"
+            f" AND rowid BETWEEN ?2 AND ?3 AND ({in_scope if self._crowded else '?4 NOT NULL'})"
+            f" ORDER BY bm25(words, 5, 1), id DESC LIMIT {_RANKED}",
+            (match, *self._rows, self._scope.state),
+        )
+        with closing(rows):  # left half read, it would keep the snapshot
+            for (id,) in rows:
+                which = _ALIASED if id & alias else "chunks.id = ?"
+                yield from self._passages(which, id & ~alias)
 
     def may_contain(self, needle: str) -> bool:
         return bool(self._sieve(needle)[0] or self._unindexed)
 
     def containing(self, needle: str) -> Iterator[Passage]:
-        """The chunks in which a case-folded needle starts."""
-        holder = _SELECT + "source = ? AND start <= ? ORDER BY start DESC LIMIT 1"
+        """The chunks in which a folded needle starts."""
+        holder = "SELECT id FROM chunks WHERE text = ? AND start <= ? ORDER BY start DESC LIMIT 1"
         lanes, lead = self._sieve(needle)
-        for source, block in self._blocks(lanes):
+        reach = SHRINKS * len(needle)
+        for text, block in self._blocks(lanes):
             self._deadline.check("searching")
             piece, covered = self.reader.block(block), 0
-            runs_on = lead or needle[0] in piece.text[-len(needle) :].casefold()
-            first = max(0, piece.start - lead)
-            text = self.reader.between(source, first, piece.end + (len(needle) if runs_on else 0))
-            for start, end in find_folded(text, needle):
+            runs_on = lead or needle[0] in fold(piece.text[-reach:])
+            first = max(0, piece.start - SHRINKS * lead)
+            searched = self.reader.between(text, first, piece.end + (reach if runs_on else 0))
+            for start, end in find_folded(searched, needle):
                 if covered <= first + start < piece.end:
-                    passage = Passage(*self._db.execute(holder, (source, first + start)).fetchone())
-                    covered = passage.end
-                    yield passage._replace(end=max(passage.end, first + end))
+                    for passage in self._passages(f"chunks.id = ({holder})", text, first + start):
+                        covered = passage.end
+                        yield passage._replace(end=max(passage.end, first + end))
+
+    def _passages(self, condition: str, *values: int) -> list[Passage]:
+        """One chunk, once for each source in scope that has it."""
+        rows = self._db.execute(
+            "SELECT chunks.id, chunks.text, start, start + chunks.chars, line, shape, ref, title,"
+            " heading FROM chunks JOIN sources ON sources.text = chunks.text"
+            f" WHERE {condition} AND state = ? ORDER BY sources.id DESC LIMIT ?",
+            (*values, "superseded" if self._scope.earlier else "live", self._scope.copies),
+        )
+        return [Passage(*row) for row in rows]
 
     def _sieve(self, needle: str) -> tuple[list[int], int]:
         """The lanes of the needle's start or its end, whichever are fewer, and how far in that is.
@@ -117,10 +139,15 @@ class Finder:
     def _blocks(self, lanes: list[int]) -> Iterator[tuple[int, int]]:
         yield from self._unindexed
         for first in range(0, len(lanes), _LANES_AT_ONCE):
-            yield from self._db.execute(
-                "SELECT source, block FROM json_each(?1) CROSS JOIN indexed ON lane = value"
-                " JOIN blocks ON blocks.id = block JOIN sources ON sources.id = source"
-                " WHERE state = 'live' AND (?2 IS NULL OR project = ?2)"
-                " ORDER BY source DESC, block",
-                (json.dumps(lanes[first : first + _LANES_AT_ONCE]), self._project),
-            ).fetchall()
+            yield from list(
+                self._db.execute(
+                    "SELECT text, block FROM json_each(?1) CROSS JOIN indexed ON lane = value"
+                    " CROSS JOIN blocks ON blocks.id = block CROSS JOIN texts ON texts.id = text"
+                    " WHERE state = ?3 AND (?2 IS NULL OR project = ?2) ORDER BY text DESC, block",
+                    (
+                        json.dumps(lanes[first : first + _LANES_AT_ONCE]),
+                        self._scope.project,
+                        self._scope.state,
+                    ),
+                )
+            )

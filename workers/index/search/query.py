@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.clean import clean_document
+from ctxkeep.common.text.fold import fold, normalise
 from ctxkeep.common.text.words import (
     STOP_WORDS,
     UNSPACED,
@@ -26,7 +27,7 @@ class Term(NamedTuple):
     """One word or bigram of a query."""
 
     match: str  # an FTS5 expression; empty for a term such as `->`, which has no word
-    literal: str  # case-folded
+    literal: str  # folded
     root: str  # what all forms of it contain
 
     @property
@@ -37,13 +38,13 @@ class Term(NamedTuple):
 class Query(NamedTuple):
     """A query, in the forms that the passes of a search use."""
 
-    needle: str  # all of it, case-folded
+    needle: str  # all of it, folded
     phrase: str  # its words in their order, as an FTS5 expression; may be empty
     terms: list[Term]
 
 
 def parse(text: str) -> Query:
-    if not (text := clean_document(text).strip()):
+    if not (text := normalise(clean_document(text)).strip()):
         raise BadInput("the query is empty")
     terms: list[Term] = []
     for found in _TERM.findall(_ASKING.sub(" ", text)) or _TERM.findall(text):
@@ -53,7 +54,7 @@ def parse(text: str) -> Query:
             terms.append(_term(word))
     telling = [term for term in terms if term.literal not in STOP_WORDS]
     phrase = _quoted(WORD.findall(spaced(text))[:_MAX_TERMS])
-    return Query(text.casefold(), phrase, list(dict.fromkeys(telling or terms))[:_MAX_TERMS])
+    return Query(fold(text), phrase, list(dict.fromkeys(telling or terms))[:_MAX_TERMS])
 
 
 def any_of(terms: list[Term]) -> str:
@@ -68,7 +69,7 @@ def any_of(terms: list[Term]) -> str:
 
 def _term(word: str) -> Term:
     """The term for a word. `user_name`, `userName` and `username` all match it."""
-    literal, words = word.casefold(), WORD.findall(word)
+    literal, words = fold(word), WORD.findall(word)
     pieces = [piece for whole in words for piece in parts(whole)]
     spellings = [words, pieces, ["".join(words)]] if "".join(words).isalpha() else [words]
     match = " OR ".join(dict.fromkeys(map(_quoted, spellings)))

@@ -1,17 +1,20 @@
 """Tells which blocks can hold a substring, without reading them.
 
-A signature has one bit for each run of 2, 3 or 5 bytes in some case-folded text. Consecutive blocks
+A signature has one bit for each run of 2, 3 or 5 bytes in some folded text. Consecutive blocks
 share a lane, whose signature is the union of theirs; a substring can only be in a lane that has all
 of its bits. Full bands of 128 lanes are stored transposed, bit by bit, so that a lookup reads a few
 rows for each band however much text the band covers.
 """
 
 import json
-import sqlite3
 from collections.abc import Iterable, Mapping
+from itertools import groupby
 
 import numpy as np
+from apsw import Connection
 from numpy.typing import NDArray
+
+from ctxkeep.common.text.fold import fold
 
 Signature = NDArray[np.uint8]  # packed bits
 
@@ -37,12 +40,12 @@ def _bits(folded: str) -> Iterable[NDArray[np.integer]]:
 
 def signature(text: str) -> Signature:
     present = np.zeros(_BITS, np.bool_)
-    for bits in _bits(text.casefold()):
+    for bits in _bits(fold(text)):
         present[bits.astype(np.intp)] = True
     return np.packbits(present)
 
 
-def add(db: sqlite3.Connection, blocks: Iterable[tuple[Signature, int]]) -> list[int]:
+def add(db: Connection, blocks: Iterable[tuple[Signature, int]]) -> list[int]:
     """Give each (signature, characters) a lane. Returns the lanes."""
     row = db.execute("SELECT id, chars, bits FROM lanes ORDER BY id DESC LIMIT 1").fetchone()
     lane, chars, packed = row or (0, 0, bytes(_BITS // 8))
@@ -60,30 +63,23 @@ def add(db: sqlite3.Connection, blocks: Iterable[tuple[Signature, int]]) -> list
     return lanes
 
 
-def rewrite(db: sqlite3.Connection, lanes: Mapping[int, Iterable[Signature]]) -> None:
+def rewrite(db: Connection, lanes: Mapping[int, Iterable[Signature]]) -> None:
     """Make each lane the union of these signatures, so that nothing of erased text remains."""
-    bands: dict[int, NDArray[np.uint8]] = {}
-    for lane, signatures in lanes.items():
-        bits = np.bitwise_or.reduce([np.zeros(_BITS // 8, np.uint8), *signatures])
-        if not db.execute(
-            "UPDATE lanes SET bits = ? WHERE id = ?", (bits.tobytes(), lane)
-        ).rowcount:
-            band = lane // _BAND
-            if band not in bands:
-                bands[band] = _load(db, band)
-            _set(bands[band], lane, bits)
-    for band, matrix in bands.items():
-        _store(db, band, matrix)
+    for band, members in groupby(sorted(lanes), lambda lane: lane // _BAND):
+        sealed = {}
+        for lane in members:
+            bits = np.bitwise_or.reduce([np.zeros(_BITS // 8, np.uint8), *lanes[lane]])
+            db.execute("UPDATE lanes SET bits = ? WHERE id = ?", (bits.tobytes(), lane))
+            if not db.changes():
+                sealed[lane] = bits
+        if sealed:
+            _set_lanes(db, band, sealed)
 
 
-def band_of(lane: int) -> int:
-    return lane // _BAND
-
-
-def lanes_with(db: sqlite3.Connection, needle: str) -> list[int]:
-    """Lanes that may hold the start of a case-folded needle, newest first."""
+def lanes_with(db: Connection, needle: str) -> list[int]:
+    """Lanes that may hold the start of a folded needle, newest first."""
     wanted = np.concatenate(list(_bits(needle[:OVERLAP]))[::-1])  # long runs first: they are rarer
-    rows = db.execute("SELECT id, bits FROM lanes").fetchall()
+    rows = list(db.execute("SELECT id, bits FROM lanes"))
     unsealed = np.frombuffer(b"".join(bits for _, bits in rows), np.uint8).reshape(-1, _BITS // 8)
     present = unsealed[:, wanted >> 3] & (0x80 >> (wanted & 7)) != 0
     found = [rows[place][0] for place in np.flatnonzero(present.all(axis=1))]
@@ -113,34 +109,27 @@ def _count(bits: Signature) -> int:
     return int.from_bytes(bits.tobytes()).bit_count()
 
 
-def _seal(db: sqlite3.Connection, band: int) -> None:
-    matrix = _load(db, band)
-    for lane, bits in db.execute("SELECT id, bits FROM lanes").fetchall():
-        _set(matrix, lane, np.frombuffer(bits, np.uint8))
-    _store(db, band, matrix)
+def _seal(db: Connection, band: int) -> None:
+    rows = db.execute("SELECT id, bits FROM lanes")
+    _set_lanes(db, band, {lane: np.frombuffer(bits, np.uint8) for lane, bits in rows})
     db.execute("DELETE FROM lanes")
 
 
-def _set(matrix: NDArray[np.uint8], lane: int, bits: Signature) -> None:
-    byte, shift = divmod(lane % _BAND, 8)
-    column = matrix[byte, :_BITS]
-    column &= np.uint8(0xFF ^ (1 << shift))
-    column |= np.unpackbits(bits) * np.uint8(1 << shift)
-
-
-def _load(db: sqlite3.Connection, band: int) -> NDArray[np.uint8]:
-    """The band as bytes of eight lanes, by bits."""
-    stripes = np.zeros((_STRIPES, _STRIPE * _BAND // 8), np.uint8)
+def _set_lanes(db: Connection, band: int, lanes: Mapping[int, Signature]) -> None:
+    """Put these lanes into a band, and write those of its rows that change."""
     first = band * _STRIPES
+    before = np.zeros((_STRIPES, _STRIPE * _BAND // 8), np.uint8)
     query = "SELECT id, bits FROM sieve WHERE id >= ? AND id < ?"
-    for id, bits in db.execute(query, (first, first + _STRIPES)):
-        stripes[id - first] = np.frombuffer(bits, np.uint8)
-    return stripes.reshape(-1, _BAND // 8).T.copy()
-
-
-def _store(db: sqlite3.Connection, band: int, matrix: NDArray[np.uint8]) -> None:
-    first = band * _STRIPES
-    db.execute("DELETE FROM sieve WHERE id >= ? AND id < ?", (first, first + _STRIPES))
-    stripes = enumerate(matrix.T.reshape(_STRIPES, -1), first)
-    rows = [(id, stripe.tobytes()) for id, stripe in stripes if stripe.any()]
-    db.executemany("INSERT INTO sieve VALUES (?, ?)", rows)
+    for id, stripe in db.execute(query, (first, first + _STRIPES)):
+        before[id - first] = np.frombuffer(stripe, np.uint8)
+    matrix = before.reshape(-1, _BAND // 8).T.copy()  # bytes of eight lanes, by bits
+    for lane, bits in lanes.items():
+        byte, shift = divmod(lane % _BAND, 8)
+        column = matrix[byte, :_BITS]
+        column &= np.uint8(0xFF ^ (1 << shift))
+        column |= np.unpackbits(bits) * np.uint8(1 << shift)
+    after = matrix.T.reshape(_STRIPES, -1)
+    for row in np.flatnonzero((before != after).any(axis=1)).tolist():
+        db.execute("DELETE FROM sieve WHERE id = ?", (first + row,))
+        if after[row].any():
+            db.execute("INSERT INTO sieve VALUES (?, ?)", (first + row, after[row].tobytes()))

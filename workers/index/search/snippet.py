@@ -5,14 +5,12 @@ from bisect import bisect_right
 from collections import Counter
 from typing import NamedTuple
 
+from ctxkeep.common.text.fold import Places, Span, find_folded, normalise
 from ctxkeep.common.text.words import STOP_WORDS, WORD, parts, stem
-from ctxkeep.workers.index.search.passages import find_folded
 from ctxkeep.workers.index.search.query import Query
 
 SIZE = 450
 _SENTENCE_END = re.compile(r"\n+|[。！？]|(?<=[a-z0-9)\"”]{2})[.!?] (?=[A-Z\"“])")
-
-Span = tuple[int, int]
 
 
 class Match(NamedTuple):
@@ -23,6 +21,15 @@ class Match(NamedTuple):
 
 def choose(text: str, query: Query, full: bool) -> tuple[int, int, list[Span]]:
     """The snippet's start and end in `text`, and the spans to highlight within the snippet."""
+    normal = normalise(text)
+    start, end, spans = _choose(normal, query, full)
+    places = Places(text, normal)
+    first, last = places.start(start), places.end(end)
+    return first, last, [(places.start(a) - first, places.end(b) - first) for a, b in spans]
+
+
+def _choose(text: str, query: Query, full: bool) -> tuple[int, int, list[Span]]:
+    """As `choose`, for normalised text, and with spans that count from its start."""
     exact = [Match(*span, "") for span in find_folded(text, query.needle)]
     matches = exact or _term_matches(text, query)
     start, end = 0, len(text)
@@ -30,7 +37,7 @@ def choose(text: str, query: Query, full: bool) -> tuple[int, int, list[Span]]:
         start, end = _window(text, matches)
     spans: list[Span] = []
     for match in sorted(matches):
-        begins, ends = max(match.start, start) - start, min(match.end, end) - start
+        begins, ends = max(match.start, start), min(match.end, end)
         if spans and begins <= spans[-1][1]:
             spans[-1] = spans[-1][0], max(spans[-1][1], ends)
         elif begins < ends:

@@ -1,7 +1,7 @@
 """What the word index is given for a chunk.
 
 A row leaves a contentless FTS5 table only when it is given the same text again, so `indexable` is
-part of the store format: to change it, rebuild the index in a migration.
+part of the store format. To change it takes a migration, and a mark in the table `indexed`.
 """
 
 import re
@@ -27,16 +27,18 @@ def indexable(text: str) -> str:
 
 
 def spaced(text: str) -> str:
+    """The text with each run of an unspaced script as its bigrams."""
     return UNSPACED_RUN.sub(lambda run: f" {' '.join(bigrams(run[0]))} ", text)
 
 
 def shape(text: str) -> int:
-    """The same for texts that are made of the same lines, numbers aside."""
+    """A hash that is the same for texts of the same lines, numbers aside."""
     lines = set(text.encode().translate(None, _DIGITS).split(b"\n"))
     return sum(map(zlib.crc32, lines)) & 0x7FFFFFFF
 
 
 def title(source: str, heading: str) -> str:
+    """A chunk's title: that of its source, and then its headings."""
     if not source or not heading or f"{heading} > ".startswith(f"{source} > "):
         return heading or source
     return f"{source} > {heading}"

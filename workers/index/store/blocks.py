@@ -1,10 +1,10 @@
 """Stored text, read back from its blocks."""
 
-import sqlite3
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import zstandard
+from apsw import Connection
 
 _CACHED = 64
 
@@ -27,7 +27,7 @@ class Piece(NamedTuple):
 class BlockReader:
     """Reads stored text within one transaction, and remembers the blocks that it unpacked."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Connection) -> None:
         self._db = db
         self._decompress = zstandard.ZstdDecompressor().decompress
         self._cache: dict[int, Piece] = {}
@@ -40,37 +40,37 @@ class BlockReader:
             if len(self._cache) == _CACHED:
                 del self._cache[next(iter(self._cache))]
             query = "SELECT start, line, data FROM blocks WHERE id = ?"
-            start, line, data = self._db.execute(query, (id,)).fetchone()
+            start, line, data = self._db.execute(query, (id,)).get
             self._cache[id] = Piece(start, line, self.unpack(data))
         return self._cache[id]
 
-    def pieces(self, source: int, offset: int = 0) -> Iterator[Piece]:
+    def pieces(self, text: int, offset: int = 0) -> Iterator[Piece]:
         """The block that holds `offset`, and those after it."""
-        query = "SELECT id FROM blocks WHERE source = ? AND start <= ? ORDER BY start DESC LIMIT 1"
-        while row := self._db.execute(query, (source, offset)).fetchone():
+        query = "SELECT id FROM blocks WHERE text = ? AND start <= ? ORDER BY start DESC LIMIT 1"
+        while row := self._db.execute(query, (text, offset)).fetchone():
             if (piece := self.block(row[0])).end <= offset:
                 return
             yield piece
             offset = piece.end
 
-    def between(self, source: int, start: int, end: int) -> str:
+    def between(self, text: int, start: int, end: int) -> str:
+        """The characters of a text from one offset to another."""
         parts = []
-        for piece in self.pieces(source, start):
+        for piece in self.pieces(text, start):
             parts.append(piece.text[max(0, start - piece.start) : end - piece.start])
             if piece.end >= end:
                 break
         return "".join(parts)
 
-    def line_at(self, source: int, offset: int) -> int:
-        return next(self.pieces(source, offset)).line_at(offset)
+    def line_at(self, text: int, offset: int) -> int:
+        return next(self.pieces(text, offset)).line_at(offset)
 
-    def offset_of(self, source: int, line: int) -> int:
+    def offset_of(self, text: int, line: int) -> int:
         """Where the line begins. For a line past the last, the length of the text."""
         query = (
-            "SELECT id FROM blocks WHERE source = ? AND line < ?"
-            " ORDER BY line DESC, id DESC LIMIT 1"
+            "SELECT id FROM blocks WHERE text = ? AND line < ? ORDER BY line DESC, id DESC LIMIT 1"
         )
-        if (row := self._db.execute(query, (source, line)).fetchone()) is None:
+        if (row := self._db.execute(query, (text, line)).fetchone()) is None:
             return 0
         piece = self.block(row[0])
         parts = piece.text.split("\n", line - piece.line)

@@ -3,15 +3,17 @@
 import errno
 import math
 import os
-import sqlite3
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Literal
 
+import apsw
 import filelock
 import zstandard
+from apsw import Connection
 
 from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
@@ -25,19 +27,19 @@ from ctxkeep.common.errors import (
     StoreUnwritable,
 )
 from ctxkeep.common.transport.folder import ClusterFolder, file_size, store_size
-from ctxkeep.workers.index.store import schema
+from ctxkeep.workers.index.store import migrations, schema
 
 _WAL_LIMIT = 32 << 20
 _LOCKED = 1.5  # seconds to wait for another program's lock
-_CAUSES: dict[int, type[StoreError]] = {  # any other code of SQLite's means damage
-    sqlite3.SQLITE_BUSY: StoreLocked,
-    sqlite3.SQLITE_LOCKED: StoreLocked,
-    sqlite3.SQLITE_FULL: StoreFull,
-    sqlite3.SQLITE_CANTOPEN: StoreError,
-    sqlite3.SQLITE_IOERR: StoreError,
-    sqlite3.SQLITE_NOMEM: StoreError,
-    sqlite3.SQLITE_PERM: StoreError,
-    sqlite3.SQLITE_READONLY: StoreError,
+_CAUSES: dict[type[Exception], type[StoreError]] = {  # any other error of SQLite's means damage
+    apsw.BusyError: StoreLocked,
+    apsw.LockedError: StoreLocked,
+    apsw.FullError: StoreFull,
+    apsw.CantOpenError: StoreError,
+    apsw.IOError: StoreError,
+    apsw.NoMemError: StoreError,
+    apsw.PermissionsError: StoreError,
+    apsw.ReadOnlyError: StoreError,
 }
 _SUFFIXES = ("", "-wal", "-shm")
 
@@ -52,16 +54,16 @@ class Database:
         self.path = path
         self.waiting: set[int] = set()  # threads in line for the writing connection
         self.folder, self._refusal = folder, refusal
-        # Two writers, even one of them about to die, can corrupt the WAL of older SQLite versions.
+        # A second index worker, even one about to die, would undo this one's unfinished work.
         self._sole_writer = filelock.FileLock(folder.writer_lock, mode=0o600, thread_local=False)
         self._turn = threading.RLock()
-        self._writer: sqlite3.Connection | None = None
-        self._readers: list[sqlite3.Connection] = []
+        self._writer: Connection | None = None
+        self._readers: list[Connection] = []
         self._inode = 0
         self._locked_out = -math.inf
 
     @contextmanager
-    def writing(self, *, transaction: bool = True) -> Iterator[sqlite3.Connection]:
+    def writing(self, *, transaction: bool = True) -> Iterator[Connection]:
         """Take the writing connection. What the block changes then survives any process's death."""
         with self._my_turn(), self._named_errors():
             db = self._open()
@@ -69,39 +71,49 @@ class Database:
                 if transaction:
                     self._begin(db)
                 yield db
-                db.commit()
+                _end(db, "COMMIT")
             finally:
-                db.rollback()
+                _end(db, "ROLLBACK")
             self._check_in_place()
             if file_size(f"{self.path}-wal") > _WAL_LIMIT:
                 self.empty_wal(db, timeout=0.2)
 
     @contextmanager
-    def reading(self, deadline: Deadline) -> Iterator[sqlite3.Connection]:
+    def reading(self, deadline: Deadline) -> Iterator[Connection]:
         """Take a connection to one snapshot, in which queries stop at the deadline."""
         with self._named_errors():
-            if self._writer is None or not self._in_place():
+            if not self.is_open:
                 with self._my_turn():
                     self._open()
             pool = self._readers
             try:
                 db = pool.pop()
             except IndexError:
-                db = self._connect("ro")
+                db = self._connect(apsw.SQLITE_OPEN_READONLY)
             db.set_progress_handler(lambda: deadline.cancelled or deadline.left <= 0, 200_000)
             try:
                 db.execute("BEGIN")
                 yield db
-            except sqlite3.OperationalError:
+            except apsw.InterruptError:
                 deadline.check("reading the store")
                 raise
             finally:
-                db.rollback()
+                _end(db, "ROLLBACK")
                 pool.append(db) if pool is self._readers else db.close()
 
-    def empty_wal(self, db: sqlite3.Connection, timeout: float) -> bool:
+    def empty_wal(self, db: Connection, timeout: float) -> bool:
+        """Move the WAL into the file. Returns False if a reader stood in the way for too long."""
         with _waiting(db, timeout):
-            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").get[0]
+
+    @property
+    def is_open(self) -> bool:
+        return self._writer is not None and self._in_place()
+
+    def give_way(self) -> None:
+        """Let a waiting write go first, between the steps of long work. Locks are not fair."""
+        if self.waiting:
+            time.sleep(0.001)
 
     def size(self) -> int:
         return store_size(str(self.path))
@@ -126,13 +138,13 @@ class Database:
                 self._writer.close()
                 self._writer = None
 
-    def _begin(self, db: sqlite3.Connection) -> None:
+    def _begin(self, db: Connection) -> None:
         """Begin a write. Those that queued behind a wait for another program do not wait again."""
         again = time.monotonic() - self._locked_out < _LOCKED
         try:
             with _waiting(db, 0) if again else nullcontext():
                 db.execute("BEGIN IMMEDIATE")
-        except sqlite3.OperationalError:
+        except apsw.BusyError:
             self._locked_out = time.monotonic()
             raise
 
@@ -147,8 +159,8 @@ class Database:
     def _named_errors(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.DatabaseError, zstandard.ZstdError) as error:
-            cause = _CAUSES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, StoreDamaged)
+        except (apsw.Error, zstandard.ZstdError) as error:
+            cause = _CAUSES.get(type(error), StoreDamaged)
             raise cause(f"{self.path}: {error}") from None
         except OSError as error:
             if isinstance(error, TimeoutError):  # our own DeadlineExceeded is one
@@ -165,7 +177,7 @@ class Database:
             except filelock.Timeout:
                 raise StoreError(f"{self.path} is held by another index worker") from None
 
-    def _open(self) -> sqlite3.Connection:
+    def _open(self) -> Connection:
         if self._writer:
             self._check_in_place()
             return self._writer
@@ -173,14 +185,17 @@ class Database:
         if not file_size(str(self.path)):
             self._create()
         self._recognise()
-        db = self._connect("rw")
+        db = self._connect(apsw.SQLITE_OPEN_READWRITE)
         try:
-            db.execute("SELECT count(*) FROM sqlite_master").fetchall()
-            db.executescript(
+            self._check_format(db.pragma("user_version"))  # the WAL can be ahead of the header
+            db.execute(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 "PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000;"
                 f"PRAGMA journal_size_limit = {_WAL_LIMIT // 2}; SELECT 1 FROM projects LIMIT 1;"
-            )
+            ).fetchall()
+            if db.pragma("user_version") < migrations.FORMAT:
+                migrations.migrate(db)
+                self.empty_wal(db, timeout=0.2)  # so that the header tells an older release
             for suffix in _SUFFIXES:
                 system.make_private(Path(f"{self.path}{suffix}"))
         except BaseException:
@@ -193,14 +208,14 @@ class Database:
         """Make an empty store. It is built aside and moved in, so it is never half there."""
         draft = self.folder.path / "new.db"
         draft.unlink(missing_ok=True)
-        with closing(sqlite3.connect(draft)) as db:
-            db.executescript(
+        with closing(Connection(str(draft))) as db:
+            db.execute(
                 "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; BEGIN;"
                 f"PRAGMA application_id = {schema.APPLICATION_ID};"
-                f"PRAGMA user_version = {schema.FORMAT}; {schema.RECORDS}"
-                + "".join(f"{sql};" for table in schema.INDEX.values() for sql in table)
+                f"PRAGMA user_version = {migrations.FORMAT};"
+                + "".join((schema.RECORDS | schema.INDEX).values())
                 + "COMMIT;"
-            )
+            ).fetchall()
         for suffix in _SUFFIXES[1:]:
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
         draft.replace(self.path)
@@ -213,17 +228,15 @@ class Database:
             raise StoreDamaged(f"{self.path} is damaged or not a database")
         if int.from_bytes(header[68:72]) != schema.APPLICATION_ID:
             raise ForeignStore(f"{self.path} is another program's database; choose another dbPath")
-        if (found := int.from_bytes(header[60:64])) != schema.FORMAT:
+        self._check_format(int.from_bytes(header[60:64]))
+
+    def _check_format(self, found: int) -> None:
+        if not 1 <= found <= migrations.FORMAT:
             raise NewerStore(f"{self.path} has store format {found}; upgrade ctxkeep to open it")
 
-    def _connect(self, mode: str) -> sqlite3.Connection:
-        db = sqlite3.connect(
-            f"{self.path.as_uri()}?mode={mode}",
-            uri=True,
-            timeout=_LOCKED,
-            isolation_level=None,
-            check_same_thread=False,
-        )
+    def _connect(self, flags: int) -> Connection:
+        db = Connection(str(self.path), flags)
+        db.set_busy_timeout(int(_LOCKED * 1000))
         db.execute("PRAGMA temp_store = MEMORY")  # no stored text in the system's temporary folder
         return db
 
@@ -240,10 +253,15 @@ class Database:
 
 
 @contextmanager
-def _waiting(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+def _waiting(db: Connection, seconds: float) -> Iterator[None]:
     """Wait this long for a lock, in the place of the usual time."""
-    db.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+    db.set_busy_timeout(int(seconds * 1000))
     try:
         yield
     finally:
-        db.execute(f"PRAGMA busy_timeout = {int(_LOCKED * 1000)}")
+        db.set_busy_timeout(int(_LOCKED * 1000))
+
+
+def _end(db: Connection, how: Literal["COMMIT", "ROLLBACK"]) -> None:
+    if db.in_transaction:
+        db.execute(how)

@@ -1,43 +1,64 @@
 """Small lookups: what is stored, and what it saved."""
 
+import json
 import os
 import re
-import sqlite3
+from bisect import bisect_right
 from collections import defaultdict
+from itertools import accumulate
 from typing import NamedTuple
 
+import msgspec
+from apsw import Connection
+
 from ctxkeep.common.errors import NotFound
-from ctxkeep.common.wire.index import GetSavings, JournalLoad, ListSources, Saving, Source
+from ctxkeep.common.wire.index import (
+    GetDigests,
+    GetSavings,
+    JournalLoad,
+    JournalPage,
+    ListSources,
+    Saving,
+    Source,
+)
 
 IN_PROJECT = "(:project IS NULL OR project = (SELECT id FROM projects WHERE path = :project))"
 
 
+_JOURNAL_PAGE = 4 << 20  # bytes
+
+
 class SourceRow(NamedTuple):
-    id: int
+    """The text behind a ref, and its size."""
+
+    text: int
     chars: int
     lines: int
 
 
-def find(db: sqlite3.Connection, project: str | None, ref: str) -> SourceRow:
+def find(db: Connection, project: str | None, ref: str) -> SourceRow:
+    """The text behind a ref. Raises NotFound, with the reason."""
     row = db.execute(
-        f"SELECT state, id, chars, lines FROM sources WHERE ref = :ref AND {IN_PROJECT}",
+        f"SELECT state, text, chars, lines FROM sources WHERE ref = :ref AND {IN_PROJECT}",
         {"ref": ref, "project": project},
     ).fetchone()
     match row:
-        case "live" | "superseded", id, chars, lines:
-            return SourceRow(id, chars, lines)
+        case "live" | "superseded", text, chars, lines:
+            return SourceRow(text, chars, lines)
         case "erased", *_:
             raise NotFound(f"ref {ref} was erased")
         case "replaced", *_:
-            raise NotFound(f"ref {ref} was erased when its title was indexed again")
+            raise NotFound(f"ref {ref} was erased when its title or folder was indexed again")
     raise NotFound(f"there is no ref {ref!r} in this project")
 
 
-def sources(db: sqlite3.Connection, request: ListSources) -> list[Source]:
+def sources(db: Connection, request: ListSources) -> list[Source]:
     rows = db.execute(
         "SELECT ref, title, origin, created, chars, lines, state FROM sources"
-        f" WHERE state IN ('live', 'superseded') AND {IN_PROJECT} ORDER BY id DESC LIMIT :limit",
-        {"project": request.project, "limit": request.limit},
+        f" WHERE +text IS NOT NULL AND {IN_PROJECT}"
+        " AND id < coalesce((SELECT id FROM sources WHERE ref = :before), 1 << 62)"
+        " ORDER BY id DESC LIMIT :limit",
+        {"project": request.project, "limit": request.limit, "before": request.before},
     )
     return [
         Source(ref, title, origin, created, chars, lines, state == "superseded")
@@ -45,23 +66,39 @@ def sources(db: sqlite3.Connection, request: ListSources) -> list[Source]:
     ]
 
 
-def journal(db: sqlite3.Connection, request: JournalLoad) -> list[bytes]:
-    rows = db.execute(
-        "SELECT data FROM projects JOIN journal ON project = projects.id"
-        " WHERE path = ? AND conversation = ? ORDER BY journal.id",
-        (request.project, request.conversation),
+def journal(db: Connection, request: JournalLoad) -> JournalPage:
+    """A page of a conversation's records. It has at least one, unless there are none."""
+    rows = list(
+        db.execute(
+            "SELECT journal.id, length(data) FROM projects JOIN journal ON project = projects.id"
+            " WHERE path = ? AND conversation = ? AND journal.id > ? ORDER BY journal.id",
+            (request.project, request.conversation, request.after),
+        )
     )
-    return [data for (data,) in rows]
+    count = bisect_right(list(accumulate(size for _, size in rows)), _JOURNAL_PAGE) or 1
+    query = "SELECT data FROM journal WHERE id = ?"
+    records = [db.execute(query, (id,)).get for id, _ in rows[:count]]
+    return JournalPage(records, rows[count - 1][0] if rows[count:] else None)
 
 
-def savings(db: sqlite3.Connection, request: GetSavings) -> list[Saving]:
+def digests(db: Connection, request: GetDigests) -> dict[str, str | None]:
+    """The kept digest of each ref that has one, and None for each that was erased."""
     rows = db.execute(
-        "SELECT date(created, 'unixepoch', 'localtime'), kind, title, sources.chars - shown, 0"
+        "SELECT ref, digest FROM json_each(:refs) CROSS JOIN sources ON ref = value"
+        f" WHERE (digest IS NOT NULL OR text IS NULL) AND {IN_PROJECT}",
+        {"refs": json.dumps(request.refs), "project": request.project},
+    )
+    return dict(rows)
+
+
+def savings(db: Connection, request: GetSavings) -> list[Saving]:
+    """The characters kept out and brought back, by day and command."""
+    rows = db.execute(
+        "SELECT date(created + :utc_offset, 'unixepoch'), kind, title, sources.chars - shown, 0"
         f" FROM sources WHERE shown IS NOT NULL AND created >= :since AND {IN_PROJECT}"
-        " UNION ALL SELECT day, kind, title, 0, recalled.chars FROM recalled"
-        " JOIN sources ON id = source"
-        f" WHERE day >= date(:since, 'unixepoch', 'localtime') AND {IN_PROJECT}",
-        {"project": request.project, "since": request.since},
+        " UNION ALL SELECT date(time + :utc_offset, 'unixepoch'), kind, title, 0, follow_ups.chars"
+        f" FROM follow_ups JOIN sources ON id = source WHERE time >= :since AND {IN_PROJECT}",
+        msgspec.structs.asdict(request),
     )
     totals: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
     for day, kind, title, kept_out, brought_back in rows:

@@ -1,4 +1,4 @@
-"""One empty file for each run that is in search results, named by its key.
+"""One empty file for each stored run that is its command's latest, named by its key.
 
 A short command must replace its earlier run, but seldom has one. The exec worker looks here, and
 asks the store only if the marker is there or the folder is not. So a marker is made before its run
@@ -7,8 +7,9 @@ the writing connection, which keeps them in order.
 """
 
 import os
-import sqlite3
 from contextlib import suppress
+
+from apsw import Connection
 
 from ctxkeep.common.transport.folder import ClusterFolder
 
@@ -20,15 +21,14 @@ def add(folder: ClusterFolder, key: bytes) -> None:
         (folder.runs / key.hex()).touch()
 
 
-def remove_if_unused(
-    db: sqlite3.Connection, folder: ClusterFolder, project: str, key: bytes
-) -> None:
+def remove_if_unused(db: Connection, folder: ClusterFolder, project: str, key: bytes) -> None:
     query = f"{_KEYS} AND project = (SELECT id FROM projects WHERE path = ?) AND key = ?"
     if not db.execute(query, (project, key)).fetchall():
         (folder.runs / key.hex()).unlink(missing_ok=True)
 
 
-def rebuild(db: sqlite3.Connection, folder: ClusterFolder) -> None:
+def rebuild(db: Connection, folder: ClusterFolder) -> None:
+    """Make the markers match the store."""
     place = folder.runs if folder.runs.exists() else folder.runs.with_suffix(".new")
     place.mkdir(exist_ok=True)
     wanted, present = {key.hex() for (key,) in db.execute(_KEYS)}, set(os.listdir(place))

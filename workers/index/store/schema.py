@@ -1,100 +1,137 @@
 """The store's format. RECORDS is what users stored; INDEX can be rebuilt from it."""
 
 APPLICATION_ID = int.from_bytes(b"ctxk")
-FORMAT = 1
 
-RECORDS = """
-CREATE TABLE projects (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);
-
--- state: uploading, then live; then superseded (readable, not searched), replaced or erased.
--- The row of a replaced or erased source stays, without any text, so that its ref can say so.
-CREATE TABLE sources (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    ref TEXT NOT NULL UNIQUE,
-    project INTEGER NOT NULL,
-    kind TEXT NOT NULL,
-    state TEXT NOT NULL,
-    created REAL NOT NULL,
-    title TEXT NOT NULL DEFAULT '',
-    origin TEXT NOT NULL DEFAULT '',
-    key BLOB,
-    chars INTEGER NOT NULL DEFAULT 0,
-    lines INTEGER NOT NULL DEFAULT 0,
-    shown INTEGER
-);
-CREATE INDEX sources_by_project ON sources (project);
-CREATE UNIQUE INDEX sources_by_key ON sources (project, key) WHERE key IS NOT NULL;
-
--- Offsets count characters. data is UTF-8 in a zstd frame.
-CREATE TABLE blocks (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    source INTEGER NOT NULL,
-    start INTEGER NOT NULL,
-    line INTEGER NOT NULL,
-    data BLOB NOT NULL,
-    UNIQUE (source, start)
-);
-CREATE INDEX blocks_by_line ON blocks (source, line);
-
--- The units of search; they tile their source. Chunks that differ only in numbers share a shape.
-CREATE TABLE chunks (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    source INTEGER NOT NULL,
-    start INTEGER NOT NULL,
-    chars INTEGER NOT NULL,
-    line INTEGER NOT NULL,
-    heading TEXT NOT NULL,
-    shape INTEGER,
-    UNIQUE (source, start)
-);
-
--- Sources whose text goes as soon as it is out of the index.
-CREATE TABLE doomed (source INTEGER PRIMARY KEY);
-
-CREATE TABLE journal (
-    id INTEGER PRIMARY KEY,
-    project INTEGER NOT NULL,
-    conversation TEXT NOT NULL,
-    key TEXT NOT NULL,
-    created REAL NOT NULL,
-    data BLOB NOT NULL,
-    UNIQUE (project, conversation, key)
-);
-
--- Characters that search and read brought back into a context.
-CREATE TABLE recalled (
-    source INTEGER NOT NULL,
-    day TEXT NOT NULL,
-    chars INTEGER NOT NULL,
-    PRIMARY KEY (source, day)
-) WITHOUT ROWID;
-"""
-
-INDEX = {
-    # Blocks waiting to enter the index or, with `remove`, to leave it.
-    "backlog": [
-        "CREATE TABLE backlog (block INTEGER PRIMARY KEY, project INTEGER NOT NULL,"
-        " remove INTEGER NOT NULL)",
-        "CREATE INDEX backlog_by_project ON backlog (project)",
-    ],
-    "indexed": [
-        "CREATE TABLE indexed (block INTEGER PRIMARY KEY, lane INTEGER NOT NULL)",
-        "CREATE INDEX indexed_by_lane ON indexed (lane)",
-    ],
-    # See `sieve`.
-    "lanes": ["CREATE TABLE lanes (id INTEGER PRIMARY KEY, chars INTEGER NOT NULL, bits BLOB)"],
-    "sieve": ["CREATE TABLE sieve (id INTEGER PRIMARY KEY, bits BLOB NOT NULL)"],
-    # rowid is word_row(project, chunk), so that one project is one range.
-    "words": [
-        "CREATE VIRTUAL TABLE words USING fts5(title, body, content='',"
-        " tokenize='porter unicode61 remove_diacritics 2')",
-        "INSERT INTO words (words, rank) VALUES ('hashsize', 8388608)",
-        "INSERT INTO words (words, rank) VALUES ('automerge', 8)",
-    ],
+RECORDS = {
+    "projects": "CREATE TABLE projects (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);",
+    "sources": """
+        -- One row for each ref. state: live, then superseded (an earlier run), replaced or erased.
+        -- A replaced or erased row keeps only its numbers, so that its ref can say what happened.
+        CREATE TABLE sources (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            ref TEXT NOT NULL UNIQUE,
+            project INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            state TEXT NOT NULL,
+            created REAL NOT NULL,
+            title TEXT NOT NULL DEFAULT '',
+            origin TEXT NOT NULL DEFAULT '',
+            key BLOB,  -- a later source with the same key takes this one's place
+            chars INTEGER NOT NULL DEFAULT 0,
+            lines INTEGER NOT NULL DEFAULT 0,
+            shown INTEGER,  -- the characters that the model got in its place
+            text INTEGER,
+            digest TEXT,  -- those very characters, where a conversation must repeat them
+            digest_kind TEXT,
+            unaided INTEGER,  -- the characters that the host would have shown; NULL for all
+            summary BLOB  -- hashes of its findings, for the next run to compare with
+        );
+        CREATE INDEX sources_by_project ON sources (project);
+        CREATE UNIQUE INDEX sources_by_key ON sources (project, key) WHERE key IS NOT NULL;
+        CREATE INDEX sources_by_text ON sources (text, state) WHERE text IS NOT NULL;
+    """,
+    "texts": """
+        -- The content that one or more sources of a project share. state: uploading; current while
+        -- a live source has it; earlier while only superseded ones do; then doomed, until purged.
+        CREATE TABLE texts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            project INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            state TEXT NOT NULL,
+            title TEXT NOT NULL DEFAULT '',  -- of one of its sources, and indexed with each chunk
+            hash BLOB,  -- NULL for a text that is not to be shared, such as one that grows
+            upload BLOB,  -- these three, while it is uploading
+            pid INTEGER,
+            expires REAL
+        );
+        CREATE INDEX texts_by_state ON texts (state, project);
+        CREATE INDEX texts_by_hash ON texts (hash) WHERE hash IS NOT NULL;
+        CREATE UNIQUE INDEX texts_by_upload ON texts (upload) WHERE upload IS NOT NULL;
+    """,
+    "blocks": """
+        -- Offsets count characters. data is UTF-8 in a zstd frame.
+        CREATE TABLE blocks (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            text INTEGER NOT NULL,
+            start INTEGER NOT NULL,
+            line INTEGER NOT NULL,
+            data BLOB NOT NULL,
+            UNIQUE (text, start)
+        );
+        CREATE INDEX blocks_by_line ON blocks (text, line);
+    """,
+    "chunks": """
+        -- The units of search; they tile their text. Those alike but for numbers share a shape.
+        CREATE TABLE chunks (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            text INTEGER NOT NULL,
+            start INTEGER NOT NULL,
+            chars INTEGER NOT NULL,
+            line INTEGER NOT NULL,
+            heading TEXT NOT NULL,
+            shape INTEGER,
+            UNIQUE (text, start)
+        );
+    """,
+    "journal": """
+        CREATE TABLE journal (
+            id INTEGER PRIMARY KEY,
+            project INTEGER NOT NULL,
+            conversation TEXT NOT NULL,
+            key TEXT NOT NULL,
+            created REAL NOT NULL,
+            data BLOB NOT NULL,
+            UNIQUE (project, conversation, key)
+        );
+    """,
+    "follow_ups": """
+        -- What was done about a source later (read, search or rerun), and the characters that this
+        -- brought back. The time is cut to a quarter of an hour, which fits every time zone's days.
+        CREATE TABLE follow_ups (
+            source INTEGER NOT NULL,
+            action TEXT NOT NULL,
+            time INTEGER NOT NULL,
+            chars INTEGER NOT NULL,
+            PRIMARY KEY (source, action, time)
+        ) WITHOUT ROWID;
+    """,
+    "chores": """
+        -- Work that erasing still needs: see upkeep/chores.py.
+        CREATE TABLE chores (name TEXT PRIMARY KEY) WITHOUT ROWID;
+    """,
 }
 
-CHUNK_MASK = (1 << 40) - 1
-
-
-def word_row(project: int, chunk: int) -> int:
-    return project << 40 | chunk
+INDEX = {
+    "backlog": """
+        -- Blocks to index, or to index again. No search waits for those marked `later`.
+        CREATE TABLE backlog (
+            block INTEGER PRIMARY KEY, project INTEGER NOT NULL, later INTEGER NOT NULL
+        );
+        CREATE INDEX backlog_by_project ON backlog (later, project);
+    """,
+    "indexed": """
+        -- How each block was indexed, since its words leave the index only by being given again.
+        CREATE TABLE indexed (
+            block INTEGER PRIMARY KEY,
+            lane INTEGER NOT NULL,
+            title TEXT NOT NULL DEFAULT '',
+            normalised INTEGER NOT NULL DEFAULT 0
+        );
+        CREATE INDEX indexed_by_lane ON indexed (lane);
+    """,
+    "aliases": """
+        -- Sources that share a text with another title. Each has a row of its own in `words`.
+        CREATE TABLE aliases (source INTEGER PRIMARY KEY);
+    """,
+    # See search/sieve.py.
+    "lanes": "CREATE TABLE lanes (id INTEGER PRIMARY KEY, chars INTEGER NOT NULL, bits BLOB);",
+    "sieve": "CREATE TABLE sieve (id INTEGER PRIMARY KEY, bits BLOB NOT NULL);",
+    # See store/word_index.py.
+    "words": """
+        CREATE VIRTUAL TABLE words USING fts5(
+            title, body, content='', tokenize='porter unicode61 remove_diacritics 2'
+        );
+        INSERT INTO words (words, rank) VALUES ('hashsize', 8388608);
+        INSERT INTO words (words, rank) VALUES ('automerge', 8);
+    """,
+}

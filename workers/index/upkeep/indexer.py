@@ -1,27 +1,31 @@
-"""The thread that indexes after a write has been answered."""
+"""The thread that indexes and purges after a write has been answered."""
 
 import threading
-import time
 from collections import Counter
+
+from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import StoreError
-from ctxkeep.workers.index.store import records, run_markers
+from ctxkeep.workers.index.store import records, run_markers, uploads
 from ctxkeep.workers.index.store.database import Database
-from ctxkeep.workers.index.upkeep import indexing
+from ctxkeep.workers.index.upkeep import chores, indexing, purging
 
-_ABANDONED = 86_400  # seconds until an upload that was never committed is removed
+_QUIET = 1.0  # seconds without a write, after which the file is compacted
 
 
 class Indexer:
+    """Works through the backlog and the chores in short transactions, and lets writes go first."""
+
     def __init__(self, database: Database) -> None:
         self.error: str | None = None
+        self.erasing = threading.Lock()  # while this is held, work that can wait does
         self._database = database
         self._work = threading.Event()
         self._progress = threading.Condition()
         self._steps = 0
         self._awaited: Counter[int] = Counter()  # projects in which a search is waiting
-        self._recalled: Counter[str] = Counter()
+        self._follow_ups: Counter[tuple[str, records.FollowUp]] = Counter()
 
     def start(self) -> None:
         self._work.set()
@@ -30,16 +34,17 @@ class Indexer:
     def wake(self) -> None:
         self._work.set()
 
-    def recalled(self, ref: str, chars: int) -> None:
+    def note_follow_up(self, ref: str, action: records.FollowUp, chars: int) -> None:
+        """Count a lookup for `stats`, without making it wait for a write."""
         with self._progress:
-            self._recalled[ref] += chars
+            self._follow_ups[ref, action] += chars
 
-    def write_recalled(self) -> None:
+    def write_follow_ups(self) -> None:
         with self._progress:
-            recalled, self._recalled = self._recalled, Counter()
-        if recalled:
+            noted, self._follow_ups = self._follow_ups, Counter()
+        if noted:
             with self._database.writing() as db:
-                records.add_recalled(db, recalled)
+                records.add_follow_ups(db, noted)
 
     def catch_up(self, project: str | None, deadline: Deadline, timeout: float) -> None:
         """Wait until the project has no backlog, and have it indexed first meanwhile."""
@@ -47,63 +52,82 @@ class Indexer:
         while True:
             steps = self._steps
             with self._database.reading(deadline) as db:
-                row = db.execute(
-                    "SELECT id FROM projects WHERE (?1 IS NULL OR path = ?1)"
-                    " AND EXISTS (SELECT 1 FROM backlog WHERE project = id) LIMIT 1",
+                behind = db.execute(
+                    "SELECT id FROM projects WHERE (?1 IS NULL OR path = ?1) AND EXISTS"
+                    " (SELECT 1 FROM backlog WHERE later = 0 AND project = id) LIMIT 1",
                     (project,),
-                ).fetchone()
-            if row is None or self.error or until.left <= 0 or until.cancelled:
+                ).get
+            if behind is None or self.error or until.left <= 0 or until.cancelled:
                 return
             with self._progress:
-                self._awaited[row[0]] += 1
+                self._awaited[behind] += 1
                 if self._steps == steps:
                     self._progress.wait(min(0.2, until.left))
-                self._awaited -= Counter(row)
+                self._awaited -= Counter([behind])
 
     def step(self) -> bool:
-        """One transaction's worth of work. Returns whether there was any."""
-        with self._progress:
-            awaited = list(self._awaited)
+        """Do one transaction's worth of the most pressing work. Returns whether there was any."""
         with self._database.writing() as db:
-            first = "SELECT project FROM backlog WHERE project = ? LIMIT 1"
-            row = next(filter(None, (db.execute(first, (p,)).fetchone() for p in awaited)), None)
-            if row := row or db.execute("SELECT project FROM backlog LIMIT 1").fetchone():
-                project = row[0]
-
-                def interrupted() -> bool:
-                    others = self._awaited and project not in self._awaited
-                    return bool(others or self._database.waiting)
-
-                indexing.advance(db, project, interrupted)
-            worked = bool(row) or indexing.purge_erased(db)
+            worked = self._index(db, later=False) or purging.step(db)
+            if not worked and not self.erasing.locked():
+                worked = self._index(db, later=True) or chores.merge_step(db)
         with self._progress:
             self._steps += 1
             self._progress.notify_all()
         return worked
 
+    def abandon_orphans(self) -> None:
+        """Doom the uploads that nobody will commit."""
+        with self._database.reading(Deadline.after(None)) as db:
+            orphans = uploads.orphans(db)
+        if orphans:
+            with self._database.writing() as db:
+                for upload in orphans:
+                    uploads.abandon(db, upload)
+            self.wake()
+
+    def _index(self, db: Connection, *, later: bool) -> bool:
+        with self._progress:
+            awaited = list(self._awaited)
+        query = "SELECT project FROM backlog WHERE later = ?1 AND (?2 IS NULL OR project = ?2)"
+        behind = (db.execute(f"{query} LIMIT 1", (later, each)).get for each in [*awaited, None])
+        if not (project := next(filter(None, behind), None)):
+            return False
+
+        def interrupted() -> bool:
+            others = self._awaited and project not in self._awaited
+            return bool(others or self._database.waiting)
+
+        indexing.advance(db, project, later, interrupted)
+        return True
+
     def _run(self) -> None:
-        swept = False
+        markers_checked = False
         while True:
-            woken = self._work.wait(1)
+            woken = self._work.wait(_QUIET)
             self._work.clear()
             try:
-                if not swept:
-                    swept = self._tidy()
+                if not markers_checked:
+                    with self._database.writing() as db:
+                        run_markers.rebuild(db, self._database.folder)
+                    markers_checked = True
                 while (woken or self.error) and self.step():
                     self.error = None
-                    if self._database.waiting:
-                        time.sleep(0.001)  # locks are not fair: let the waiting write go first
+                    self._database.give_way()
                 self.error = None
-                self.write_recalled()
+                self.write_follow_ups()
+                if not woken:
+                    self._tidy()
             except StoreError as error:
                 self.error = str(error)
             except Exception as error:
                 self.error = f"indexing failed ({type(error).__name__}); run `ctxkeep doctor`"
 
-    def _tidy(self) -> bool:
-        with self._database.writing() as db:
-            query = "SELECT id FROM sources WHERE state = 'uploading' AND created < ?"
-            for (source,) in db.execute(query, (time.time() - _ABANDONED,)).fetchall():
-                records.withdraw(db, source, "erased")
-            run_markers.rebuild(db, self._database.folder)
-        return True
+    def _tidy(self) -> None:
+        if not self._database.is_open:  # a store that was removed is not made again unasked
+            return
+        self.abandon_orphans()
+        with self._database.reading(Deadline.after(None)) as db:
+            due = chores.is_due(db, "compact")
+        if due:
+            chores.compact_step(self._database)

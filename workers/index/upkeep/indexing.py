@@ -1,112 +1,146 @@
 """Moves blocks into and out of the word index and the sieve, inside the writer's transaction."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
+from apsw import Connection
+
+from ctxkeep.common.text.fold import SHRINKS, fold, normalise
 from ctxkeep.workers.index.search import sieve, tokens
-from ctxkeep.workers.index.store import schema
+from ctxkeep.workers.index.store import aliases, schema, word_index
 from ctxkeep.workers.index.store.blocks import BlockReader
+from ctxkeep.workers.index.upkeep import chores
 
-_STEP = 64  # blocks in one transaction
-_PURGED = 256
+STEP = 64  # blocks in one transaction
 
 
-def advance(db: sqlite3.Connection, project: int, interrupted: Callable[[], bool]) -> None:
+class IndexedBlock(NamedTuple):
+    """A block, and the way in which its words are given to the index."""
+
+    id: int
+    text: int
+    project: int
+    title: str
+    normalised: bool
+
+
+INDEXED_BLOCKS = (
+    "SELECT blocks.id, text, project, indexed.title, normalised FROM texts"
+    " JOIN blocks ON text = texts.id JOIN indexed ON block = blocks.id"
+)
+
+
+def advance(db: Connection, project: int, later: bool, interrupted: Callable[[], bool]) -> None:
     """Work off some of a project's backlog: at least one block."""
     reader = BlockReader(db)
-    waiting = db.execute(
-        "SELECT block, remove, source, title FROM backlog JOIN blocks ON blocks.id = block"
-        " JOIN sources ON sources.id = source WHERE backlog.project = ? ORDER BY block LIMIT ?",
-        (project, _STEP),
-    ).fetchall()
-    done, added, signatures, words, shapes = [], [], [], [], []
-    for block, remove, source, title in waiting:
-        for chunk, heading, text in _chunks(db, reader, source, block):
-            row = schema.word_row(project, chunk), tokens.indexable(tokens.title(title, heading))
-            words.append(("delete" if remove else None, *row, tokens.indexable(text)))
-            if not remove:
-                shapes.append((tokens.shape(text), chunk))
-        if not remove:
-            added.append(block)
-            signatures.append((_signature(reader, source, block), len(reader.block(block).text)))
-        done.append((block,))
+    waiting = list(
+        db.execute(
+            "SELECT block, text, backlog.project, title, 1 FROM backlog"
+            " JOIN blocks ON blocks.id = block"
+            " JOIN texts ON texts.id = text WHERE later = ? AND backlog.project = ?"
+            " ORDER BY block LIMIT ?",
+            (later, project, STEP),
+        )
+    )
+    outdated, added, signatures, words, shapes = [], [], [], [], []
+    for block in map(IndexedBlock._make, waiting):
+        db.execute("DELETE FROM backlog WHERE block = ?", (block.id,))
+        if row := db.execute(f"{INDEXED_BLOCKS} WHERE block = ?", (block.id,)).fetchone():
+            if _is_current(db, reader, old := IndexedBlock(*row), block.title):
+                db.execute("UPDATE indexed SET normalised = 1 WHERE block = ?", (block.id,))
+                continue
+            outdated.append(old)
+        for chunk, heading, text in _chunks(db, reader, block):
+            words.append(_word_row(block, chunk, heading, text))
+            shapes.append((tokens.shape(text), chunk))
+        added.append(block)
+        signatures.append(
+            (_signature(reader, block.text, block.id), len(reader.block(block.id).text))
+        )
         if interrupted():
             break
-    db.executemany("DELETE FROM backlog WHERE block = ?", done)
-    db.executemany("DELETE FROM indexed WHERE block = ?", done)
-    db.executemany("UPDATE chunks SET shape = ? WHERE id = ?", shapes)
-    lanes = sieve.add(db, signatures)
-    db.executemany("INSERT INTO indexed VALUES (?, ?)", zip(added, lanes, strict=True))
-    db.executemany("INSERT INTO words (words, rowid, title, body) VALUES (?, ?, ?, ?)", words)
+    if outdated:
+        remove(db, outdated, in_bulk=later or chores.is_bulk(db, {old.text for old in outdated}))
+    if added:
+        db.executemany("UPDATE chunks SET shape = ? WHERE id = ?", shapes)
+        lanes = zip(added, sieve.add(db, signatures), strict=True)
+        rows = [(block.id, lane, block.title) for block, lane in lanes]
+        db.executemany("INSERT INTO indexed VALUES (?, ?, ?, 1)", rows)
+        word_index.add(db, words)
 
 
-def purge_erased(db: sqlite3.Connection) -> bool:
-    """Delete some text of a doomed source that is out of the index. Returns whether any was."""
-    row = db.execute(
-        "SELECT source FROM doomed WHERE NOT EXISTS (SELECT 1 FROM blocks"
-        " JOIN backlog ON block = id WHERE blocks.source = doomed.source) LIMIT 1"
-    ).fetchone()
-    if row is None:
-        return False
-    db.execute("DELETE FROM chunks WHERE source = ?", row)
-    some = "DELETE FROM blocks WHERE id IN (SELECT id FROM blocks WHERE source = ? LIMIT ?)"
-    if db.execute(some, (*row, _PURGED)).rowcount < _PURGED:
-        db.execute("UPDATE sources SET title = '', origin = '' WHERE id = ?", row)
-        db.execute("DELETE FROM doomed WHERE source = ?", row)
-    return True
-
-
-def refresh_lanes(db: sqlite3.Connection, lanes: list[int]) -> None:
-    """Clear the bits of blocks that have left these lanes."""
+def remove(db: Connection, blocks: list[IndexedBlock], *, in_bulk: bool) -> None:
+    """Take blocks out of both indexes. In bulk, their words go with the merge that is then due."""
     reader = BlockReader(db)
-    query = "SELECT source, block FROM indexed JOIN blocks ON id = block WHERE lane = ?"
-    sieve.rewrite(
-        db,
-        {
-            lane: [_signature(reader, *row) for row in db.execute(query, (lane,)).fetchall()]
-            for lane in lanes
-        },
-    )
+    rows = [_word_row(block, *chunk) for block in blocks for chunk in _chunks(db, reader, block)]
+    if in_bulk:
+        word_index.drop(db, rows)
+        chores.schedule_merge(db)
+    else:
+        word_index.erase(db, rows)
+    delete = "DELETE FROM indexed WHERE block = ? RETURNING lane"
+    lanes = {db.execute(delete, (block.id,)).get for block in blocks}
+    query = "SELECT text, block FROM indexed JOIN blocks ON id = block WHERE lane = ?"
+    left = {lane: list(db.execute(query, (lane,))) for lane in lanes}
+    sieve.rewrite(db, {lane: [_signature(reader, *row) for row in left[lane]] for lane in lanes})
 
 
-def start_over(db: sqlite3.Connection) -> None:
-    """Replace the index with an empty one, and queue all live text for it."""
+def start_over(db: Connection) -> None:
+    """Replace the index with an empty one, and queue all text for it."""
     # Removed from the schema by hand: a damaged FTS5 table cannot even be dropped.
-    version = db.execute("PRAGMA schema_version").fetchone()[0]
+    version = db.pragma("schema_version")
     db.execute("PRAGMA writable_schema = ON")
     db.execute("DELETE FROM sqlite_master WHERE name = 'words'")
     db.execute(f"PRAGMA schema_version = {version + 1}")
     db.execute("PRAGMA writable_schema = RESET")
     for shadow in "data", "idx", "docsize", "config":
         db.execute(f"DROP TABLE IF EXISTS words_{shadow}")
-    for table, statements in schema.INDEX.items():
-        db.execute(f"DROP TABLE IF EXISTS {table}")
-        for statement in statements:
-            db.execute(statement)
+    for table, definition in schema.INDEX.items():
+        db.execute(f"DROP TABLE IF EXISTS {table}; {definition}")
     db.execute(
-        "INSERT INTO backlog SELECT blocks.id, project, 0 FROM sources"
-        " JOIN blocks ON source = sources.id WHERE state = 'live'"
+        "INSERT INTO backlog SELECT blocks.id, project, 0 FROM texts"
+        " JOIN blocks ON text = texts.id WHERE state IN ('current', 'earlier')"
     )
+    query = "SELECT s.id FROM sources s JOIN texts ON texts.id = text WHERE s.title != texts.title"
+    for (source,) in list(db.execute(query)):
+        aliases.add(db, source)
+
+
+def _is_current(db: Connection, reader: BlockReader, old: IndexedBlock, title: str) -> bool:
+    """Whether indexing a block again, under this title, would give what the index has."""
+    if old.title != title or old.normalised:
+        return old.title == title
+    texts = [title, reader.block(old.id).text]
+    texts += [part for _, heading, text in _chunks(db, reader, old) for part in (heading, text)]
+    return all(normalise(text) == text and fold(text) == text.casefold() for text in texts)
+
+
+def _word_row(block: IndexedBlock, chunk: int, heading: str, text: str) -> word_index.WordRow:
+    title = tokens.title(block.title, heading)
+    if block.normalised:
+        title, text = normalise(title), normalise(text)
+    id = word_index.row_id(block.project, chunk)
+    return word_index.WordRow(id, tokens.indexable(title), tokens.indexable(text))
 
 
 def _chunks(
-    db: sqlite3.Connection, reader: BlockReader, source: int, block: int
+    db: Connection, reader: BlockReader, block: IndexedBlock
 ) -> Iterator[tuple[int, str, str]]:
     """The id, heading and text of each chunk that starts in the block."""
-    piece = reader.block(block)
-    query = (
+    piece = reader.block(block.id)
+    rows = db.execute(
         "SELECT id, start, start + chars, heading FROM chunks"
-        " WHERE source = ? AND start >= ? AND start < ? ORDER BY start"
+        " WHERE text = ? AND start >= ? AND start < ? ORDER BY start",
+        (block.text, piece.start, piece.end),
     )
-    for id, start, end, heading in db.execute(query, (source, piece.start, piece.end)).fetchall():
+    for id, start, end, heading in rows:
         if end <= piece.end:
             yield id, heading, piece.text[start - piece.start : end - piece.start]
         else:
-            yield id, heading, reader.between(source, start, end)
+            yield id, heading, reader.between(block.text, start, end)
 
 
-def _signature(reader: BlockReader, source: int, block: int) -> sieve.Signature:
+def _signature(reader: BlockReader, text: int, block: int) -> sieve.Signature:
     piece = reader.block(block)
-    return sieve.signature(
-        piece.text + reader.between(source, piece.end, piece.end + sieve.OVERLAP)
-    )
+    following = reader.between(text, piece.end, piece.end + SHRINKS * sieve.OVERLAP)
+    return sieve.signature(piece.text + following)

@@ -1,0 +1,62 @@
+"""Makes the spellings of a text alike: composed or not, full or half width, upper or lower case."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from unicodedata import is_normalized, normalize
+
+Span = tuple[int, int]
+SHRINKS = 4  # normalising makes one character of at most this many
+
+
+def normalise(text: str) -> str:
+    """The text in Unicode's NFKC."""
+    if is_normalized("NFKC", text):
+        return text
+    return normalize("NFKC", normalize("NFKD", text))  # composing is slow, and often needless then
+
+
+def fold(text: str) -> str:
+    """The text normalised, and without letter case."""
+    return text.lower() if text.isascii() else normalise(normalise(text).casefold())
+
+
+class Places:
+    """Finds where a place in a normalised or folded copy is in the original text.
+
+    Fully decomposed, the two are equally long character for character.
+    """
+
+    def __init__(self, original: str, copy: str) -> None:
+        self._same = original == copy or (original.isascii() and copy.isascii())
+        if not self._same:
+            folded = fold(copy) == copy
+            self._original = _decomposed_ends(original, folded)
+            self._copy = [0, *_decomposed_ends(copy, folded)]
+
+    def start(self, place: int) -> int:
+        """The start of the original character that the copy's character at `place` came from."""
+        return place if self._same else bisect_right(self._original, self._copy[place])
+
+    def end(self, place: int) -> int:
+        """The end of the original character that the copy's character before `place` came from."""
+        return place if self._same else bisect_left(self._original, self._copy[place]) + bool(place)
+
+
+def find_folded(text: str, needle: str) -> Iterator[Span]:
+    """The spans of `text` that hold a folded needle, in any spelling."""
+    folded = fold(text)
+    if (position := folded.find(needle)) < 0:
+        return
+    places = Places(text, folded)
+    while position >= 0:
+        yield places.start(position), places.end(position + len(needle))
+        position = folded.find(needle, position + len(needle))
+
+
+def _decomposed_ends(text: str, folded: bool) -> list[int]:
+    lengths = {
+        character: len(normalize("NFKD", fold(character) if folded else character))
+        for character in set(text)
+    }
+    return list(accumulate(map(lengths.__getitem__, text)))

@@ -1,0 +1,119 @@
+"""`forget` and `prune`: erase sources, and return only when no trace of them is left."""
+
+import math
+import shutil
+from contextlib import suppress
+
+import msgspec
+
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import StoreError, StoreFull
+from ctxkeep.common.wire.index import Erased, Forget, Prune
+from ctxkeep.workers.index.store import lookups, records, run_markers
+from ctxkeep.workers.index.store.database import Database
+from ctxkeep.workers.index.upkeep import chores, indexing, pruning, purging
+from ctxkeep.workers.index.upkeep.indexer import Indexer
+
+_MOST_ROOM = 64 << 20  # bytes of WAL that erasing may need before it gives any space back
+_SOURCES_AT_ONCE = 500
+_NAMED_COPIES = 20
+
+
+class Eraser:
+    """Erases in short steps, between other writes."""
+
+    def __init__(self, database: Database, indexer: Indexer) -> None:
+        self._database, self._indexer = database, indexer
+
+    def forget(self, request: Forget, deadline: Deadline) -> Erased:
+        with self._database.reading(deadline) as db:
+            query = f"SELECT id, chars, text FROM sources WHERE ref = :ref AND {lookups.IN_PROJECT}"
+            row = db.execute(query, {"ref": request.ref, "project": request.project}).get
+            if not row:  # an erased ref may be forgotten again, to finish an interrupted erasure
+                lookups.find(db, request.project, request.ref)
+            source, chars, text = row
+            query = "SELECT ref FROM sources WHERE text = ? AND id != ? ORDER BY id DESC LIMIT ?"
+            copies = [ref for (ref,) in db.execute(query, (text, source, _NAMED_COPIES))]
+            before = chores.file_bytes(db)
+        return Erased(1, chars, 0, before, self._erase([source], [], deadline), copies)
+
+    def prune(self, request: Prune, deadline: Deadline) -> Erased:
+        with self._database.reading(deadline) as db:
+            before = chores.file_bytes(db)
+        if not request.dry_run:  # what is on its way out must not count against the size
+            self._check_room()
+            self.finish(deadline)
+        with self._database.reading(deadline) as db:
+            idle = pruning.idle_conversations(db, request)
+            chosen, size = pruning.choose(db, request)
+        count, chars = len(chosen), sum(chosen.values())
+        while not request.dry_run:
+            size = self._erase(list(chosen), idle, deadline)
+            with self._database.reading(deadline) as db:  # the sizes were estimates, so look again
+                chosen, _ = pruning.choose(db, msgspec.structs.replace(request, before=None))
+            if not chosen:
+                break
+            count, chars = count + len(chosen), chars + sum(chosen.values())
+        return Erased(count, chars, len(idle), before, size)
+
+    def finish(self, deadline: Deadline) -> None:
+        """Do all the erasing that is pending, until neither the file nor its WAL has a trace."""
+        self._indexer.abandon_orphans()
+        with self._indexer.erasing:
+            while self._step():
+                self._give_way(deadline)
+        while not chores.compact_step(self._database):
+            if deadline.left < 1:
+                raise StoreError("a reader holds erased text in the WAL; close it and repeat this")
+            self._give_way(deadline)
+
+    def _erase(
+        self, sources: list[int], conversations: list[tuple[int, str]], deadline: Deadline
+    ) -> int:
+        """Erase these for good. Returns the size of the store."""
+        self._check_room()
+        for start in range(0, len(sources), _SOURCES_AT_ONCE):
+            self._give_way(deadline)
+            self._erase_sources(sources[start : start + _SOURCES_AT_ONCE])
+        with self._database.writing() as db:
+            delete = "DELETE FROM journal WHERE project = ? AND conversation = ?"
+            db.executemany(delete, conversations)
+        self.finish(deadline)
+        with self._database.reading(deadline) as db:
+            return chores.file_bytes(db)
+
+    def _erase_sources(self, sources: list[int]) -> None:
+        with self._database.writing() as db:
+            query = "SELECT path, key FROM sources JOIN projects ON projects.id = project"
+            keys = [db.execute(f"{query} WHERE sources.id = ?", (id,)).get for id in sources]
+            for source in sources:
+                records.erase(db, source)
+        with self._database.writing(transaction=False) as db:
+            for project, key in keys:
+                if key:
+                    run_markers.remove_if_unused(db, self._database.folder, project, key)
+
+    def _step(self) -> bool:
+        """Do one transaction's worth. Returns whether there was anything to do."""
+        with self._database.writing() as db:
+            retitled = db.execute(
+                "SELECT project FROM backlog JOIN indexed USING (block) WHERE later = 0 LIMIT 1"
+            ).get
+            if retitled:
+                indexing.advance(db, retitled, False, lambda: bool(self._database.waiting))
+            return bool(retitled) or purging.step(db) or chores.merge_step(db)
+
+    def _check_room(self) -> None:
+        """Raise, before anything is erased, if the disk lacks the room to finish."""
+        with suppress(StoreError), self._database.writing(transaction=False) as db:
+            self._database.empty_wal(db, timeout=0.2)
+        needed = min(_MOST_ROOM, self._database.size() * 3 // 2 + (1 << 18))
+        if (lacking := needed - shutil.disk_usage(self._database.path.parent).free) > 0:
+            raise StoreFull(
+                f"nothing was erased: the disk of {self._database.path} is too full to work in."
+                f" Free {math.ceil(lacking / 1e6)} MB on it, and repeat this"
+            )
+
+    def _give_way(self, deadline: Deadline) -> None:
+        deadline.check("erasing; repeat the command to finish", "unknown")
+        self._database.give_way()
