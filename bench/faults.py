@@ -2,15 +2,18 @@
 
     python bench/faults.py [--seed N] [--clients 8] [--calls 10000] [--faults 200]
 
-Exits with 1 if stored text was lost, a command ran twice or against its report, a call overran its
+The run starts on a store of format 1, so its migration is among the work. It exits with 1 if stored
+text was lost, erased text is left, a command ran twice or against its report, a call overran its
 deadline by a second, a process was left, or the store is damaged.
 """
 
 import argparse
 import json
+import lzma
 import multiprocessing
 import os
 import random
+import re
 import sys
 import threading
 import time
@@ -22,6 +25,7 @@ from pathlib import Path
 
 import apsw
 import psutil
+import zstandard
 from rig import scratch
 
 import ctxkeep
@@ -35,6 +39,8 @@ MODULES = {
     **{role: f"ctxkeep.workers.{role}" for role in ("index", "exec", "screener")},
 }
 KINDS = {"short": 30, "long": 15, "slow": 5, "index": 15, "search": 20, "read": 10, "select": 5}
+KINDS |= {"forget": 2}
+OLD_STORE = Path(__file__).parents[1] / "tests/fixtures/stores/1.db.xz"
 
 
 def client(project: Path, seed: int, calls: int, enough_faults: Event) -> None:
@@ -51,8 +57,12 @@ def client(project: Path, seed: int, calls: int, enough_faults: Event) -> None:
             word, deadline = f"w{rng.randbytes(8).hex()}", rng.choice([0.5, 2, 10])
             entry: dict[str, object] = {"kind": kind, "word": word, "outcome": "finished"}
             start = time.monotonic()
+            earlier = rng.choice(stored) if stored else None
+            if kind == "forget" and earlier:
+                stored.remove(earlier)
+                entry["erasing"] = earlier[0]
             try:
-                entry |= call(ctx, kind, word, deadline, rng.choice(stored) if stored else None)
+                entry |= call(ctx, kind, word, deadline, earlier)
             except ctxkeep.NotFound:
                 entry["lost"] = True
             except ctxkeep.Error as error:
@@ -79,6 +89,9 @@ def call(
         ]
         chat = ctx.conversation(word)
         chat.select([*history, {"role": "user", "content": word}], deadline=deadline)
+    elif earlier and kind == "forget":
+        ctx.forget(earlier[1], deadline=deadline)
+        return {"erased": True}
     elif earlier and kind == "search":
         return {
             "lost": earlier[1] not in [h.ref for h in ctx.search(earlier[0], deadline=deadline)]
@@ -123,7 +136,8 @@ def audit(project: Path) -> dict[str, int]:
     logs = [path.read_text().splitlines() for path in project.glob("*.jsonl")]
     entries = [json.loads(line) for log in logs for line in log]
     runs = Counter((project / "runs").read_text().split())
-    stored = [entry for entry in entries if entry.get("ref")]
+    erasing = {entry.get("erasing") for entry in entries}
+    stored = [entry for entry in entries if entry.get("ref") and entry["word"] not in erasing]
     print(
         f"{len(entries)} calls, {len(stored)} stored:", dict(Counter(e["outcome"] for e in entries))
     )
@@ -131,7 +145,12 @@ def audit(project: Path) -> dict[str, int]:
     print(f"latest return: {latest['overrun']:+.2f} s from its deadline ({latest['kind']})")
     with Client(project) as ctx:
         lost = sum(e["ref"] not in [hit.ref for hit in ctx.search(e["word"])] for e in stored)
+    with Client(project, scope="all") as ctx:
+        lost += sum(not ctx.search(old) for old in ("first 9000", "second 9000", "身份"))
+    erased = {entry["erasing"] for entry in entries if entry.get("erased")}
+    print(f"{len(erased)} erased")
     return {
+        "erased text left": len(erased & words_written(Path(os.environ["CTXKEEP_HOME"]))),
         "lost": lost + sum(bool(entry.get("lost")) for entry in entries),
         "run twice": sum(times > 1 for times in runs.values()),
         "run though not started": sum(
@@ -142,6 +161,15 @@ def audit(project: Path) -> dict[str, int]:
     }
 
 
+def words_written(home: Path) -> set[str]:
+    """The calls' words that are in the store's file or its text, once the cluster has stopped."""
+    shutdown.down(str(home / "store.db"), Deadline.after(60))
+    written = [(home / "store.db").read_bytes()]
+    with closing(apsw.Connection(str(home / "store.db"))) as db:
+        written += [zstandard.decompress(data) for (data,) in db.execute("SELECT data FROM blocks")]
+    return {word.decode() for word in re.findall(rb"w[0-9a-f]{16}", b" ".join(written))}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"seed": 1, "clients": 8, "calls": 10_000, "faults": 200}.items():
@@ -150,6 +178,8 @@ def main() -> int:
     rng, spawn = random.Random(args.seed), multiprocessing.get_context("spawn")
     with scratch() as project:
         home, enough, done = os.environ["CTXKEEP_HOME"], spawn.Event(), Counter[str]()
+        os.mkdir(home, 0o700)
+        Path(home, "store.db").write_bytes(lzma.decompress(OLD_STORE.read_bytes()))
         share = -(-args.calls // args.clients)
         clients = [
             spawn.Process(target=client, args=(project, 1000 * args.seed + n, share, enough))
@@ -165,7 +195,6 @@ def main() -> int:
                 enough.set()
         print(f"{done.total()} faults:", dict(sorted(done.items())))
         faults = audit(project) | {"clients crashed": sum(bool(p.exitcode) for p in clients)}
-        shutdown.down(f"{home}/store.db", Deadline.after(60))
         faults["processes left"] = len(psutil.wait_procs(members(home), timeout=10)[1])
         with closing(apsw.Connection(f"{home}/store.db")) as db:
             db.execute("INSERT INTO words (words) VALUES ('integrity-check')")

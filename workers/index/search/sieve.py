@@ -72,6 +72,9 @@ def rewrite(db: Connection, lanes: Mapping[int, Iterable[Signature]]) -> None:
             db.execute("UPDATE lanes SET bits = ? WHERE id = ?", (bits.tobytes(), lane))
             if not db.changes():
                 sealed[lane] = bits
+            elif not bits.any():  # the last lane stays, since it holds the count
+                delete = "DELETE FROM lanes WHERE id = ? AND id < (SELECT max(id) FROM lanes)"
+                db.execute(delete, (lane,))
         if sealed:
             _set_lanes(db, band, sealed)
 
