@@ -1,75 +1,24 @@
-"""Replaces credentials with a visible marker. Every line keeps its number."""
+"""Replaces credentials with a visible marker. Every line keeps its number.
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from typing import Any
-from urllib.parse import quote
+The `secret_*` modules find the credentials. This one hands them the text in parts that do not
+depend on how it arrived: whole lines, and fixed windows of a line that is very long.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from ctxkeep.common.text.secret_blocks import LONGEST_BLOCK, Span, find_blocks
+from ctxkeep.common.text.secret_names import is_secret_name
+from ctxkeep.common.text.secret_search import LOOK_BACK, find_secrets
+from ctxkeep.common.text.secret_variables import secrets_in
+
+__all__ = ["MARKER", "Masker", "is_secret_name", "mask", "secrets_in"]
 
 MARKER = "[MASKED]"
-_SHORTEST_SECRET = 12
-_LONGEST_KEY = 16_384
-
-_START = r"(?:\b|\\[nt]|%[0-9A-F]{2})"  # of a word, also inside a JSON string or a URL
-_SLASHES = r":(?://|\\/\\/)"
-_FORMATS = (  # one group each: the part to mask
-    r"(gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}|gl(?:pat|rt|dt|cbt|ptt)-[\w-]{20,})",
-    r"((?:xox[abeprs]|xapp-\d)-[\w-]{10,}|(?:[sr]k_live|[sr]k_test|whsec)_[A-Za-z0-9]{16,})",
-    r"(AIza[\w-]{35,}|ya29\.[\w-]{30,}|GOCSPX-[\w-]{20,}|SG\.[\w-]{22}\.[\w-]{43})",
-    r"(pypi-AgE[\w-]{30,}|AGE-SECRET-KEY-1[A-Z0-9]{50,}|eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{8,})",
-    _START + r"(sk-[\w-]{20,}|(?:npm|hf)_[A-Za-z0-9]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b)",
-    r"(?i:authorization)[\\\"' ]*[:=,][ >\[\\\"'b]*(?i:bearer|basic|token|api-?key|bot) +"
-    r"([\w.~+/=-]{12,})",
-    _SLASHES + r"[^\s:/\"'<>?#]*:([^\s/\"'<>]+)@",
-    _SLASHES + r"[\w.%+-]*:(\d*[A-Za-z][A-Za-z0-9+]*/[A-Za-z0-9+/=]*)@",  # base64, left unquoted
-    r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----)",
-)
-# What the formats take by mistake: a branch or a CSS class, and a port with a query.
-_HARMLESS = r"sk-[a-z]{1,15}(?:[_-]+[a-z]{1,15})*[_-]*|\d+[?#].*"
-_KEY_END = r"-----END [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----"
-_BASE64 = r"[A-Za-z0-9+/=]{12,}"
-_CUT_OFF_KEY = (  # header fields, then lines of base64, each perhaps behind a log's prefix
-    r"(?:\n(?:[\w-]+: .*)?(?=\n))*+(?:(?:\n|\\n).{0,60}?[A-Za-z0-9+/=]{32,})+"
-    r"(?:\n[A-Za-z0-9+/=]+$)?"
-)
-_SECRET_NAME = re.compile(r"(?:(?<![A-Z])(?:KEY|TOKEN|SECRET)|PASSWORD)(?![A-Z])")  # PGPASSWORD too
-_PATH = r"(?:~|\.\.?|[A-Za-z]:)?[/\\]|[\w .~/\\-]*[/\\][\w .-]*\.\w{1,8}$"
-
-
-def is_secret_name(name: str) -> bool:
-    if not name.isupper():
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).upper()
-    return bool(_SECRET_NAME.search(name))
-
-
-def secrets_in(variables: Mapping[str, str]) -> list[str]:
-    values = {
-        value.strip().replace("\r\n", "\n").encode(errors="replace").decode()
-        for name, value in variables.items()
-        if is_secret_name(name) and not _is_path(value)
-    }
-    # A value of several lines is also printed line by line, behind prefixes.
-    values |= {line.strip() for value in values for line in value.split("\n")}
-    return sorted({form for v in values if len(v) >= _SHORTEST_SECRET for form in _quoted(v)})
-
-
-def _is_path(value: str) -> bool:
-    """Base64 has slashes too, but changes between capitals, small letters and digits far more."""
-    if not re.match(_PATH, value):
-        return False
-    longest = max(re.split(r"[^A-Za-z0-9+]", value), key=len)
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", longest)
-    return len(longest) < 12 or longest == longest.lower() or len(longest) > 3 * len(words)
-
-
-def _quoted(value: str) -> list[str]:
-    """The value, and what JSON, `export -p`, `set -x` and URLs make of it."""
-    in_shell = re.sub(r'([$`"\\])', r"\\\1", value), value.replace("'", "'\\''")
-    return [value, json.dumps(value)[1:-1], *in_shell, quote(value, safe="")]
+_WINDOW = 131_072  # characters searched at once
 
 
 def mask(text: str, secrets: Sequence[str]) -> str:
+    """The text without its credentials. `secrets` are values to mask wherever they occur."""
     return Masker(secrets).feed(text, last=True)
 
 
@@ -77,59 +26,74 @@ class Masker:
     """`mask` for text that arrives in pieces."""
 
     def __init__(self, secrets: Sequence[str]) -> None:
-        self._secrets = secrets
-        self._reach = 2 * max([_LONGEST_KEY, *map(len, secrets)])
-        self._held = ""
+        self._one_line = [secret for secret in secrets if secret and "\n" not in secret]
+        self._multiline = [secret for secret in secrets if "\n" in secret]
+        self._overlap = max([LONGEST_BLOCK, *map(len, secrets)])  # of a long line's windows
+        self._pieces: list[str] = []  # not yet joined to `_text`
+        self._waiting = 0  # their length
+        self._text = ""  # what is not handed back yet, after some context
+        # Positions in `_text`:
+        self._done = 0  # all before it was handed back
+        self._hidden = 0  # the end of the last credential
+        self._ahead: list[Span] = []  # later lines of a block that began before `_done`
 
     def feed(self, text: str, *, last: bool = False) -> str:
-        text = self._held + text
-        cut = len(text) if last else len(text) - self._reach
-        if not last:
-            if cut < self._reach:
-                self._held = text
-                return ""
-            cut = text.rfind("\n", cut - self._reach // 2, cut) + 1 or cut
-        kept, position = [], 0
-        for context, start, end in sorted(self._find(text)):
-            if context >= max(cut, position):
+        """Take the next piece, and return the masked text that nothing later can change.
+
+        That is every complete line, unless a credential of several lines may still be open.
+        """
+        self._pieces.append(text)
+        self._waiting += len(text)
+        if not last and "\n" not in text and self._waiting < _WINDOW:
+            return ""
+        self._text = "".join([self._text, *self._pieces])
+        self._pieces, self._waiting = [], 0
+        masked: list[str] = []
+        while (end := self._next_end(last)) > self._done:
+            blocks, end = find_blocks(self._text, self._done, end, self._multiline, last=last)
+            if end == self._done:
                 break
-            if start >= position:
-                kept += [text[position:start], MARKER]
-            kept.append("\n" * text.count("\n", max(start, position), end))
-            position = max(position, end)
-        cut = max(cut, position)
-        self._held = text[cut:]
-        return "".join([*kept, text[position:cut]])
+            masked += self._replace([*self._ahead, *blocks, *self._find(end)], end)
+        self._drop_context()
+        return "".join(masked)
 
-    def _find(self, text: str) -> Iterator[tuple[int, int, int]]:
-        """For each credential: where its context starts, where it starts, and where it ends."""
-        for secret in self._secrets:
-            start = text.find(secret)
-            while start >= 0:
-                yield start, start, start + len(secret)
-                start = text.find(secret, start + len(secret))
-        for match in _formats().finditer(text):
-            start, end = match.span(match.lastindex)
-            if match.lastindex == len(_FORMATS) and not (end := _key_end(text, end)):
-                continue
-            if not re.fullmatch(_HARMLESS, text[start:end]):
-                yield match.start(), start, end
+    def _next_end(self, last: bool) -> int:
+        """Where the next part ends; not after `_done` if more text has to come first."""
+        text, limit = self._text, self._done + _WINDOW
+        if last and len(text) <= limit:
+            return len(text)
+        if line_end := text.rfind("\n", self._done, limit) + 1:
+            return line_end
+        overlap_is_here = last or len(text) >= limit + self._overlap or text.find("\n", limit) >= 0
+        return limit if overlap_is_here else self._done
 
+    def _find(self, end: int) -> Iterator[Span]:
+        """The one-line credentials that start between `_done` and `end`."""
+        text, first = self._text, self._context_start()
+        stop = text.find("\n", end - 1, end + self._overlap) + 1 or end + self._overlap
+        for start, finish in find_secrets(text[first:stop], self._one_line):
+            if self._done <= first + start < end:
+                yield Span(first + start, first + finish)
 
-@cache
-def _formats() -> Any:
-    import re2  # one linear pass for all formats
+    def _replace(self, spans: list[Span], end: int) -> Iterator[str]:
+        """The text up to `end`, with one marker for each group of overlapping spans."""
+        self._ahead = [span for span in spans if span.start >= end]
+        for span in sorted(span for span in spans if span.start < end):
+            if span.start >= self._hidden:
+                yield self._text[max(self._done, self._hidden) : span.start]
+                yield "" if span.continues else MARKER
+            self._hidden = max(self._hidden, span.end)
+        yield self._text[max(self._done, self._hidden) : end]
+        self._done = end
 
-    return re2.compile("|".join(_FORMATS))
+    def _context_start(self) -> int:
+        at_line_start = self._text.endswith("\n", 0, self._done)
+        return max(0, self._done - (LOOK_BACK if at_line_start else self._overlap))
 
-
-def _key_end(text: str, start: int) -> int:
-    """Where the key after a BEGIN line ends; 0 if the line is only mentioned, as in source code."""
-    following = text.find("-----BEGIN ", start, start + _LONGEST_KEY)
-    body = text[start : following if following >= 0 else start + _LONGEST_KEY]
-    if end := re.search(_KEY_END, body):
-        encoded = sum(map(len, re.findall(_BASE64, body[: end.start()])))
-        if encoded and encoded * 3 >= end.start():
-            return start + end.end()
-    lines = re.match(_CUT_OFF_KEY, body, re.MULTILINE)
-    return start + lines.end() if lines else 0
+    def _drop_context(self) -> None:
+        """Forget the text that no later search looks at."""
+        size = self._context_start()
+        self._text = self._text[size:]
+        self._done -= size
+        self._hidden -= size
+        self._ahead = [Span(start - size, end - size, rest) for start, end, rest in self._ahead]
