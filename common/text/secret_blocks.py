@@ -161,7 +161,7 @@ class _KeyReader:
         return None if is_hash or is_words(run[1]) else run.span(1)
 
     def _read_last_line(self, start: int, end: int, *, is_certain: bool) -> bool:
-        """Take the short line that ends a key. Unless END follows, only padding shows that it is."""
+        """Take a key's short last line. Unless END follows, it needs padding to count as one."""
         for run in compiled(_RUN).finditer(self._text, start, end):
             ends_line = compiled(_LINE_END).match(self._text, run.end(), end)
             is_padded = "=" in (run[1][0], run[1][-1]) and run[1].strip("=")

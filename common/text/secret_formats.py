@@ -79,7 +79,10 @@ _URL_PASSWORD = (
 )
 _GO_PASSWORD = r"(?<![^\s\"'=`(])[\w.-]{1,64}+:([^\s\"'`]{1,200}?)@(?:tcp|unix)\("
 _SLUG = r"(?:(?:[a-z]{1,15}\d{0,2}|[A-Z]{1,15}|\d{1,8}[a-z]?)(?:[-_]+|$))++"
-_NO_PASSWORD = r"\d+[?#,;].*|(?i:(?:my|the|user|db)?[-_]?(?:pass(?:word|wd|phrase)?|pwd?|token|key|name))|[A-Z_]+"
+_NO_PASSWORD = (
+    r"\d+[?#,;].*"  # a port, with an address later in the query
+    r"|(?i:(?:my|the|user|db)?[-_]?(?:pass(?:word|wd|phrase)?|pwd?|token|key|name))|[A-Z_]+"
+)
 
 
 def find_formats(text: str, hits: Iterable[tuple[int, str]]) -> Iterator[tuple[int, int]]:

@@ -16,7 +16,8 @@ class Claim(IntEnum):
     CERTAIN = 3  # DB_PASSWORD, apiKey
 
 
-def _set(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
+    """The words of a list that is written with spaces."""
     return frozenset(words.split())
 
 
@@ -24,17 +25,17 @@ _PASSWORD = (
     r".*pass(?:word|wd|phrase|code)|(?:db|pg|ssh|store|key|require|root|bind|admin|user|smtp|mysql)"
     r"(?:pass|pwd?)|masterauth"
 )
-_SHORT_FOR_PASSWORD = _set("pass pwd pw psw pswd psk")
+_SHORT_FOR_PASSWORD = word_set("pass pwd pw psw pswd psk")
 _JOINED = r"(\w+?)(key|token|secret)"
 # Words that turn "key" or "token" into a credential.
-_GRANTS = _set(
+_GRANTS = word_set(
     """api secret access private priv signing encryption encrypt master account license licence app
     application auth shared preshared subscription admin hmac jwt refresh bearer oauth security bot
     personal deploy webhook unseal consumer crypto aes client session service"""
 )
-_AMBIGUOUS_KEYS = _set("app application account client session service admin shared access")
+_AMBIGUOUS_KEYS = word_set("app application account client session service admin shared access")
 # Words that, just before "key", "token" or "pass", make it something else.
-_OTHER_SENSES = _set(
+_OTHER_SENSES = word_set(
     """cache public pub publishable sort partition primary foreign unique idempotency routing row
     range hash object lookup index group map dedup lock gpg pgp host site project issue registry
     translation message storage state config meta hot short shortcut bucket s page next prev
@@ -43,23 +44,23 @@ _OTHER_SENSES = _set(
     band compiler test tests old websocket socket concurrency restore artifact build unexpected"""
 )
 # Words that make the whole name a statement about a secret.
-_STATEMENTS = _set(
+_STATEMENTS = word_set(
     """is has use uses show hide allow enable disable ask prompt forgot invalid wrong missing err
     error errors min max num no need needs label msg help public existing"""
 )
 # Words after the noun that still mean the secret itself.
-VARIANTS = _set(
+VARIANTS = word_set(
     """prod production dev development staging stage test live local old new current value val
     base b hex raw plain plaintext text data string str confirm confirmation v"""
 )
 # Words after the noun that mean something about the secret.
-_ATTRIBUTES = _set(
+_ATTRIBUTES = word_set(
     """url uri endpoint host port server domain file filename path dir directory folder location
     name names id ids arn ref type kind format prefix suffix header field param env var length len
     size count limit ttl timeout expiry expires expiration lifetime age mode method algorithm alg
-    provider backend store manager helper command cmd sock socket user username email issuer audience
-    scope scopes version enabled disabled required policy pattern regex label fingerprint hash sha
-    digest checksum region project namespace vault ring usage separator template"""
+    provider backend store manager helper command cmd sock socket user username email issuer
+    audience scope scopes version enabled disabled required policy pattern regex label fingerprint
+    hash sha digest checksum region project namespace vault ring usage separator template"""
 )
 
 

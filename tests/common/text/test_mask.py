@@ -205,10 +205,14 @@ def test_masking_only_takes_parts_out_of_lines(text):
             assert re.fullmatch(".+".join(map(re.escape, new.split(MARKER))), old)
 
 
-@settings(max_examples=200, derandomize=True)
-@given(st.text(st.characters(exclude_characters="@-_=:>.|密口令") | st.sampled_from("\n\r\ud800")))
-def test_other_text_is_unchanged(text):
-    assert mask(text, []) == text
+def test_text_with_no_secret_name_or_format_is_unchanged():
+    rng = random.Random(1)
+    punctuation = [part for part in FRAGMENTS if len(part) <= 2 and part.isascii()]
+    others = ["user", "commit", "sha256", "id", "İß", "日本語", "\ud800", "\0", "\x0c", "\u2028"]
+    for _ in range(300):
+        data = [rng.randbytes(20).hex(), random_text(rng, 12), "Zq7madeUp91"]
+        text = "".join(rng.choices(punctuation + others + data, k=60))
+        assert mask(text, []) == text
 
 
 def test_a_complete_line_comes_back_at_once():

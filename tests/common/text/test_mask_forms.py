@@ -190,6 +190,10 @@ http://host:8080/a@b {"url":"http://host:80","to":"a@b"} git@host:repo ssh://git
 type ArrowToken = ArrowToken$1;
 PrivateKey: testP256PrivateKey,
 EC_KEY *d2i_EC_PUBKEY_fp(FILE *fp);
+type = isNew ? "password" : "public";
+master_secret: [0u8; 48],
+password = getNS(packet[1:])[0]
+$pass1 = $('#pass1');
 FLAG_WITH_PRIVKEY = (1<<19),
 sk-ssh-ed25519-cert-v01@openssh.com
 DB_PASSWORD=[MASKED] db://app:[MASKED]@host
