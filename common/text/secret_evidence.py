@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ctxkeep.common.text.patterns import compiled
 from ctxkeep.common.text.secret_names import Claim, claim_of, word_set
-from ctxkeep.common.text.secret_values import Look, is_words, look_of, words_of
+from ctxkeep.common.text.secret_values import Look, is_words, look_of, without_terms, words_of
 
 _CODE = (
     r"[-&*!@:+~(\[{]*+(?P<head>[A-Za-z_$][\w$]*+)"
@@ -18,9 +18,11 @@ _CODE = (
 )
 _OTHER_CODE = (
     r"[(\[{/][(\[{^\\'\"]|[(\[{]\d[\dxu]*(?:[,)\]}]|$)|[\d()+*/<>|~-]*[-+*/<|][\d()]*$"
-    r"|--[a-z]{2}|\d\*[a-z]+$|\([a-z\d-]+$|\$\(['\"]"
+    r"|--[a-z]{2}|\d\*[a-z]+$|\([a-z\d-]+$|\$\(['\"]|\{[a-z]\w*:"
 )
 _ADDRESS = r"[A-Za-z]+(?:[-_./:][A-Za-z]+)*[-_./:=]\d{1,4}[.:]?|\d+:.*|[^=(\[{]*[=(\[{].*[)\]}]"
+_SECRET_IDENTIFIER = r"\D*(?:Key|Token|Secret|Password)(?:\$\d)?"
+_NAMES_ELEMENT = r'<(?:\w+:)?$|(?:name|key)="$'
 _COMMON = word_set(
     """true false null none nil undefined empty yes off string str bytes text bool boolean int
     integer number object any unknown optional required default value values name data input
@@ -68,10 +70,12 @@ def claim_in(field: Field) -> Claim:
         return Claim.NONE
     if before.endswith("/") and kind != "pair" and joint != "=":
         return Claim.NONE  # the end of a path, or a closing tag
-    if kind == "element" and joint == ">" and not compiled(r"<(?:\w+:)?$").search(before):
+    if kind == "element" and joint[:2] != "</" and not compiled(_NAMES_ELEMENT).search(before):
         return Claim.NONE
-    if joint == ":" and before.endswith(":") and claim < Claim.CERTAIN:
-        return Claim.NONE  # a part of an ARN or a cache key
+    if kind == "pair" and before.endswith('type="'):
+        return Claim.NONE  # a form's input
+    if joint == ":" and before.endswith(":") and (claim < Claim.CERTAIN or len(name) < 6):
+        return Claim.NONE  # a part of an ARN, a cache key or a fingerprint
     if ":" in joint and compiled(r"""\? ?["']$""").search(before[-3:]):
         return Claim.NONE  # a branch of `a ? "password" : "text"`
     if kind == "space" and not _can_precede(field):
@@ -104,8 +108,8 @@ def _is_directive(field: Field) -> bool:
 
 def _can_precede(field: Field) -> bool:
     """Whether a value may follow the name after a space: in a command, a table or a sentence."""
-    if field.before.endswith("define "):
-        return claim_of(field.name) == Claim.CERTAIN
+    if field.before.endswith("define ") or field.name.isupper():
+        return claim_of(field.name) == Claim.CERTAIN or _is_directive(field)
     is_simple = field.name.lower().rpartition(" ")[2] in _NOUNS - {"pass"}
     return field.joint != " " or is_simple or _is_directive(field)
 
@@ -145,14 +149,15 @@ def _is_code(value: str, rest: str, place: _Place) -> bool:
         return bool(is_name and (len(head) > 2 or code["member"]))
     if code["member"]:
         is_short = all(len(part) <= 3 or is_words(part) for part in path.split("."))
-        is_member = (is_name or is_short) and not compiled(r"\d\d$").search(path)
+        is_numbered = compiled(r"\d\d$|^[A-Z][a-z]+\d\.").search(without_terms(path))
+        is_member = (is_name or is_short) and not is_numbered
         return bool(is_member) and (place != _Place.DATA or rest.startswith((",", ")")))
     if call:
-        is_literal = compiled(r"[a-z]+(?:-[a-z]+)+$|[^=]*[\d@#^]").match(value)
+        is_literal = compiled(r"[A-Za-z]+(?:-[A-Za-z]+)+$|[^=]*[\d@#^]").match(value)
         return place != _Place.DATA and bool(is_name) and not is_literal
     if place == _Place.DATA:
         return False
-    names_secret = compiled(r"(?:Key|Token|Secret|Password)(?:\$\d)?$").search(head)
+    names_secret = compiled(_SECRET_IDENTIFIER).fullmatch(without_terms(head))
     has_operator = code.start("head") > 0  # *name, &name, (name
     return bool(names_secret or (has_operator and (is_name or head.islower())))
 
@@ -182,11 +187,14 @@ def _is_secret(value: str, rest: str, field: Field, claim: Claim, place: _Place)
     if place == _Place.PROSE or _is_name(value, field):
         return False
     if claim == Claim.LIKELY:
-        return field.is_variable and len(value) >= 8 and place == _Place.DATA
+        is_unbroken = compiled(r"[a-z]{16,}").fullmatch(value)  # longer than words are
+        return place == _Place.DATA and bool(is_unbroken or (field.is_variable and len(value) >= 8))
     if value.isdigit():
         return len(value) >= 6 or field.is_variable
     if place == _Place.DATA:
-        return not rest.startswith((",", ")")) or not field.is_variable
+        if field.is_variable:
+            return not rest.startswith((",", ")"))  # which would make it an argument in code
+        return not (value.isalpha() and value.istitle())  # a label, in whatever language
     return _is_setting(value, rest, field)
 
 
@@ -219,7 +227,11 @@ def _is_name(value: str, field: Field) -> bool:
     joined, name = "".join(words), "".join(words_of(field.name))
     if name.endswith(joined) or (joined in name and not field.is_variable):
         return True
-    return not _NOUNS.isdisjoint(words) and (len(words) == 1 or not field.is_variable)
+    if field.is_variable:
+        return joined in _NOUNS
+    return (
+        name in joined or words[-1] in _NOUNS or any(map(name.endswith, _NOUNS.intersection(words)))
+    )
 
 
 def _is_passphrase(value: str, field: Field) -> bool:
@@ -235,7 +247,7 @@ def _is_passphrase(value: str, field: Field) -> bool:
 
 def _is_setting(value: str, rest: str, field: Field) -> bool:
     """Whether a bare word that could be code is a literal, as in YAML's `password: swordfish`."""
-    if not compiled(r"[a-z]{6,}|[a-z]+(?:-[a-z]+)+").fullmatch(value):
+    if not compiled(r"[a-z]{6,}|[A-Za-z]+(?:-[A-Za-z]+)+").fullmatch(value):
         return False
     if field.name.startswith(("self.", "this.")) or (field.joint == "=" and field.before.isspace()):
         return False

@@ -26,7 +26,8 @@ _QUOTE = r"""(?:\\{0,7}["']|&quot;)"""
 _GAP = r"[ \t]{0,40}+"
 _NEXT = rf"{_GAP}(?:\r?\n[-+]?|\\n)?{_GAP}"  # perhaps on the next line
 _JOINT = (
-    rf"(?P<pair>{_QUOTE}?,?{_NEXT}{_QUOTE}?(?:Parameter)?[Vv]alue{_QUOTE}?{_GAP}[:=]{_GAP})"
+    rf"""(?P<pair>{_QUOTE}?,?{_NEXT}(?:"?[Tt]ype"?[:=] ?"\w{{1,16}}",?{_NEXT})?"""
+    rf"{_QUOTE}?(?:Parameter)?[Vv]alue{_QUOTE}?{_GAP}[:=]{_GAP})"
     rf"|(?P<element>(?:</(?:name|key)>{_NEXT}<(?:value|string)|\""
     r'|(?: [\w:]{1,20}="[^"\n]{0,80}")?)>(?:<!\[CDATA\[)?(?=[^<\n]{1,2000}+</))'
     rf"|(?P<below>:{_GAP}[|>][-+]?\r?\n[-+]?{_GAP})"
@@ -34,7 +35,7 @@ _JOINT = (
     r"|(?P<default>:-)"
     rf"|(?P<assign>{_QUOTE}?\]?{_GAP}(?:=>|[:?]=|=(?![=~])|:(?!:)|：|%3[Dd]){_GAP})"
     rf"|(?P<argument>{_QUOTE},{_GAP}(?={_QUOTE})|\((?=[\"'])| ===? (?=[\"']))"
-    rf"|(?P<space> is:? | \d: |{_GAP}[|│]{_GAP}|[ \t]{{1,40}}+)"
+    rf"|(?P<space> is:? | -> | \d: |{_GAP}[|│]{_GAP}|[ \t]{{1,40}}+)"
 )
 _NAME_END = r"[\w-]{0,60}+(?:\.(?:value|\d+))?"
 _NAME_START = r"(?:[\w.-]{0,80}?)(?:(?=[nt]\\)|(?=[0-9A-F]{2}%)|(?![\w.-]))"  # on reversed text

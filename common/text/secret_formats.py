@@ -103,12 +103,14 @@ def find_formats(text: str, hits: Iterable[tuple[int, str]]) -> Iterator[tuple[i
 def _is_secret(value: str, needs: Look | None) -> bool:
     if needs is not None:
         return look_of(value) >= needs and not compiled(_NO_PASSWORD).fullmatch(value)
-    body = compiled(r"[A-Za-z]{2,6}[-_]|AKIA|ASIA|AIza").sub("", value[:200], count=1)
+    body = compiled(r"^[A-Za-z]{2,6}[-_]").sub("", value[:200])
     if compiled(r"[xX]{8}|0{16}").search(body):
         return False
     if value.startswith("xox"):
         return any(map(str.isdigit, body))
-    return not (compiled(_SLUG).fullmatch(body) or (is_words(body) and not value.isupper()))
+    if value.startswith(("sk-", "hf_", "npm_")) and is_words(body):  # names start so too
+        return False
+    return not compiled(_SLUG).fullmatch(body)
 
 
 def find_url_passwords(text: str) -> Iterator[tuple[int, int]]:

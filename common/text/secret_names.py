@@ -34,14 +34,19 @@ _GRANTS = word_set(
     personal deploy webhook unseal consumer crypto aes client session service"""
 )
 _AMBIGUOUS_KEYS = word_set("app application account client session service admin shared access")
-# Words that, just before "key", "token" or "pass", make it something else.
-_OTHER_SENSES = word_set(
+# Words that, just before one of these nouns, make it something else.
+_OTHER_KEYS = word_set(
     """cache public pub publishable sort partition primary foreign unique idempotency routing row
-    range hash object lookup index group map dedup lock gpg pgp host site project issue registry
-    translation message storage state config meta hot short shortcut bucket s page next prev
-    previous continuation pagination cursor sync resume cancel cancellation change start end bos
-    eos pad unk sep cls mask stop first second last final single multi render shader by low high
-    band compiler test tests old websocket socket concurrency restore artifact build unexpected"""
+    range hash object lookup index group map dedup lock gpg pgp host site project issue translation
+    message state config meta hot short shortcut bucket next start end first last websocket socket
+    concurrency restore artifact build"""
+)
+_OTHER_TOKENS = word_set(
+    """page next prev previous continuation pagination cursor sync resume cancel cancellation change
+    idempotency start end bos eos pad unk sep cls mask stop first last unexpected"""
+)
+_OTHER_PASSES = word_set(
+    "first second last final single multi render shader by low high band compiler tests"
 )
 # Words that make the whole name a statement about a secret.
 _STATEMENTS = word_set(
@@ -101,7 +106,7 @@ def _claim_of_last(words: list[str], is_variable: bool) -> Claim:
         before, noun = joined.groups()
     if noun == "secret":
         return Claim.CERTAIN if before in _GRANTS or is_variable else Claim.LIKELY
-    if before in _OTHER_SENSES:
+    if before in {"key": _OTHER_KEYS, "token": _OTHER_TOKENS, "pass": _OTHER_PASSES}.get(noun, ()):
         return Claim.NONE
     if noun in _SHORT_FOR_PASSWORD:
         return Claim.CERTAIN if before and is_variable else Claim.LIKELY

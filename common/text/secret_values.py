@@ -27,7 +27,8 @@ _REFERENCE = (
 )
 _VARIABLE = r"\\?\$(?:\d$|[@*]$|([A-Za-z_]\w*+)(?:$|[-.:/\[(@]|\$[A-Z]))"
 _NOT_TEXT = (
-    r"[\^~<>=v ]*\d+(?:\.[\dx*]+)+(?:[-+ .,:(_a-z].*)?|-?\d{1,3}|-\d+|\d{1,3}(?:_\d{3})+"
+    r"[\^~<>=v ]*(?:\d{1,3}|20\d\d)(?:\.[\dx*]+)+(?:[-+ .,:(_a-z].*)?"
+    r"|-?\d{1,3}|-\d+|\d{1,3}(?:_\d{3})+"
     r"|-?0[xX][\dA-Fa-f]{1,16}[uUlL]*"
     r"|[\d.]+(?::\d+)+|\d{1,6}(?:ms|s|m|h|d|px|em|L|U)|\d{4}-\d\d-\d\d.*|#[\dA-Fa-f]{6}|(?:\\+(?:x\w\w|u\w{4}|\w))+"
     r"|sha\d+[-:].*|[\w.+-]+@[a-z-]+(?:\.[a-z-]+)*\.(?:com|org|net|io)"
@@ -38,9 +39,8 @@ _PLACEHOLDER = (
     r"your|change[-_ ]?(?:me|this|it)|replace|placeholder|redacted|example|dummy|insert|todo"
     r"|[-_ ]here$|^(?:masked|hidden|filtered|sensitive)$"
 )
-# Digits that belong to a term, and so are no sign of a password.
 _TERM = (
-    r"(?i)base(?:32|58|64)|b64|utf-?(?:8|16)|sha-?(?:1|2\d\d|384|512)|md5|u?int(?:8|16|32|64)"
+    r"(?i)base(?:32|58|64)|b64|utf-?(?:8|16)|sha-?(?:2\d\d|384|512|[12])|md5|u?int(?:8|16|32|64)"
     r"|x\.?509|(?:ed|x|curve)(?:25519|448)|oauth[12]|pkcs#?\d\d?|aes-?\d{3}|pbkdf2|argon2|ipv[46]"
     r"|rsa-?\d{4}|(?:sec|nist)?p(?:256|384|521)|chacha20|poly1305|\\u[0-9a-f]{4}"
     r"|(?-i:^[Vv]\d(?=[A-Z][a-z]{3})|(?<=[a-z]{3})U(?:8|16|32|64)$)"
@@ -57,6 +57,11 @@ _WORD = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 def words_of(name: str) -> list[str]:
     """The words of a name in any style, such as `dbPassword` or `DB_PASSWORD`, in lower case."""
     return [word.lower() for word in compiled(_WORD).findall(name)]
+
+
+def without_terms(value: str) -> str:
+    """The value without terms such as `sha256`, whose digits are no sign of a password."""
+    return compiled(_TERM).sub("", value)
 
 
 def is_words(value: str) -> bool:
@@ -87,9 +92,9 @@ def look_of(value: str) -> Look:
         return Look.STAND_IN
     if is_random:
         return Look.RANDOM
-    if compiled(_PLACEHOLDER).search(value.lower()):
+    bare = without_terms(value)
+    if compiled(_PLACEHOLDER).search(value.lower()) and not compiled(r"[A-Za-z]\d").search(bare):
         return Look.STAND_IN
-    bare = compiled(_TERM).sub("", value)
     has_sign = compiled(r"\d|[A-Za-z][!@#$%^&*+]").search(bare)
     is_jumbled = len(value) >= 10 and len(compiled("[a-z][A-Z]").findall(value)) > 1
     is_mixed = (has_sign and not value.isdigit()) or (is_jumbled and not is_words(value))
@@ -105,7 +110,7 @@ def _is_random(value: str) -> bool:
     if len(value) < 3 * len(parts) or len(set(value)) < 6:
         return False
     is_coded = compiled(_CODED).search
-    parts = [compiled(_TERM).sub("", part) for part in parts]
+    parts = list(map(without_terms, parts))
     return any(len(part) > 4 and is_coded(part) and not is_words(part) for part in parts)
 
 

@@ -111,6 +111,11 @@ secrets.yml:password: «Zq7madeUp91»
 -password: «swordfish»
      3	password = «swordfish»
 DB_PASSWORD:  «Zq7madeUp91»
+CACHE_PASS=«Zq7madeUp91» REGISTRY_TOKEN=«Zq7madeUp91» TEST_TOKEN=«Zq7madeUp91»
+{"Name": "/prod/db/password", "Type": "SecureString", "Value": "«Zq7madeUp91»"}
+password: «Zq7madeUp91Secret»
+"secret": "«correcthorsebattery»"
+DB_PASSWORD=«changeme123»
 TOKEN_GITHUB=«9fQ2mZx81LpVt7KcW3»
 DB_PASSWORD_PROD=«Zq7madeUp91»
 DB_PASSWORD_READONLY=«Zq7madeUp91»
@@ -194,6 +199,8 @@ type = isNew ? "password" : "public";
 master_secret: [0u8; 48],
 password = getNS(packet[1:])[0]
 $pass1 = $('#pass1');
+<input type="password" value="Submit1"> <label for="password">Kennwort2</label>
+"password": "Passwort",
 FLAG_WITH_PRIVKEY = (1<<19),
 sk-ssh-ed25519-cert-v01@openssh.com
 DB_PASSWORD=[MASKED] db://app:[MASKED]@host
