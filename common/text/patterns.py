@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-# Rare characters, and then those that many of our keywords have. Each one used costs a pass.
-_PIVOTS = "kpzjqxguwyhcb"
+# Few characters, the rarer first, of which each of our keywords has one. Each costs a pass.
+_PIVOTS = "kpgxyucfa"
 
 
 @cache

@@ -18,7 +18,7 @@ _CODE = (
 )
 _OTHER_CODE = (
     r"[(\[{/][(\[{^\\'\"]|[(\[{]\d[\dxu]*(?:[,)\]}]|$)|[\d()+*/<>|~-]*[-+*/<|][\d()]*$"
-    r"|--[a-z]{2}|\d\*[a-z]+$|\([a-z\d-]+$|\$\(['\"]|\{[a-z]\w*:"
+    r"|--[a-z]{2}|\d\*[a-z]+$|\([a-z\d-]+$|\$\(['\"]|\{[a-z]\w*:|\d\d?;|![01]\b|/\.\w+\("
 )
 _ADDRESS = r"[A-Za-z]+(?:[-_./:][A-Za-z]+)*[-_./:=]\d{1,4}[.:]?|\d+:.*|[^=(\[{]*[=(\[{].*[)\]}]"
 _SECRET_IDENTIFIER = r"\D*(?:Key|Token|Secret|Password)(?:\$\d)?"
@@ -31,7 +31,7 @@ _COMMON = word_set(
     cannot will enter invalid incorrect wrong missing expired failed error ok test foo bar baz
     user username admin prompt authentication authorization credentials credential inherit read
     write field varchar char hashed encrypted encoded plaintext files compat systemd await new
-    lambda function return self type basic bearer"""
+    lambda function return self type basic bearer attribute property requires"""
 )
 _NOUNS = word_set("password passwd passphrase pass pwd pw secret token key apikey")
 
@@ -150,7 +150,7 @@ def _is_code(value: str, rest: str, place: _Place) -> bool:
     if code["member"]:
         is_short = all(len(part) <= 3 or is_words(part) for part in path.split("."))
         is_numbered = compiled(r"\d\d$|^[A-Z][a-z]+\d\.").search(without_terms(path))
-        is_member = (is_name or is_short) and not is_numbered
+        is_member = (is_name or is_short or path.rpartition(".")[2] in _NOUNS) and not is_numbered
         return bool(is_member) and (place != _Place.DATA or rest.startswith((",", ")")))
     if call:
         is_literal = compiled(r"[A-Za-z]+(?:-[A-Za-z]+)+$|[^=]*[\d@#^]").match(value)
@@ -171,8 +171,8 @@ def _has_words(name: str) -> bool:
 def _is_secret(value: str, rest: str, field: Field, claim: Claim, place: _Place) -> bool:
     """Weigh the evidence on a value that is no expression."""
     look = look_of(value) if len(value) >= 4 else Look.STAND_IN
-    if place == _Place.PROSE and compiled(r"[A-Za-z]\w*_[a-z]{3}|[A-Z_0-9]+_\w+").match(value):
-        return False  # an identifier
+    if place == _Place.PROSE and compiled(r"[A-Za-z]\w*_[a-z]{3}|[A-Z\d_]+_\w|\(").match(value):
+        return False  # an identifier, or an aside
     if look in (Look.STAND_IN, Look.RANDOM):
         return look == Look.RANDOM
     if claim == Claim.POSSIBLE:
@@ -194,7 +194,7 @@ def _is_secret(value: str, rest: str, field: Field, claim: Claim, place: _Place)
     if place == _Place.DATA:
         if field.is_variable:
             return not rest.startswith((",", ")"))  # which would make it an argument in code
-        return not (value.isalpha() and value.istitle())  # a label, in whatever language
+        return not (value.istitle() and len(words_of(value)) <= 2)  # a label, in whatever language
     return _is_setting(value, rest, field)
 
 

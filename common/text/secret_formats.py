@@ -64,7 +64,7 @@ _FORMATS = (
     _option("openssl ", "-pass(?:in|out|word)? pass:"),
     _option("redis-cli", "-a "),
     _option("sqlcmd", "-P ?"),
-    _option("ldap", "-w "),
+    _option("ldapsearch,ldapadd,ldapmodify,ldapdelete,ldapwhoami", "-w "),
 )
 KEYWORDS = {
     word: [form for form in _FORMATS if word in form.keywords.split(",")]
@@ -75,7 +75,7 @@ _SLASHES = r":(?://|\\/\\/)"
 _URL_PASSWORD = (
     rf"{_SLASHES}(?:[^\s:/\"'<>?#]*+:([^\s/\"'<>]+)"
     r"|[\w.%+-]*+:(\d*+[A-Za-z][A-Za-z0-9+]*+/[A-Za-z0-9+/=]*+)"  # base64, left unquoted
-    r"|(?P<user>[\w-]{20,}+):?)@(?!sha\d+:)"
+    r"|(?<!ssh://)(?P<user>[\w-]{20,}+):?)@(?!sha\d+:)"
 )
 _GO_PASSWORD = r"(?<![^\s\"'=`(])[\w.-]{1,64}+:([^\s\"'`]{1,200}?)@(?:tcp|unix)\("
 _SLUG = r"(?:(?:[a-z]{1,15}\d{0,2}|[A-Z]{1,15}|\d{1,8}[a-z]?)(?:[-_]+|$))++"

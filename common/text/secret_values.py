@@ -23,7 +23,7 @@ _REFERENCE = (
     r"|^\[[A-Za-z_ .-]*\]$|^\([A-Za-z_ -]*\)?$|^\(\(.*\)\)$"
     r"|\*\*\*|\.\.\.|…|•|[xX]{5}|^(?:\w+[-_])?[xX]+$|\[MASKED\]"  # already hidden
     r"|^\^.*\$$|\[\^|\[[aA0]-[zZ9]|\[\\x|\\[sSwd][*+]"  # a regular expression
-    r"|^(?:ENC[\[(]|arn:|vault:|env:|file:|ref\+|projects/)|^[a-z][a-z0-9+]*://|^&(?:lt|#x3C);|\[-?\d+\]\."
+    r"|^(?:ENC[\[(]|[au]rn:|vault:|env:|file:|ref\+|projects/)|^[a-z][a-z0-9+]*://|^&(?:lt|#x3C);|\[-?\d+\]\."
 )
 _VARIABLE = r"\\?\$(?:\d$|[@*]$|([A-Za-z_]\w*+)(?:$|[-.:/\[(@]|\$[A-Z]))"
 _NOT_TEXT = (

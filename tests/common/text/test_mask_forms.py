@@ -82,6 +82,9 @@ Ocp-Apim-Subscription-Key: «9f86d081884c7d659a2f»
 mysql -uroot -p«Zq7madeUp91» app
 mysqldump -p«Zq7madeUp91» app
 redis-cli -h x -a «Zq7madeUp91» ping
+ldapsearch -x -D cn=admin -w «Zq7madeUp91»
+sqlcmd -S db -U sa -P «Zq7madeUp91»
+https://hooks.slack.com/services/T01/B02/«9fQ2mZx81LpVt7KcW3abcdEF»
 sshpass -p «Zq7madeUp91» ssh x
 app --password «Zq7madeUp91» --token «Zq7madeUp92»
 ["app", "--password", "«Zq7madeUp91»"]
@@ -201,6 +204,9 @@ password = getNS(packet[1:])[0]
 $pass1 = $('#pass1');
 <input type="password" value="Submit1"> <label for="password">Kennwort2</label>
 "password": "Passwort",
+for(int pass=0;pass<=1;++pass)
+Token token = p11Key.token;
+a forged token (GHSA-g3jj-5cmm-3hxx)
 FLAG_WITH_PRIVKEY = (1<<19),
 sk-ssh-ed25519-cert-v01@openssh.com
 DB_PASSWORD=[MASKED] db://app:[MASKED]@host
