@@ -1,14 +1,13 @@
 """What a line of tool output is, judged by the conventions that build tools share.
 
-The patterns run in RE2 on UTF-8 bytes, so a scan is linear whatever the text.
+A pattern comes with words, one of which is in every line that it matches. Looking for words is many
+times faster than matching, so a pattern is only compiled for, and tried on, lines that have one.
+Callers pass a few hundred characters at most, which bounds what backtracking can cost.
 """
 
 import re
 from enum import Enum, auto
-from functools import cache
-from typing import Any
-
-import re2
+from functools import cache, lru_cache
 
 
 class LineKind(Enum):
@@ -33,173 +32,220 @@ class LineKind(Enum):
 
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
-_STAMP = (
-    r"(?:[^\t]*\t[^\t]*\t)?"  # `gh run view --log` puts the job and the step first
+_STAMP = re.compile(
+    r"(?:[^\t]*+\t[^\t]*+\t)?"  # `gh run view --log` puts the job and the step first
     rf"(?:\[(?:\d{{4}}-\d\d-\d\d[T ])?{_TIME}Z?\] ?"
     rf"|(?:\d{{4}}-\d\d-\d\d[T ])?{_TIME}(?:Z|[+-]\d\d:?\d\d)?(?: \d\d[OE][ +]| |$))"
 )
 # Says whose line it is, so it is quoted: a Docker build step, or a Compose service.
-_LABEL = r"#\d+ \d+\.\d+ |[A-Za-z][\w.-]*[-_]\d+ +\| "
+_LABEL = re.compile(r"#\d+ \d+\.\d+ |[A-Za-z][\w.-]*[-_]\d+ +\| ")
 
-# In a kind that is scanned for, ^ must only mean the start of a line: a scan lets prefixes follow.
-_PATTERNS = {
-    LineKind.CONTROL: [
-        r"^(?:travis_(?:fold|time):\S+|section_(?:start|end):\d+:\S+)$",
-        r"^(?:##\[(?:endgroup\]|debug\])|##vso\[task\.set|::(?:endgroup|debug)::)",
-        r"^\[Pipeline\] (?:[{}]|// \w+|\w+)$",
-    ],
-    LineKind.BLANK: [r"^\s*$"],
-    LineKind.STEP_PASSED: [r'^The command ".*" exited with 0\.'],
-    LineKind.STEP_FAILED: [
-        r'" (?:failed and )?exited with [1-9]',
-        r"##\[error\].*(?:exit code|exited with code|was canceled)",
-        r"ERROR: (?:Job failed|script returned exit code)",
-        r"Build step '.*' marked build as failure",
-        r"^(?:Exited with code|Command exited with code) ",
-        r"^No output has been received|^Too long with no output",
-        r"^The job exceeded the maximum|^The log length has exceeded",
-    ],
-    LineKind.HARMLESS: [
-        r"^\s*(?:ok\b|PASS\b|--- PASS|=== (?:RUN|PAUSE|CONT)|✓|✔|√|\[ +(?:OK|RUN) +\]|# Subtest)",
-        r"(?:\.\. *(?:ok|OK|[Pp]assed|skipped|done|yes|no)|\D (?:PASSED|SKIPPED|XFAIL))"
-        r"(?: *$| +[(\[\d])",
-        r"(?:^|%\] )(?:PASSED|SKIPPED|XFAIL) |^not ok .* # (?:TODO|SKIP)",
+# Each pattern with its words. A word in lower case stands for any case. A pattern with no words is
+# tried on every line, so it must be one that fails at once.
+_PATTERNS: dict[LineKind, dict[str, str]] = {
+    LineKind.CONTROL: {
+        r"^(?:travis_(?:fold|time):\S+$|section_(?:start|end):\d+:\S+$"
+        r"|##\[(?:endgroup\]|debug\])|##vso\[task\.set|::(?:endgroup|debug)::"
+        r"|\[Pipeline\] (?:[{}]|// \w+|\w+)$)": "",
+    },
+    LineKind.BLANK: {r"^\s*+$": ""},
+    LineKind.STEP_PASSED: {r'^The command ".*" exited with 0\.': "exit"},
+    LineKind.STEP_FAILED: {
+        r'" (?:failed and )?exited with [1-9]|^(?:Exited|Command exited) with code ': "exit",
+        r"##\[error\].*(?:exit code|exited with code|was canceled)": "error",
+        r"ERROR: (?:Job failed|script returned exit code)": "error",
+        r"Build step '.*' marked build as failure": "fail",
+        r"^(?:No output has been received|Too long with no output)": "no output",
+        r"^(?:The job exceeded the maximum|The log length has exceeded)": "exceeded",
+    },
+    LineKind.HARMLESS: {
+        r"^\s*+(?:ok\b|PASS\b|--- PASS|=== (?:RUN|PAUSE|CONT)|✓|✔|√|\[ +(?:OK|RUN) +\]"
+        r"|# Subtest)": "",
+        r"\.\. *+(?:ok|OK|[Pp]assed|skipped|done|yes|no)(?: *+$| ++[(\[\d])": "..",
+        r"\D (?:PASSED|SKIPPED|XFAIL)(?: *+$| ++[(\[\d])"
+        r"|(?:^|%\] )(?:PASSED|SKIPPED|XFAIL) ": "PASSED|SKIPPED|XFAIL",
+        r"^not ok .* # (?:TODO|SKIP)": "not ok",
         r"^npm (?:ERR!|error)(?: *$| (?:A complete log|This is (?:probably|most)|errno|code ELI"
         r"|argv|node|npm|If you|Make sure|not with|Tell the|You can|Or if|There is|Please incl"
-        r"|Linux|Darwin|    ))",
-        r"^\[ERROR\] *(?:$|To see the full|Re-run Maven|For more information|\[Help|After corr)",
-        r"^(?:> )?Run with --|^\* Get more help|^Done\. Your build|^Your build has been stopped",
-        r"^(?:Post job cleanup|Cleaning up |\[command\]|##\[section\]|Uploading artifacts)",
-    ],
-    LineKind.LIBRARY_FRAME: [
-        r"^\s*(?:at|from|File|#) .*(?:node_modules|node:|\(internal/|-packages/|/gems/|/rustc/"
-        r"|/lib/python|<frozen )",
-        r"^\s*at (?:java|javax|jdk|sun|scala|kotlin|System|org\.(?:junit|gradle|apache))\.",
-    ],
-    LineKind.FRAME: [r"^\s+at \S.*(?:\d|\))$", r'^\s*File ".*", line \d', r":\d+:in [`']"],
-    LineKind.WARNING: [
-        r"^\s*(?:npm |\[|##\[)?(?i:warn(?:ing)?|deprecat\w+|notice)\b",
-        r"(?:[:)] +|:\d+ +)(?:warning|note)\b|\w+Warning: |(?:警告|附注)(?::|：)",
-    ],
-    LineKind.SUMMARY: [
-        r"\b[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?|problems?|offenses?)\b",
-        r"\b(?i:fail(?:ures?|ed)?|errors?)(?:: *|=)[1-9]\d*(?:[,;)]|$)|^(?:#|ℹ) fail +[1-9]",
-        r"\b(?:BUILD|Build|build|Tests?|TESTS?|Compilation|compilation) (?:FAIL|[Ff]ail)",
-        r"make(?:\[\d+\])?: \*\*\*|^npm (?:ERR!|error) .*(?:Exit status|[Ff]ailed at|Test failed)",
-        r"\b(?i:exit(?:ed)?(?: with)?(?: exit)? (?:code|status)):? [1-9]|non-zero (?:exit|code)",
-        r"\d ?个(?:错误|失败)",
-    ],
-    LineKind.FAILURE: [
-        r"(?:^|[:)\]] |\d |- )\s*(?i:(?:fatal |syntax |parse )?error|fatal|panic|fail(?:ure|ed)?)"
-        r"(?: ?\[[\w-]+\]| [A-Z]+\d+)?(?::(?: |$)|!)",
-        r"\[(?:ERROR|error|FATAL|FAIL(?:ED)?|Fail)\]|^::error|\[  FAILED  \]|^\s*\d+:\d+ +error ",
-        r"(?:^|\s)(?:FAIL(?:ED|URE)?|ERROR|FATAL)(?:$|[\s:!])",
-        r"(?:^|: )\s*(?:[\w$]+(?:\.|::))*[A-Z]\w*(?:Error|Exception|Failure)"
-        r"(?: \[\w+\])?(?::(?: |$)|$)",
-        r"Traceback \(most recent|Exception in thread|Unhandled [Ee]xception|panicked at",
-        r"^\s*not ok\b|^E {3}|^_{3,} .* _{3,}$|^\s*(?:✗|✖|✘|✕|×|●|❌) |^\s*Failure/Error",
-        r"undefined reference to|Undefined symbols|Segmentation fault|core dumped",
-        r"command not found",
-        r"[Aa]ssertion.{0,3} failed|' failed\.$|Sanitizer: |CMake Error|What went wrong|^E: ",
-        r"^\s*\d+\) (?:Failure|Error)|#\s+Failed test|^\s*\*\* \(\w|^! [A-Z]|^Error in |aborted!",
-        r"\b(?:level|severity)\"?[=:] ?\"?(?i:error|fatal|panic|critical)\b|^│ Error: ",
-        r"^CONFLICT \(|^ ! \[(?:remote )?rejected\]|^curl: \(\d+\) ",
-        r"^npm (?:ERR!|error) code E[A-KM-Z]",  # but ELIFECYCLE, which only repeats the exit code
-        r"(?:错误|失败|异常)(?: ?[A-Z]+\d+)?(?::|：)|段错误|未定义的引用",
-    ],
-    LineKind.PROGRESS: [
-        r"^\s*(?:\[?(?:INFO|info)\]?:? +)?(?:Download(?:ing|ed)|Compiling|Installing|Collecting"
+        r"|Linux|Darwin|    ))": "npm err",
+        r"^\[ERROR\] *+(?:$|To see the full|Re-run Maven|For more information|\[Help"
+        r"|After corr)": "error",
+        r"^(?:(?:> )?Run with --|\* Get more help|Done\. Your build|Your build has been stopped"
+        r"|Post job cleanup|Cleaning up |\[command\]|##\[section\]|Uploading artifacts)": "",
+    },
+    LineKind.LIBRARY_FRAME: {
+        r"^\s*+(?:(?:at|from|File|#) .*(?:node_modules|node:|\(internal/|-packages/|/gems/|/rustc/"
+        r"|/lib/python|<frozen )"
+        r"|at (?:java|javax|jdk|sun|scala|kotlin|System|org\.(?:junit|gradle|apache))\.)": "",
+    },
+    LineKind.FRAME: {
+        r'^(?:\s++at \S.*[\d)]$|\s*+File ".*", line \d)': "",
+        r":\d+:in [`']": ":in ",
+    },
+    LineKind.WARNING: {
+        r"^\s*+(?:npm |\[|##\[)?(?i:warn(?:ing)?|deprecat\w+|notice)\b": "warn|deprecat|notice",
+        r"(?:[:)]|:\d++) ++(?:warning|note)\b|\wWarning: ": "warn|note",
+        r"(?:警告|附注)[:：]": "警告|附注",
+    },
+    LineKind.SUMMARY: {
+        r"\b[1-9]\d*+ (?:\w++ )?(?:failed|failing|failures?|errors?|problems?"
+        r"|offenses?)\b": "fail|error|problem|offense",
+        r"\b(?i:fail(?:ures?|ed)?|errors?)(?:: *+|=)[1-9]\d*+(?:[,;)]|$)": "fail|error",
+        r"^[#ℹ] fail +[1-9]"
+        r"|\b(?:BUILD|Build|build|Tests?|TESTS?|[Cc]ompilation) (?:FAIL|[Ff]ail)": "fail",
+        r"make(?:\[\d+\])?: \*\*\*": ": ***",
+        r"^npm (?:ERR!|error) .*(?:Exit status|[Ff]ailed at|Test failed)": "npm err",
+        r"\b(?i:exit(?:ed)?(?: with)?(?: exit)? (?:code|status)):? [1-9]": "exit",
+        r"non-zero (?:exit|code)": "non-zero",
+        r"\d ?个(?:错误|失败)": "错误|失败",
+    },
+    LineKind.FAILURE: {
+        r"(?:^|[:)\]\d-] )\s*+(?i:(?:fatal |syntax |parse )?error|fatal|panic|fail(?:ure|ed)?)"
+        r"(?: ?\[[\w-]+\]| [A-Z]+\d+)?(?::(?: |$)|!)": "error|fatal|panic|fail",
+        r"\[(?:ERROR|error|FATAL|FAIL(?:ED)?|Fail|  FAILED  )\]": "error|fatal|fail",
+        r"^(?:::error|\s*+\d+:\d+ +error |Error in |│ Error: |\s*+Failure/Error"
+        r"|\s*+\d+\) (?:Failure|Error))": "error|fail",
+        r"(?<!\S)(?:FAIL(?:ED|URE)?|ERROR|FATAL)(?:$|[\s:!])": "error|fatal|fail",
+        r"(?:^|: )\s*+(?:[\w$]++(?:\.|::))*+[A-Z]\w*(?:Error|Exception|Failure)"
+        r"(?: \[\w+\])?(?::(?: |$)|$)": "error|exception|fail",
+        r"Traceback \(most recent": "traceback",
+        r"Exception in thread|Unhandled [Ee]xception|panicked at": "exception|panic",
+        r"^\s*+not ok\b": "not ok",
+        r"^E(?:   |: )": "E   |E: ",
+        r"^_{3,}+ .* _{3,}+$": "___ ",
+        r"^\s*+[✗✖✘✕×●❌] ": "✗|✖|✘|✕|×|●|❌",
+        r"undefined reference to|Undefined symbols": "undefined",
+        r"Segmentation fault|core dumped": "segmentation|core dumped",
+        r"command not found": "not found",
+        r"[Aa]ssertion.{0,3} failed|' failed\.$|#\s++Failed test|CMake Error": "fail|error",
+        r"Sanitizer: |What went wrong|aborted!": "sanitizer|went wrong|abort",
+        r"^(?:\s*+\*\* \(\w|! [A-Z])": "** (|! ",
+        r"\b(?:level|severity)\"?[=:] ?\"?(?i:error|fatal|panic"
+        r"|critical)\b": "error|fatal|panic|critical",
+        r"^(?:CONFLICT \(| ! \[(?:remote )?rejected\]|curl: \(\d+\) )": "conflict|rejected|curl: (",
+        r"^npm (?:ERR!|error) code E[A-KM-Z]": "npm err",  # ELIFECYCLE only repeats the exit code
+        r"(?:错误|失败|异常)(?: ?[A-Z]+\d+)?[:：]|段错误|未定义的引用": "错误|失败|异常|未定义",
+    },
+    LineKind.PROGRESS: {
+        r"^\s*+(?:(?:\[?(?:INFO|info)\]?:? +)?(?:Download(?:ing|ed)|Compiling|Installing|Collecting"
         r"|Fetching|Unpacking|Setting up|Selecting|Preparing to|Resolving|Receiving|Checking"
         r"|Requirement already|Using|Building|Copying|Removing|Extracting|Get:\d+|Hit:\d+"
-        r"|Ign:\d+|remote:|checking|copying|creating|adding|go: downloading)\s",
-        r"^\s*\[ *\d+(?:%|/\d+)\] ",
-        r"^make(?:\[\d+\])?: (?:Entering|Leaving)",
-    ],
-    LineKind.TROUBLE: [
-        r"^\s*(?:Cannot|Can't|Could not|Couldn't|Unable to|Failed to|Killed|Aborted)\b",
-        r"\b(?:No such file|Permission denied|Connection refused|[Tt]imed out|[Oo]ut of memory)",
-        r"\b(?:has|have) failed|\bfailed(?: (?:to|with|on|in|at)\b|[:.!]|$)",
-        r"^\S+:\d+:\d+: [EF]\d{3,4} ",  # flake8 and its kin
-        r": (?:cannot|could not|unable to) |(?:^|: |：)(?:无法|找不到)",
-        r"没有那个文件|权限不够|拒绝连接",
-    ],
-    LineKind.SUSPECT: [
-        r"^\s*\d+\) \S|^npm (?:ERR!|error) |^diff |^\s*Caused by",
-        r"^\s*\S+\.\w+(?::\d+:| ?\(\d+,\d+\):|: ?line \d|: \d+:)",
-        r"^\s*(?:[-+>*] )?(?i:expected|actual|received|got|want|error|failed|failures?|failing)\b",
-        r"^\s*(?:Invalid|Missing) ",
-    ],
-    LineKind.MENTION: [
-        r"(?:^|[\s(\[])(?i:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|cannot|can't|could not"
+        r"|Ign:\d+|remote:|checking|copying|creating|adding|go: downloading)\s"
+        r"|\[ *\d+(?:%|/\d+)\] |make(?:\[\d+\])?: (?:Entering|Leaving))": "",
+    },
+    LineKind.TROUBLE: {
+        r"^\s*+(?:Cannot|Can't|Could not|Couldn't|Unable to|Failed to|Killed"
+        r"|Aborted)\b": "cannot|can't|could|unable to|fail|killed|abort",
+        r"\b(?:No such file|Permission denied|Connection refused|[Tt]imed out"
+        r"|[Oo]ut of memory)": "no such file|denied|refused|timed out|out of memory",
+        r"\b(?:has|have) failed|\bfailed(?: (?:to|with|on|in|at)\b|[:.!]|$)": "fail",
+        r"^\S+:\d+:\d+: [EF]\d{3,4} ": ": E|: F",  # flake8 and its kin
+        r": (?:cannot|could not|unable to) ": "cannot|could|unable to",
+        r"(?:^|: |：)(?:无法|找不到)": "无法|找不到",
+        r"没有那个文件|权限不够|拒绝连接": "没有那|权限不|拒绝",
+    },
+    LineKind.SUSPECT: {
+        r"^\s*+\d+\) \S": ") ",
+        r"^(?:npm (?:ERR!|error) |diff |\s*+Caused by)": "npm err|diff |caused by",
+        r"^\s*+\S+\.\w++(?::\d+:| ?\(\d+,\d+\):|: ?line \d|: \d+:)": ":",
+        r"^\s*+(?:[-+>*] )?(?i:expected|actual|received|got|want|error|failed|failures?"
+        r"|failing)\b": "expected|actual|received|got|want|error|fail",
+        r"^\s*+(?:Invalid|Missing) ": "invalid|missing",
+    },
+    LineKind.MENTION: {
+        r"(?<![^\s(\[])(?i:errors?|fail(?:s|ed|ures?|ing)?|fatal|exception|cannot|can't|could not"
         r"|couldn't|unable to|not found|does not|doesn't|denied|refused|invalid|unexpected"
         r"|undefined|unknown|unresolved|missing|mismatch|timeout|killed|abort(?:ed|ing)"
-        r"|crash(?:ed)?|illegal|exceed(?:s|ed)|issues|violations?|conflicts?)(?:$|[\s:,!)\]]|\.(?:\s|$))",
-        r"错误|失败|异常|无法|找不到|未找到|不存在|超时|拒绝",
-    ],
-    LineKind.DETAIL: [r"^(?:\s|[-+>|^]|@@ |\d+ +\|)"],
+        r"|crash(?:ed)?|illegal|exceed(?:s|ed)|issues|violations?|conflicts?)"
+        r"(?:$|[\s:,!)\]]|\.(?:\s|$))": "error|fail|fatal|exception|cannot|can't|could|unable to"
+        "|not found|does|denied|refused|invalid|expected|undefined|unknown|unresolved|missing"
+        "|mismatch|timeout|killed|abort|crash|illegal|exceed|issues|violation|conflict",
+        r"错误|失败|异常|无法|找不到|未找到|不存在|超时|拒绝": "错误|失败|异常|无法|找不到|未找到"
+        "|不存在|超时|拒绝",
+    },
+    LineKind.DETAIL: {r"^(?:\s|[-+>|^]|@@ |\d+ +\|)": ""},
 }
-ALARMS = (LineKind.STEP_FAILED, LineKind.SUMMARY, LineKind.FAILURE, LineKind.TROUBLE)
-_KINDS = list(_PATTERNS)
-
-
-def _any_of(*kinds: LineKind) -> str:
-    return "|".join(pattern for kind in kinds for pattern in _PATTERNS[kind])
-
-
-# What to scan for. A match makes its line a candidate; `classify` has the last word.
-ALARM = _any_of(*ALARMS)
-HINT = _any_of(LineKind.STEP_PASSED, LineKind.SUSPECT, LineKind.MENTION)
+ALARMS = frozenset({LineKind.STEP_FAILED, LineKind.SUMMARY, LineKind.FAILURE, LineKind.TROUBLE})
+HINTS = frozenset({LineKind.STEP_PASSED, LineKind.SUSPECT, LineKind.MENTION})
+# Most alarms have one of these words, which are few enough to look for in any amount of text.
+LOUD_WORDS = (
+    *("error", "fail", "fatal", "panic", "exception", "traceback", "not ok", "exit", "undefined"),
+    *("segmentation", "错误", "失败", "异常", "✗", "✖", "✘", "✕", "●"),
+)
 # Starts in the first column, where diffs, commit messages and most source code have other text.
-UNMISTAKABLE = (
+_UNMISTAKABLE = (
     r"^(?:[\w./][\w./\\:-]*(?:\(\d+,\d+\))?: (?:(?:fatal )?error(?: [A-Z]+\d+)?:|错误)"
     r"|(?:error(?:\[\w+\])?|fatal|panic|ERROR|FATAL|FAIL|--- FAIL|[\w.]+(?:Error|Exception)): \S"
-    r"|make(?:\[\d+\])?: \*\*\*|FAILED \S+::|not ok \d|\[ERROR\] \S|BUILD FAIL|错误(?::|：))"
+    r"|make(?:\[\d+\])?: \*\*\*|FAILED \S+::|not ok \d|\[ERROR\] \S|BUILD FAIL|错误[:：])"
 )
 
 
-def classify(row: bytes) -> LineKind:
+def classify(row: str) -> LineKind:
     """The kind of a line that has no time stamp."""
-    matches = _classifier().Match(_without(_LABEL, row))
-    return _KINDS[min(matches)] if matches else LineKind.OTHER
+    row = _without(_LABEL, row)
+    lower = row.lower()
+    any_case, exact = _all_words()
+    found = [word for word in any_case if word in lower] + [word for word in exact if word in row]
+    for kind, pattern in _patterns_for(frozenset(found)):
+        if pattern.search(row):
+            return kind
+    return LineKind.OTHER
 
 
-def find(cue: str, data: bytes, start: int = 0) -> int:
-    """The position of the last byte of the cue's next match, or -1."""
-    match = _scanner(cue).search(data, start)
-    return int(match.end()) - 1 if match else -1
+def may_be(kinds: frozenset[LineKind], word: str, row: str) -> bool:
+    """Whether the line matches a pattern that these kinds have for the word: a quick first test."""
+    row = _without(_LABEL, unstamped(row))
+    return any(pattern.search(row) for pattern in _patterns_of(kinds, word))
 
 
-def unstamped(row: bytes) -> bytes:
+def is_unmistakable(row: str) -> bool:
+    """Whether the line reports a failure even if the command says that it succeeded."""
+    return bool(_compiled(_UNMISTAKABLE).match(_without(_LABEL, row)))
+
+
+def unstamped(row: str) -> str:
+    """The line without the time stamp that starts it."""
     return _without(_STAMP, row)
 
 
-def _without(prefix: str, row: bytes) -> bytes:
-    match = _prefix(prefix).match(row)
+@cache
+def words_of(kinds: frozenset[LineKind]) -> tuple[str, ...]:
+    """Words, one of which is in every line of these kinds."""
+    lists = [words for kind in kinds for words in _PATTERNS.get(kind, {}).values() if words]
+    return tuple(sorted({word for words in lists for word in words.split("|")}))
+
+
+def _without(prefix: re.Pattern[str], row: str) -> str:
+    match = prefix.match(row)
     return row[match.end() :] if match else row
 
 
-def _options() -> Any:
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1  # bytes as they are: far smaller automata
-    options.never_capture = options.never_nl = True
-    return options
+@cache
+def _all_words() -> tuple[list[str], list[str]]:
+    words = words_of(frozenset(LineKind))
+    return [w for w in words if w == w.lower()], [w for w in words if w != w.lower()]
 
 
 @cache
-def _scanner(cue: str) -> Any:
-    prefixed = cue.replace("^", f"^(?:{_STAMP})?(?:{_LABEL})?")
-    return re2.compile(f"(?m){prefixed}".encode(), _options())
+def _patterns_of(kinds: frozenset[LineKind], word: str) -> list[re.Pattern[str]]:
+    patterns = (entry for kind in kinds for entry in _PATTERNS[kind].items())
+    return [
+        _compiled(pattern)
+        for pattern, words in patterns
+        if any(w and w in word for w in words.split("|"))
+    ]
+
+
+@lru_cache(1024)
+def _patterns_for(found: frozenset[str]) -> list[tuple[LineKind, re.Pattern[str]]]:
+    return [
+        (kind, _compiled(pattern))
+        for kind, patterns in _PATTERNS.items()
+        for pattern, words in patterns.items()
+        if not (words and found.isdisjoint(words.split("|")))
+    ]
 
 
 @cache
-def _classifier() -> Any:
-    patterns = re2.Set.SearchSet(_options())
-    for kind in _KINDS:
-        patterns.Add(_any_of(kind).encode())
-    patterns.Compile()
-    return patterns
-
-
-@cache
-def _prefix(prefix: str) -> re.Pattern[bytes]:
-    return re.compile(prefix.encode())  # anchored and linear, and a call costs less than RE2's
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)

@@ -63,13 +63,13 @@ _KEPT = {
     LineKind.DETAIL: (0.96, 0.85, 0.96),
     LineKind.OTHER: (0.88, 0.75, 0.95),
 }
+_FAILURES = frozenset({LineKind.FAILURE})
 _FEWEST_LINES = 8  # in fewer, lines are too long to be the unit of choice
 _NEAR = 80  # lines before the end of its step at which a seed is halfway down to _FAR
 _FAR = 0.45
 _LIGHTEST = 0.03  # anything lighter is noise, and not worth the room even if there is some
 _MOST_ALARMS = 400
 _MOST_HINTS = 200
-_HINT_SEGMENTS = 24  # weaker signs are sought only this near the end
 _MOST_MISFITS = 20  # lines too long for what is left, after which the room counts as used
 _SHORT = 16  # a shorter line is punctuation or a heading, and repeats without being a repeat
 
@@ -79,10 +79,12 @@ def digest(output: LongOutput) -> str | None:
     transcript = output.transcript
     if not output.origin.failed or transcript.length < _FEWEST_LINES:
         return None
-    alarms = list(islice(transcript.alarms(), _MOST_ALARMS))
+    alarms = list(islice(transcript.find(cues.ALARMS), _MOST_ALARMS))
     if len(alarms) == _MOST_ALARMS:  # only a sample, which a flood of lesser signs can fill
-        alarms += islice(transcript.find(cues.UNMISTAKABLE), _MOST_ALARMS // 4)
-    hints = list(islice(transcript.find(cues.HINT, last=_HINT_SEGMENTS), _MOST_HINTS))
+        alarms += islice(
+            transcript.find(_FAILURES, far=("fatal", "panic", "error:")), _MOST_ALARMS // 4
+        )
+    hints = list(islice(transcript.find(cues.HINTS, far=()), _MOST_HINTS))
     marked = sorted({line.number: line for line in hints + alarms}.values())
     if not any(line.kind in cues.ALARMS for line in marked):
         return None

@@ -15,7 +15,11 @@ _SHORTEST_NOTE = 60
 def digest(output: LongOutput) -> str | None:
     """Quote the first failures that the cut hides. After a success, only unmistakable ones."""
     transcript, room, cut = output.transcript, output.spare, output.edges.cut(output.language)
-    lines = transcript.alarms() if output.origin.failed else transcript.find(cues.UNMISTAKABLE)
+    lines = (
+        line
+        for line in transcript.find(cues.ALARMS)
+        if output.origin.failed or cues.is_unmistakable(line.text)
+    )
     notes: dict[str, str] = {}
     for line in sorted(islice(lines, _MOST_LINES)):
         if room < _SHORTEST_NOTE:
