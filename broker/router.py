@@ -115,6 +115,8 @@ class Router:
         for pending in [pending for queue in self.queues.values() for pending in queue]:
             if not pending.request.deadline > now:
                 self._drop(pending, _expired(pending), now)
+            elif self.draining and self._has_no_client(pending, now):
+                self._drop(pending, Unavailable("the cluster is shutting down"), now)
         for id, (_, recovery, since) in list(self._recoveries.items()):
             if id in self.requests:
                 continue
@@ -206,6 +208,12 @@ class Router:
         ):
             return Busy(f"busy: the {request.service} queue is full; the request was not started")
         return None
+
+    def _has_no_client(self, pending: PendingRequest, now: float) -> bool:
+        """Whether a request has long waited for the workers of a client that is not there."""
+        request = pending.request
+        absent = request.service in PRIVATE and request.owner not in self.roster.supervisors
+        return absent and now - pending.arrived > RECOVERY_GRACE
 
     def _finishes_a_command(self, request: Request) -> bool:
         return request.service == "inspect" or (

@@ -17,7 +17,7 @@ from ctxkeep.common.output.capture import capture_text
 from ctxkeep.common.output.upload import Destination, Label, Upload, title_key
 from ctxkeep.common.settings import load, override
 from ctxkeep.common.text.clean import clean_document
-from ctxkeep.common.text.mask import secrets_in
+from ctxkeep.common.text.secret_variables import secrets_in
 from ctxkeep.common.wire.envelope import Body
 from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand, Shell
 from ctxkeep.common.wire.index import (

@@ -9,7 +9,7 @@ from ctxkeep.common import system
 from ctxkeep.common.errors import Unavailable
 from ctxkeep.common.processes.child import Child, python_argv
 from ctxkeep.common.processes.pool import Backoff
-from ctxkeep.common.text.mask import is_secret_name
+from ctxkeep.common.text.secret_names import is_secret_name
 from ctxkeep.common.transport.folder import ClusterFolder
 
 _BROKER_FAILURES = 3

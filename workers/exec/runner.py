@@ -15,7 +15,7 @@ from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.output.capture import Capture
 from ctxkeep.common.output.upload import Destination, Label
-from ctxkeep.common.text.mask import secrets_in
+from ctxkeep.common.text.secret_variables import secrets_in
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.exec import Ending, Result, RunCommand

@@ -7,6 +7,7 @@ import { homedir } from "node:os";
 /** @typedef {{program: string, args: string[], env: NodeJS.ProcessEnv}} Launch */
 
 const SECRET = /KEY|PASSWORD|SECRET|TOKEN/i;
+const MASKED = /KEY|PASS|_PW|SECRET|TOKEN/i; // wider than the host's own rule, above
 const PLAIN_OUTPUT = { NO_COLOR: "1", TERM: "dumb", PAGER: "cat", GIT_PAGER: "cat" };
 
 /**
@@ -42,7 +43,7 @@ function bridgeEnvironment(ctx) {
   return environment(
     (name) =>
       sources?.get(name)?.source !== "project-env" ||
-      (SECRET.test(name) && !/^CTXKEEP_/i.test(name)),
+      (MASKED.test(name) && !/^CTXKEEP_/i.test(name)),
   );
 }
 

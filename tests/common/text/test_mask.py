@@ -12,7 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxkeep import Client
-from ctxkeep.common.text.mask import MARKER, Masker, is_secret_name, mask, secrets_in
+from ctxkeep.common.text.mask import MARKER, Masker, mask
+from ctxkeep.common.text.secret_names import is_secret_name
+from ctxkeep.common.text.secret_variables import secrets_in
 
 TOKEN = "ghp_" + "a1B2" * 9
 BEGIN, END = (f"-----{edge} RSA PRIVATE KEY-----" for edge in ("BEGIN", "END"))
