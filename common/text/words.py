@@ -1,9 +1,7 @@
 """Splits text into the words that ranking compares, in spaced and unspaced scripts."""
 
 import re
-import threading
-
-import Stemmer
+from functools import lru_cache
 
 # Scripts written without spaces: Thai to Myanmar, Khmer, kana, Han and (for its particles) Hangul.
 UNSPACED = (
@@ -22,14 +20,19 @@ STOP_WORDS = frozenset(
         with would you your""",
     )
 )
-_local = threading.local()
+_LONGEST_STEMMED = 64  # SQLite leaves longer words as they are
 
 
 def stem(word: str) -> str:
     """The Porter stem of a lower-case word, as SQLite's tokenizer makes it."""
-    if not hasattr(_local, "stemmer"):
-        _local.stemmer = Stemmer.Stemmer("porter")  # not safe to share between threads
-    return str(_local.stemmer.stemWord(word)) if len(word) > 2 else word
+    return _porter(word) if 2 < len(word) <= _LONGEST_STEMMED else word
+
+
+@lru_cache(1 << 15)
+def _porter(word: str) -> str:
+    from snowballstemmer.porter_stemmer import PorterStemmer
+
+    return str(PorterStemmer().stemWord(word))  # a new one, since threads cannot share it
 
 
 def bigrams(run: str) -> list[str]:

@@ -28,8 +28,9 @@ def command_line(run: RunCommand) -> list[str] | str:
     return f'"{program}" /d /s /c "{run.command.strip()}"'
 
 
-def encoding(run: RunCommand) -> str:
-    return "oem" if run.shell == "cmd" and sys.platform == "win32" else "utf-8"
+def encoding(run: RunCommand) -> str | None:
+    """The encoding of the command's output, or None if only the output can tell."""
+    return "oem" if run.shell == "cmd" and sys.platform == "win32" else None
 
 
 def find(shell: Shell, configured: str, path: str) -> str:

@@ -1,0 +1,136 @@
+"""Tells a line that is drawn again, such as a progress bar, from different texts on one line.
+
+A state is the text between two carriage returns. A terminal shows only the last one, but the others
+may be the rows of a table, or an error that something else then wrote over.
+"""
+
+import re
+from functools import lru_cache
+from itertools import filterfalse
+from typing import NamedTuple
+
+_MOST_HELD = 1 << 20
+_NUMBER = re.compile(r"[0-9](?<![A-Za-z_0-9].)[0-9]*+(?:,[0-9]{3}\b)*+")  # not the 1 of `file1`
+# These three are for text in which each number is 0.
+_GAUGE = re.compile(r"0 ?%|(?<![\w/.])0(?:\.0)?(?: ?/ ?| of )0(?![/.]0/|/)|/s\b|[█━]|==>")
+_UNIT = re.compile(
+    r"[0?] ?(?:[kmgt]i?b?|b|bytes|it|ms|us|sec|min|(?:[dhms][0-9]*+)++)(?:/[a-z]+)?\b|\beta\b",
+    re.IGNORECASE,
+)
+_DELIMITER = re.compile(r"\t|\S[,;|][\w\"]")
+_WORD = re.compile(r"[^\W\d_]\w*")
+_PATH = re.compile(r"[A-Za-z][./\\]\w|/\w")
+_CI_MARKER = re.compile(r"\w+:\w+:\S+", re.ASCII)  # such as `section_start:1700000000:build`
+_BACKSPACES = re.compile(r"((?:\x08(?: \x08)?+)++)")  # each may also blank what it passes
+
+
+class _Shape(NamedTuple):
+    """What stays the same in a state while its numbers move."""
+
+    words: list[str]  # without units, or the names of files after a gauge
+    gauge: bool  # it has a percentage, a count out of a total, a rate or a bar
+    record: bool  # it has fields, as a row of a table does
+
+
+def _shape(zeroed: str) -> _Shape:
+    return _measure_short(zeroed) if len(zeroed) < 1000 else _measure(zeroed)
+
+
+def _measure(zeroed: str) -> _Shape:
+    gauge = _GAUGE.search(zeroed)
+    cut = gauge.start() if gauge else len(zeroed)
+    label, rest = _UNIT.sub("0 ", zeroed[:cut]), _UNIT.sub("0 ", zeroed[cut:]).split()
+    words = _WORD.findall(" ".join([label, *filterfalse(_PATH.search, rest)]))
+    only_numbers = not words and not gauge and zeroed.count("0") > 1
+    return _Shape(words, bool(gauge), only_numbers or bool(_DELIMITER.search(zeroed)))
+
+
+_measure_short = lru_cache(256)(_measure)
+
+
+class RedrawnLine:
+    """Takes the states of one line in order, and gives back those that no later one replaces.
+
+    Alike states with nothing else to show that they are progress (`row 1`, `row 2`) are in doubt.
+    They go if a line feed or a great many more follow, and stay if the output ends first, as a file
+    with carriage returns for line ends does.
+    """
+
+    def __init__(self) -> None:
+        self._last = self._zeroed = ""
+        self._shape = _Shape([], False, False)
+        self._animated = False  # the program has shown that it redraws this line
+        self._erased = False  # it has erased the last state
+        self._held: list[tuple[str, bool]] = []  # earlier states, and whether each is in doubt
+        self._held_chars = 0
+
+    def erase(self) -> None:
+        """Note that the program erased the line."""
+        self._erased = self._animated = True
+
+    def add(self, state: str) -> str:
+        """Take the next state. Returns, as lines, the earlier states that are now sure to stay."""
+        if not state or state.isspace():
+            if state or not self._last:
+                self.erase()
+            return ""
+        zeroed = _NUMBER.sub("0", state)
+        shape = self._shape if zeroed == self._zeroed else _shape(zeroed)
+        if self._last and not self._is_replaced_by(shape):
+            doubtful = shape.words == self._shape.words and (shape.gauge or not shape.record)
+            self._held.append((self._last, doubtful))
+            self._held_chars += len(self._last)
+        self._last, self._zeroed, self._shape, self._erased = state, zeroed, shape, False
+        if self._held_chars > _MOST_HELD:
+            self._animated = True
+        elif not self._held or self._held[0][1]:
+            return ""
+        return self._release(doubtful_too=False)
+
+    def end(self, *, line_feed: bool) -> str:
+        """The states that are left, with no line feed after the last."""
+        return self._release(doubtful_too=not line_feed) + self._last
+
+    def _is_replaced_by(self, new: _Shape) -> bool:
+        old = self._shape
+        if self._erased and (
+            old.gauge
+            or not old.words
+            or _CI_MARKER.fullmatch(self._last)
+            or (old.words[:1] == new.words[:1] and ":" not in self._last)
+        ):
+            return True
+        if old.gauge and new.gauge and (self._animated or not old.record):
+            return new.words[: len(old.words)] == old.words
+        return self._animated and new.words == old.words
+
+    def _release(self, *, doubtful_too: bool) -> str:
+        held, self._held, self._held_chars = self._held, [], 0
+        return "".join(f"{state}\n" for state, doubtful in held if doubtful_too or not doubtful)
+
+
+def apply_backspaces(text: str) -> list[str]:
+    """Apply the backspaces that redraw a counter, a spinner or a letter in bold.
+
+    Those that go back over other words stay, unless they reach the line's start, where they begin a
+    new state. Returns the states.
+    """
+    first, *rest = _BACKSPACES.split(text)
+    states, kept = [], list(first)
+    for backspaces, new in zip(rest[::2], rest[1::2], strict=True):
+        steps = len(backspaces) - 2 * backspaces.count(" ")
+        old = "".join(kept[-steps:])
+        if "\b" not in old and _words(old) in ([], _words(new[:steps])):
+            if new:
+                del kept[-steps:]
+        elif steps >= len(kept):
+            states.append(old)
+            kept.clear()
+        else:
+            kept += backspaces
+        kept += new
+    return [*states, "".join(kept)]
+
+
+def _words(text: str) -> list[str]:
+    return _shape(_NUMBER.sub("0", text)).words if _WORD.search(text) else []

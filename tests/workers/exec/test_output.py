@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import pytest
+
+from ctxkeep.workers.exec.output import OutputDecoder
+
+CHINESE = "系统找不到指定的文件，请检查路径。\n"
+
+
+class Texts(list):
+    def write(self, text, *, last=False):
+        self.append(text)
+
+
+def decoded(data, encoding=None, cap=1 << 30, piece=65_537):
+    texts = Texts()
+    decoder = OutputDecoder(texts, encoding, cap)
+    for start in range(0, len(data), piece):
+        decoder.add(data[start : start + piece])
+    decoder.finish()
+    return "".join(texts)
+
+
+def printed(ctx, project, data):
+    (project / "data").write_bytes(data)
+    code = "import sys; sys.stdout.buffer.write(open('data', 'rb').read())"
+    return ctx.exec([sys.executable, "-c", code]).text.removesuffix("[exit code: 0]")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "gbk"])
+def test_a_command_is_read_in_its_encoding(ctx, project, encoding):
+    text = f"Error 2: {CHINESE}"
+    assert printed(ctx, project, text.replace("\n", "\r\n").encode(encoding)) == text
+
+
+def test_a_command_loses_no_row_error_or_separator(ctx, project):
+    assert printed(ctx, project, b"id,name\r1,ann\r2,bob\r") == "id,name\n1,ann\n2,bob\n"
+    assert printed(ctx, project, b"error: no disk\rcopied 9%\n") == "error: no disk\ncopied 9%\n"
+    assert printed(ctx, project, b"12\x0134\x015") == "12␁34␁5\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "gbk"])
+def test_characters_survive_the_ends_of_batches(encoding):
+    text = f"id {CHINESE}" * 40_000
+    assert decoded(text.encode(encoding)) == text
+
+
+def test_utf_8_after_batches_of_ascii_is_read():
+    text = "routine line\n" * 100_000 + CHINESE
+    assert decoded(text.encode()) == text
+
+
+@pytest.mark.parametrize(
+    "data", [b"a\0bb\0ccc\0", b"\x1b[1m\xe2\x9c\x93\x1b[0m \xff", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"]
+)
+def test_odd_bytes_are_shown_as_utf_8(data):
+    assert decoded(data) == data.decode(errors="replace")
+
+
+def test_a_given_encoding_is_kept():
+    assert decoded("café".encode("cp850"), "cp850") == "café"
+
+
+def test_output_ends_at_the_cap():
+    assert decoded(b"0123456789", cap=4, piece=3) == "0123"
+
+
+def test_plain_output_does_not_load_the_detector():
+    code = """if 1:
+        import sys, types
+        from ctxkeep.workers.exec.output import OutputDecoder
+        decoder = OutputDecoder(types.SimpleNamespace(write=lambda text, last: None), None, 99)
+        decoder.add(b"\\x1b[1mhi\\x1b[0m\\n")
+        decoder.finish()
+        sys.exit("chardet" in sys.modules)
+    """
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
