@@ -2,33 +2,29 @@
 
 import re
 
-# Only encodings that reject most byte sequences can compete with UTF-8. A single-byte code page
-# accepts any, and would be chosen for UTF-8 that has one damaged byte.
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+# UTF-8 comes first, so two kinds of encoding are left out. The detector would choose a single-byte
+# code page for UTF-8 with a damaged byte, and UTF-16 with no byte order mark for colours and a NUL.
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
 _EAST_ASIAN = ["gb18030", "big5hkscs", "cp932", "euc_jis_2004", "euc_kr"]
-_NOT_TEXT = re.compile("[\0-\x06\x10-\x1a\ufffd]")
+_UNREADABLE = re.compile("[\0\ufffd]")
 
 
-def detect(data: bytes | bytearray) -> str | None:
-    """The codec of the bytes, or None if they have many controls or a binary format's signature."""
+def detect(data: bytes | bytearray) -> str:
+    """The name of the codec that reads the bytes."""
     import chardet
 
-    return chardet.detect(
+    found = chardet.detect(
         data,
         max_bytes=len(data) + 1,
         include_encodings=_UNICODE + _EAST_ASIAN,
         no_match_encoding="utf-8",
         compat_names=False,
-    )["encoding"]
+    )
+    return found["encoding"] or "utf-8"  # it names none for binary data, or for a coloured log
 
 
 def decode(data: bytes) -> str | None:
-    """The text without its byte order mark, or None if the bytes are not text."""
-    codec = detect(data)
-    text = data.decode(codec or "utf-8", "replace")
-    # The detector also takes a coloured log for binary.
-    return None if codec is None and _is_binary(text[:8192]) else text
-
-
-def _is_binary(text: str) -> bool:
-    return len(_NOT_TEXT.findall(text)) > max(2, len(text) // 10)
+    """The text without its byte order mark, or None if over a tenth of its start is unreadable."""
+    text = data.decode(detect(data), "replace")
+    start = text[:8192]
+    return None if len(_UNREADABLE.findall(start)) > max(3, len(start) // 10) else text

@@ -11,7 +11,7 @@ _BATCH = 1 << 19
 class OutputDecoder:
     """Decodes a command's bytes into a capture, in batches and up to the cap.
 
-    With no `encoding`, the first batch that is not plain ASCII decides it. Until then there is
+    With no `encoding`, the first batch that is not ASCII decides it. Until then there is
     nothing to choose, so most commands never load the detector.
     """
 
@@ -33,8 +33,8 @@ class OutputDecoder:
 
     def _write(self, *, last: bool) -> None:
         batch, self._batch = self._batch, bytearray()
-        if self._decoder is None and (not batch.isascii() or 0 in batch):
-            self._decoder = _decoder(detect(batch) or "utf-8")
+        if self._decoder is None and not batch.isascii():
+            self._decoder = _decoder(detect(batch))
         text = self._decoder.decode(batch, last) if self._decoder else batch.decode("ascii")
         self._capture.write(text, last=last)
 

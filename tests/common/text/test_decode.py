@@ -29,9 +29,9 @@ def test_east_asian_code_pages_are_read(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("text", TEXTS)
-def test_every_form_of_unicode_is_read(text, encoding):
+def test_a_byte_order_mark_is_followed(text, encoding):
     assert decode((text * 3).encode(encoding)) == text * 3
 
 
@@ -66,6 +66,11 @@ def test_a_damaged_byte_anywhere_spoils_only_its_character():
         for at in range(len(sound)):
             data = sound[:at] + b"\xff" + sound[at + 1 :]
             assert decode(data) == data.decode(errors="replace")
+
+
+def test_text_that_would_be_stored_as_garbage_is_refused():
+    assert decode(RUSSIAN.encode("cp1251")) is None
+    assert decode("no byte order mark".encode("utf-16-le")) is None
 
 
 def test_binary_data_is_not_text():

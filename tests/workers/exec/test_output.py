@@ -28,7 +28,7 @@ def printed(ctx, project, data):
     return ctx.exec([sys.executable, "-c", code]).text.removesuffix("[exit code: 0]")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "gbk"])
 def test_a_command_is_read_in_its_encoding(ctx, project, encoding):
     text = f"Error 2: {CHINESE}"
     assert printed(ctx, project, text.replace("\n", "\r\n").encode(encoding)) == text
@@ -40,7 +40,7 @@ def test_a_command_loses_no_row_error_or_separator(ctx, project):
     assert printed(ctx, project, b"12\x0134\x015") == "12␁34␁5\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "gbk"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
 def test_characters_survive_the_ends_of_batches(encoding):
     text = f"id {CHINESE}" * 40_000
     assert decoded(text.encode(encoding)) == text
@@ -52,7 +52,13 @@ def test_utf_8_after_batches_of_ascii_is_read():
 
 
 @pytest.mark.parametrize(
-    "data", [b"a\0bb\0ccc\0", b"\x1b[1m\xe2\x9c\x93\x1b[0m \xff", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"]
+    "data",
+    [
+        b"\x1b[31merror\x1b[0m\0" * 9,
+        b"a\0bb\0ccc\0",
+        b"\x1b[1m\xe2\x9c\x93\x1b[0m \xff",
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
+    ],
 )
 def test_odd_bytes_are_shown_as_utf_8(data):
     assert decoded(data) == data.decode(errors="replace")
