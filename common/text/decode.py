@@ -5,7 +5,7 @@ import re
 # UTF-8 comes first, so two kinds of encoding are left out. The detector would choose a single-byte
 # code page for UTF-8 with a damaged byte, and UTF-16 with no byte order mark for colours and a NUL.
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
-_EAST_ASIAN = ["gb18030", "big5hkscs", "cp932", "euc_jis_2004", "euc_kr"]
+_EAST_ASIAN = ["gb18030", "big5", "shift_jis", "euc_jp", "euc_kr"]
 _UNREADABLE = re.compile("[\0\ufffd]")
 
 
@@ -18,7 +18,6 @@ def detect(data: bytes | bytearray) -> str:
         max_bytes=len(data) + 1,
         include_encodings=_UNICODE + _EAST_ASIAN,
         no_match_encoding="utf-8",
-        compat_names=False,
     )
     return found["encoding"] or "utf-8"  # it names none for binary data, or for a coloured log
 

@@ -43,6 +43,7 @@ def test_a_byte_order_mark_is_followed(text, encoding):
         b"%s\0next",
         b"\x1b[1m%s\0\x1b[0m",
         b"%sraw \xff\n",
+        b"bad \xff\xfe nul\0 ................................................ %s",
         b"\x1b[1m%s\x1b[0m caf\xe9\n",
         pytest.param(b"routine line\n" * 30_000 + b"%s", id="late"),
         b"# coding: gbk\n%s",
@@ -77,3 +78,8 @@ def test_binary_data_is_not_text():
     noise = random.Random(0).randbytes(5000)
     for data in noise, zlib.compress(noise), bytes(4096), b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + noise:
         assert decode(data) is None
+
+
+def test_stray_bytes_do_not_make_utf_8_japanese():
+    data = b"bad \xff\xfe " + "中".encode()
+    assert decode(data) == "bad \ufffd\ufffd 中"
