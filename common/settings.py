@@ -23,7 +23,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     mask_credentials: bool = True
     language: Language = "en"
     truncation: Literal["smart", "head-tail"] = "smart"
-    max_output_bytes: Annotated[int, Meta(ge=1, le=1 << 32)] = 4 << 20
+    whole_chars: Annotated[int, Meta(ge=5000, le=1_000_000)] = 24_000
+    max_output_bytes: Annotated[int, Meta(ge=1, le=1 << 32)] = 64 << 20
     max_exec_workers: Annotated[int, Meta(ge=1, le=MAX_EXEC_WORKERS)] = 16
     scope: Literal["project", "all"] = "project"
 
