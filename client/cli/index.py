@@ -31,6 +31,9 @@ def index(
     title: Annotated[
         str | None, typer.Option(help="The title; for several files, its first part.")
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as cp1252, which is not detected.")
+    ] = None,
     project: Project = ".",
     as_json: JsonOption = False,
 ) -> None:
@@ -39,6 +42,10 @@ def index(
 
     if missing := [path for path in paths if path != "-" and not os.path.exists(path)]:
         raise BadInput(f"{missing[0]} does not exist")
+    try:
+        b"\0\0\0\0".decode(encoding or "utf-8", "replace")
+    except (LookupError, ValueError):
+        raise BadInput(f"there is no encoding {encoding!r}") from None
     files = list(dict.fromkeys(file for path in paths for file in _files(path)))
     watched = sys.stderr.isatty() and "-" not in files
     report: list[dict[str, object]] = []
@@ -49,7 +56,7 @@ def index(
             entry: dict[str, object] = {"path": clean_document(file), "title": name}
             report.append(entry)
             try:
-                stored = _store(ctx, file, name)
+                stored = _store(ctx, file, _text(file, encoding), name)
             except (Skipped, BadInput, OSError) as error:
                 why = error.strerror if isinstance(error, OSError) else str(error)
                 entry["skipped" if isinstance(error, Skipped) else "error"] = why
@@ -118,8 +125,8 @@ def _title(ctx: Client, file: str, given: str | None, alone: bool) -> str | None
     return clean_document(f"{given}: {shown}" if given else shown)
 
 
-def _store(ctx: Client, file: str, title: str | None) -> Stored:
-    if not (text := _text(file)).strip():
+def _store(ctx: Client, file: str, text: str, title: str | None) -> Stored:
+    if not text.strip():
         if title and file != "-":  # what the file held before is out of date
             gone = Supersede(ctx.project, title_key(title.strip()))
             ctx.cluster.call(gone, type(None), Deadline.after(LONG_JOB))
@@ -129,13 +136,15 @@ def _store(ctx: Client, file: str, title: str | None) -> Stored:
     return ctx.index(text, title, origin=origin, markdown=markdown, deadline=LONG_JOB)
 
 
-def _text(file: str) -> str:
+def _text(file: str, encoding: str | None) -> str:
     from ctxkeep.common.text.decode import decode
 
     with open(0 if file == "-" else file, "rb", closefd=file != "-") as stream:
         data = stream.read(MAX_DOCUMENT + 1)
     if len(data) > MAX_DOCUMENT:
         raise BadInput(f"it is over the limit of {MAX_DOCUMENT:,} bytes")
-    if (text := decode(data)) is None:
-        raise Skipped("a binary file")
+    if (text := data.decode(encoding, "replace") if encoding else decode(data)) is None:
+        raise Skipped("a binary file, or text that needs --encoding")
+    if "\ufffd" in text and "\ufffd".encode() not in data:
+        complain(f"{file}: some bytes could not be read; if it is not damaged, give --encoding")
     return text

@@ -65,7 +65,7 @@ def test_files_are_read_as_people_save_them(ctx, project):
     saved = {
         f"{encoding}-{n}.md": (text, text.replace("\n", "\r\n").encode(encoding))
         for n, text in enumerate([ENGLISH, CHINESE, "ok\n", "中文\n", "\x1b[1mlog\x1b[0m\n"])
-        for encoding in ["utf-8", "utf-8-sig", "utf-16", "gbk" if n in (1, 3) else "cp1252"]
+        for encoding in ["utf-8", "utf-8-sig", "utf-16", *(["gbk"] if n in (1, 3) else [])]
     }
     for name, (_, data) in saved.items():
         (project / name).write_bytes(data)
@@ -74,6 +74,14 @@ def test_files_are_read_as_people_save_them(ctx, project):
         name: text.replace("\x1b[1m", "").replace("\x1b[0m", "")
         for name, (text, _) in saved.items()
     }
+
+
+@pytest.mark.parametrize(("encoding", "text"), [("cp1252", ENGLISH), ("cp1251", "Ошибка сборки\n")])
+def test_a_single_byte_code_page_has_to_be_named(ctx, project, encoding, text):
+    (project / "notes.md").write_bytes(text.encode(encoding))
+    assert "--encoding" in cli("index", "notes.md").stderr
+    assert ctx.read(cli_json("index", "notes.md", "--encoding", encoding)[0]["ref"]).text == text
+    assert "no encoding" in cli("index", "notes.md", "--encoding", "zip").stderr
 
 
 def test_a_folder_is_indexed_without_its_binaries_and_hidden_files(ctx, project):
