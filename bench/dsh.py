@@ -21,7 +21,7 @@ from pathlib import Path
 
 from ctxkeep.cluster import shutdown
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.output.capture import LONGEST_REPLY
+from ctxkeep.common.output.reply import LONGEST_REPLY
 from ctxkeep.dsh.profile import Profile
 
 TESTS = Path(__file__).parents[1] / "tests"

@@ -39,7 +39,7 @@ MODULES = {
     **{role: f"ctxkeep.workers.{role}" for role in ("index", "exec", "screener")},
 }
 KINDS = {"short": 30, "long": 15, "slow": 5, "index": 15, "search": 20, "read": 10, "select": 5}
-KINDS |= {"forget": 2}
+KINDS |= {"forget": 2, "job": 5}
 OLD_STORE = Path(__file__).parents[1] / "tests/fixtures/stores/1.db.xz"
 
 
@@ -81,6 +81,15 @@ def call(
         run = ctx.exec(f"echo {word} >>runs; {rest}", deadline=deadline)
         whole = run.exit_code == 0
         return {"ref": run.ref if whole else None, "ran": whole}
+    if kind == "job":
+        began = time.monotonic()
+        job = ctx.start(f"echo {word} >>runs; sleep 0.1; echo {word}; sleep 30", deadline=deadline)
+        with suppress(ctxkeep.Error):  # it has started, whatever becomes of it
+            seen = job.wait(word, deadline=max(0.01, began + deadline - time.monotonic()))
+            job.stop(deadline=max(0.01, began + deadline - time.monotonic()))
+            if word in seen.text and "not stored" not in seen.text:
+                return {"ref": job.ref, "ran": True}
+        return {}
     if kind == "index":
         return {"ref": ctx.index(f"# Note\n{word}", title=word, deadline=deadline).ref}
     if kind == "select":

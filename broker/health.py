@@ -3,7 +3,7 @@
 from ctxkeep.broker.router import Router
 from ctxkeep.common.processes.child import SUSPECT
 from ctxkeep.common.wire.envelope import ChildReport
-from ctxkeep.common.wire.status import ProcessStatus, QueueStatus, Status
+from ctxkeep.common.wire.status import JobStatus, ProcessStatus, QueueStatus, Status
 
 
 def survey(router: Router, broker: ProcessStatus, index: list[ChildReport], now: float) -> Status:
@@ -33,7 +33,7 @@ def survey(router: Router, broker: ProcessStatus, index: list[ChildReport], now:
                     "busy"
                     if worker.requests
                     else "keeping"
-                    if worker.registration.holds_background
+                    if any(job.running for job in worker.registration.jobs)
                     else "idle"
                 )
         else:
@@ -55,6 +55,12 @@ def survey(router: Router, broker: ProcessStatus, index: list[ChildReport], now:
         )
         for child in report.children:
             add(child, owner, age)
+    status.jobs = [
+        JobStatus(job.ref, worker.registration.owner, job.pid, now - job.started)
+        for worker in workers.values()
+        for job in worker.registration.jobs
+        if job.running
+    ]
     for (service, _), waiting in router.queues.items():
         if queue := status.queues.get(service):
             queue.depth += len(waiting)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from ctxkeep.broker.queues import PendingRequest
 from ctxkeep.common.wire.envelope import (
     PRIVATE,
+    PRIVATE_ROLES,
     RecoverRequest,
     Register,
     Role,
-    Service,
     SupervisorReport,
 )
 
@@ -24,6 +24,9 @@ class WorkerRecord:
     registration: Register
     idle_since: float
     requests: dict[str, PendingRequest] = field(default_factory=dict)
+
+    def slots_used(self, service: str) -> int:
+        return sum(pending.request.service == service for pending in self.requests.values())
 
 
 @dataclass(slots=True)
@@ -53,9 +56,19 @@ class Roster:
 
     def serving(self, owner: str, role: str) -> list[WorkerRecord]:
         """A client's workers of one role that take requests."""
-        return [
-            worker for worker in self.of(owner, role) if not worker.registration.holds_background
-        ]
+        return [worker for worker in self.of(owner, role) if not worker.registration.leaving]
+
+    def holder_of(self, owner: str, job: str) -> WorkerRecord | None:
+        """The worker that holds one of a client's jobs."""
+        workers = self.of(owner, "exec")
+        return next((w for w in workers if any(j.ref == job for j in w.registration.jobs)), None)
+
+    def knows_all_workers(self, owner: str) -> bool:
+        """Whether each exec worker that the client's supervisor has is connected."""
+        if (supervisor := self.supervisors.get(owner)) is None:
+            return False
+        connected = {worker.registration.pid for worker in self.of(owner, "exec")}
+        return all(c.pid in connected for c in supervisor.report.children if c.role == "exec")
 
     def ceiling_of(self, owner: str, role: str) -> int:
         """How many workers of one role may serve a client at once."""
@@ -67,14 +80,14 @@ class Roster:
         )
 
     def pool_sizes(
-        self, supervisor: SupervisorRecord, queued: Mapping[Service, int], now: float
+        self, supervisor: SupervisorRecord, queued: Mapping[str, int], now: float
     ) -> tuple[dict[Role, int], list[WorkerRecord]]:
         """How many processes of each role to keep running, and which workers to retire."""
         owner, spare = supervisor.report.owner, []
         wanted: dict[Role, int] = {}
-        for role in PRIVATE:
+        for role in PRIVATE_ROLES:
             serving, ceiling = self.serving(owner, role), self.ceiling_of(owner, role)
-            idle = [worker for worker in serving if not worker.requests]
+            idle = [worker for worker in serving if not worker.slots_used(role)]
             used = supervisor.wanted.get(role) or any(
                 c.role == role for c in supervisor.report.children
             )
@@ -82,11 +95,12 @@ class Roster:
             needed = min(ceiling, max(demand, 1 if used else 0))
             size = len(serving)
             for worker in reversed(idle):
-                if size > (needed if now - worker.idle_since > IDLE_WORKER else ceiling):
+                enough = needed if now - worker.idle_since > IDLE_WORKER else ceiling
+                if size > enough and not (worker.registration.jobs or worker.requests):
                     spare.append(worker)
                     size -= 1
-            holds_background = len(self.of(owner, role)) - len(serving)
-            wanted[role] = max(needed, min(size, ceiling)) + holds_background
+            leaving = len(self.of(owner, role)) - len(serving)
+            wanted[role] = max(needed, min(size, ceiling)) + leaving
         return wanted, spare
 
     def never_took(self, recovery: RecoverRequest) -> bool:
@@ -98,14 +112,13 @@ class Roster:
         supervisor = self.supervisors.get(recovery.owner)
         if supervisor is None or not supervisor.report.last_exit < recovery.sent:
             return False
-        registrations = {
-            m.registration.pid: m.registration for m in self.of(recovery.owner, recovery.service)
-        }
+        role = PRIVATE.get(recovery.service, "")
+        registrations = {w.registration.pid: w.registration for w in self.of(recovery.owner, role)}
         return all(
             (registration := registrations.get(child.pid or 0))
             and registration.remembers_since < recovery.sent
             and recovery.id
             not in [*registration.answered, *(request.id for request in registration.running)]
             for child in supervisor.report.children
-            if child.role == recovery.service
+            if child.role == role
         )

@@ -8,16 +8,25 @@ from collections import deque
 from ctxkeep.broker.meter import Meter
 from ctxkeep.broker.queues import FairQueue, PendingRequest
 from ctxkeep.broker.roster import Roster, SupervisorRecord, WorkerRecord
-from ctxkeep.common.errors import BadInput, Busy, Cancelled, DeadlineExceeded, Error, Unavailable
+from ctxkeep.common.errors import (
+    BadInput,
+    Busy,
+    Cancelled,
+    DeadlineExceeded,
+    Error,
+    NotFound,
+    Unavailable,
+)
 from ctxkeep.common.wire.envelope import (
     PRIVATE,
+    PRIVATE_ROLES,
     Cancel,
     ChildReport,
     CountEvent,
     Failure,
-    HoldingBackground,
     Message,
     Ping,
+    Progress,
     RecoverRequest,
     Register,
     Reply,
@@ -26,6 +35,7 @@ from ctxkeep.common.wire.envelope import (
     Service,
     SetPoolSize,
     SupervisorReport,
+    WorkerState,
 )
 
 MAX_QUEUED = 512  # for each client and service
@@ -81,8 +91,11 @@ class Router:
                     if request.id not in self.requests:
                         pending = PendingRequest(request, b"", None, now, peer, now)
                         self.requests[request.id] = worker.requests[request.id] = pending
-            case HoldingBackground(holds_background) if worker:
-                worker.registration.holds_background, worker.idle_since = holds_background, now
+            case Progress(id) if worker and (pending := worker.requests.get(id)):
+                if caller := self._recoveries.get(id, (pending.caller,))[0]:
+                    self.outbox.append((caller, message, body))
+            case WorkerState(jobs, leaving) if worker:
+                worker.registration.jobs, worker.registration.leaving = jobs, leaving
                 self._resize_pools(worker.registration.owner, now)
             case SupervisorReport(owner):
                 supervisor = self.roster.supervisors.get(owner)
@@ -99,12 +112,13 @@ class Router:
         Call this once all that has arrived is received, so that a cancel overtakes its request.
         """
         for pool, queue in list(self.queues.items()):
-            for worker in self.roster.workers.values():
-                if (
-                    pool_of(pool[0], worker.registration.owner) == pool
-                    and not worker.registration.holds_background
-                ):
-                    self._fill(pool, queue, worker, now)
+            if pool[0] == "job":
+                self._dispatch_looks(queue, now)
+            else:
+                for worker in self.roster.workers.values():
+                    registration = worker.registration
+                    if pool_of(pool[0], registration.owner) == pool and not registration.leaving:
+                        self._fill(pool, queue, worker, now)
             if not queue:
                 del self.queues[pool]
             elif pool[1]:
@@ -156,7 +170,7 @@ class Router:
             if child.never_ran:
                 error = Error(f"the {child.role} worker cannot start: {child.last_error}")
                 for (service, client), queue in list(self.queues.items()):
-                    if client == owner and (not owner or service == child.role):
+                    if client == owner and (not owner or PRIVATE.get(service) == child.role):
                         for pending in list(queue):
                             self._drop(pending, error, now)
 
@@ -175,12 +189,13 @@ class Router:
                 self.outbox.append((pending.caller, Ping(), b""))
 
     def retire_all(self) -> None:
-        """Tell every client's workers to exit, except those that hold background processes."""
+        """Tell every client's workers to exit, except those that hold jobs."""
         for owner, supervisor in self.roster.supervisors.items():
-            self.outbox.append((supervisor.peer, SetPoolSize(dict.fromkeys(PRIVATE, 0)), b""))
-            for role in PRIVATE:
+            self.outbox.append((supervisor.peer, SetPoolSize(dict.fromkeys(PRIVATE_ROLES, 0)), b""))
+            for role in PRIVATE_ROLES:
                 for worker in self.roster.serving(owner, role):
-                    self._retire(worker)
+                    if not worker.registration.jobs:
+                        self._retire(worker)
 
     def _enqueue(self, pending: PendingRequest, now: float) -> None:
         request = pending.request
@@ -219,7 +234,8 @@ class Router:
         return request.service == "inspect" or (
             request.service not in PRIVATE
             and any(
-                (pending.request.service, pending.request.owner) == ("exec", request.owner)
+                (PRIVATE.get(pending.request.service), pending.request.owner)
+                == ("exec", request.owner)
                 for pending in self.requests.values()
             )
         )
@@ -251,15 +267,33 @@ class Router:
             if not pending.request.deadline > now:
                 self._answer(Failure.of(pending.request.id, _expired(pending)), b"", pending, now)
                 continue
-            pending.worker, pending.dispatched = worker.peer, now
-            worker.requests[pending.request.id] = pending
             held.append(pending.request.owner)
-            self.outbox.append((worker.peer, pending.request, pending.body))
+            self._hand_to(worker, pending, now)
+
+    def _dispatch_looks(self, queue: FairQueue, now: float) -> None:
+        """Give each request about a job to the worker that holds the job."""
+        for pending in list(queue):
+            owner, job = pending.request.owner, pending.request.job
+            if worker := self.roster.holder_of(owner, job):
+                if worker.slots_used("job") < worker.registration.slots.get("job", 0):
+                    queue.remove(pending)
+                    self._queued_bytes -= len(pending.body)
+                    self._hand_to(worker, pending, now)
+            elif self.roster.knows_all_workers(owner):
+                gone = NotFound(
+                    f"job {job} is over, and how it ended is lost; ctx_read has its output"
+                )
+                self._drop(pending, gone, now)
+
+    def _hand_to(self, worker: WorkerRecord, pending: PendingRequest, now: float) -> None:
+        pending.worker, pending.dispatched = worker.peer, now
+        worker.requests[pending.request.id] = pending
+        self.outbox.append((worker.peer, pending.request, pending.body))
 
     def _has_room(self, pool: Pool) -> bool:
         if pool[0] != "exec":
             return True
-        busy = sum(bool(worker.requests) for worker in self.roster.serving(pool[1], "exec"))
+        busy = sum(worker.slots_used("exec") for worker in self.roster.serving(pool[1], "exec"))
         return busy < self.roster.ceiling_of(pool[1], "exec")
 
     def _answer(
@@ -290,7 +324,7 @@ class Router:
         """Retire spare workers, and tell the supervisor how many to keep running."""
         if (supervisor := self.roster.supervisors.get(owner)) is None:
             return
-        depths = {
+        depths: dict[str, int] = {
             service: len(q) for (service, client), q in self.queues.items() if client == owner
         }
         wanted, spare = self.roster.pool_sizes(supervisor, depths, now)

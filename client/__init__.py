@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ctxkeep.common.wire.exec import Result
     from ctxkeep.common.wire.index import Hit, Page, Stored
     from ctxkeep.conversation.chat import Conversation
+    from ctxkeep.jobs import Job
 
 __all__ = [
     "BadInput",
@@ -29,6 +30,7 @@ __all__ = [
     "DeadlineExceeded",
     "Error",
     "Hit",
+    "Job",
     "NotFound",
     "Page",
     "Result",
@@ -43,6 +45,7 @@ _LAZY = {
     "Client": "ctxkeep.client",
     "Conversation": "ctxkeep.conversation.chat",
     "Hit": "ctxkeep.common.wire.index",
+    "Job": "ctxkeep.jobs",
     "Page": "ctxkeep.common.wire.index",
     "Result": "ctxkeep.common.wire.exec",
     "Stored": "ctxkeep.common.wire.index",

@@ -1,8 +1,7 @@
 """Checks a caller's arguments before anything is sent, so that the error names the argument."""
 
 import os
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.clean import scrub
@@ -70,16 +69,6 @@ def command(value: object) -> str | list[bytes]:
     elif value:
         return [native("command", argument) for argument in value]
     raise BadInput("command is empty")
-
-
-def environment(env: Mapping[str, str] | None) -> dict[bytes, bytes]:
-    """The given variables, or else this process's, as the OS takes them."""
-    if sys.platform != "win32" and env is None:
-        return dict(os.environb)
-    variables = os.environ if env is None else env
-    if not isinstance(variables, Mapping):
-        raise BadInput(f"env must be a mapping, not {type(env).__name__}")
-    return {native("env", name): native(f"env[{name!r}]", v) for name, v in variables.items()}
 
 
 def folder(project: StrPath) -> str:

@@ -1,5 +1,6 @@
 """The Python API."""
 
+import math
 import os
 import threading
 import time
@@ -8,9 +9,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
 
-from ctxkeep import checks
+from ctxkeep import checks, inherited
 from ctxkeep.checks import StrPath
 from ctxkeep.cluster.caller import Cluster
+from ctxkeep.common import system
 from ctxkeep.common.deadline import DEFAULT_DEADLINE, Deadline, seconds
 from ctxkeep.common.errors import BadInput, Cancelled, Unavailable
 from ctxkeep.common.output.capture import capture_text
@@ -18,6 +20,7 @@ from ctxkeep.common.output.upload import Destination, Label, Upload, title_key
 from ctxkeep.common.settings import load, override
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.secret_variables import secrets_in
+from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.wire.envelope import Body
 from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand, Shell
 from ctxkeep.common.wire.index import (
@@ -37,6 +40,7 @@ from ctxkeep.common.wire.index import (
     Source,
     Stored,
 )
+from ctxkeep.jobs import Job, JobList
 from ctxkeep.projects import project_name
 
 if TYPE_CHECKING:
@@ -56,7 +60,8 @@ class Client:
     It is thread-safe. Any setting is a keyword. The first call starts what it needs.
 
     Every call takes `deadline`, in seconds for the whole call; `cancel`, an event that ends it
-    early; and `project`, a folder to use instead of the client's.
+    early; and `project`, a folder to use instead of the client's. `stdin` is a file descriptor
+    that commands get as their standard input.
     """
 
     def __init__(
@@ -64,12 +69,14 @@ class Client:
         project: StrPath = ".",
         *,
         complete: Callable[[str], str] | None = None,
+        stdin: int | None = None,
         **settings: object,
     ) -> None:
         self.settings = load(settings)
         self.folder = checks.folder(project)
         self.project = project_name(self.folder)
         self._complete = complete
+        self._stdin = None if stdin is None else system.inheritable_copy(stdin)
         self._connect()
 
     def __enter__(self) -> Self:
@@ -79,7 +86,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        """End this client's workers, its commands, and what they left in the background."""
+        """End this client's workers, its commands and its jobs."""
         self._finalizer()
 
     @property
@@ -98,6 +105,9 @@ class Client:
         env: Mapping[str, str] | None = None,
         *,
         title: str = "",
+        input: bytes = b"",
+        keep_leftovers: bool = True,
+        progress: OnProgress | None = None,
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
@@ -105,36 +115,48 @@ class Client:
         """Run a shell command, or an argv as it is. A command that fails is a result.
 
         It runs in the project's folder unless `cwd` is given. `title` names the run in search
-        results, and decides which earlier run it replaces; the default is the command.
+        results, and decides which earlier run it replaces; the default is the command. What it
+        leaves running becomes a job, or without `keep_leftovers` is stopped.
         """
         seconds("timeout", timeout)
         until = Deadline.after(DEFAULT_DEADLINE + timeout if deadline is None else deadline, cancel)
-        if shell not in get_args(Shell):
-            raise BadInput(f"shell must be bash, pwsh or cmd, not {shell!r}")
-        folder = self.folder if project is None else checks.folder(project)
-        shell_path = self.settings.pwsh_path if shell == "pwsh" else self.settings.bash_path
-        run = RunCommand(
-            command=checks.command(command),
-            shell=shell,
-            shell_path=checks.native(f"{shell}_path", shell_path),
-            path=os.fsencode(os.environ.get("PATH", os.defpath)),
-            cwd=checks.absolute("cwd", folder if cwd is None else cwd),
-            env=checks.environment(env),
-            timeout=timeout,
-            max_output=self.settings.max_output_bytes,
-            project=self._project(project),
-            options=self._options(secrets=env is not None),  # else the worker has them in `env`
-            title=checks.text("title", title),
-        )
-        result = self.cluster.call(run, Result, until)
-        if result.ending == "cancelled":
-            kept = f"; its output is stored as ref {result.ref}" if result.ref else ""
-            if until.cancelled:
-                raise Cancelled(f"the command was cancelled and killed{kept}", "finished")
-            raise Unavailable(
-                f"the command was killed when its worker had to exit{kept}", "finished"
-            )
-        return result
+        run = self._command(command, cwd, timeout, shell, env, title, input, project)
+        run.keep_leftovers = keep_leftovers and self._own_jobs().has_room(until)
+        run.progress = progress is not None
+        return self._run(run, until, progress)
+
+    def start(
+        self,
+        command: str | Sequence[StrPath],
+        cwd: StrPath | None = None,
+        timeout: float | None = None,
+        shell: Shell = "bash",
+        env: Mapping[str, str] | None = None,
+        *,
+        title: str = "",
+        input: bytes = b"",
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> Job:
+        """Start a command as a job, which runs until it ends, is stopped, or this client closes.
+
+        Raises BadInput if it cannot be started.
+        """
+        until = Deadline.after(deadline, cancel)
+        allowed = math.inf if timeout is None else seconds("timeout", timeout)
+        run = self._command(command, cwd, allowed, shell, env, title, input, project)
+        run.background = True
+        with self._own_jobs().reserving(until):
+            result = self._run(run, until, None)
+        if result.job is None:
+            until.check("starting the job", "finished")
+            raise BadInput(result.text)
+        return self.job(result.job)
+
+    def job(self, ref: str) -> Job:
+        """One of this client's jobs, such as the one that a result's `.job` names."""
+        return self._own_jobs().get(checks.text("ref", ref, 64).strip())
 
     def digest(
         self,
@@ -323,11 +345,67 @@ class Client:
 
         return status(self.settings.db_path, Deadline.after(deadline, cancel))
 
+    def _command(
+        self,
+        command: str | Sequence[StrPath],
+        cwd: StrPath | None,
+        timeout: float,
+        shell: Shell,
+        env: Mapping[str, str] | None,
+        title: str,
+        input: bytes,
+        project: StrPath | None,
+    ) -> RunCommand:
+        if shell not in get_args(Shell):
+            raise BadInput(f"shell must be bash, pwsh or cmd, not {shell!r}")
+        if not isinstance(input, bytes):
+            raise BadInput(f"input must be bytes, not {type(input).__name__}")
+        folder = self.folder if project is None else checks.folder(project)
+        shell_path = self.settings.pwsh_path if shell == "pwsh" else self.settings.bash_path
+        return RunCommand(
+            command=checks.command(command),
+            shell=shell,
+            shell_path=checks.native(f"{shell}_path", shell_path),
+            path=os.fsencode(os.environ.get("PATH", os.defpath)),
+            cwd=checks.absolute("cwd", folder if cwd is None else cwd),
+            env=inherited.environment(env),
+            timeout=timeout,
+            max_output=self.settings.max_output_bytes,
+            project=self._project(project),
+            options=self._options(secrets=env is not None),  # else the worker has them in `env`
+            title=checks.text("title", title),
+            umask=inherited.umask(),
+            input=input,
+            stdin=self._stdin,
+        )
+
+    def _run(self, run: RunCommand, deadline: Deadline, progress: OnProgress | None) -> Result:
+        result = self.cluster.call(run, Result, deadline, progress)
+        if result.job:
+            self._jobs.add(result.job)
+        if result.ending != "cancelled":
+            return result
+        kept = f"; its output is stored as ref {result.ref}" if result.ref else ""
+        if not deadline.cancelled:
+            raise Unavailable(
+                f"the command was killed when its worker had to exit{kept}", "finished"
+            )
+        error = Cancelled(f"the command was cancelled and killed{kept}", "finished")
+        error.output = result.text
+        raise error
+
+    def _own_jobs(self) -> JobList:
+        """This process's jobs. After a fork, the parent's are not among them."""
+        if self._cluster.inherited:
+            self._connect()
+        return self._jobs
+
     def _destination(self, project: str) -> Destination:
         return Destination(self.cluster, project, self._options())
 
     def _connect(self) -> None:
-        self._cluster = Cluster(self.settings)
+        self._cluster = Cluster(self.settings, self._stdin)
+        self._jobs = JobList(self._cluster)
         self._finalizer = weakref.finalize(self, self._cluster.close)
 
     def _call(

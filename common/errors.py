@@ -22,7 +22,7 @@ class NotFound(Error, LookupError):
 
 
 class Busy(Error):
-    """A queue is full. Nothing was started."""
+    """A queue is full, or the client has as many jobs as it may. Nothing was started."""
 
 
 class DeadlineExceeded(Error, TimeoutError):
@@ -30,7 +30,9 @@ class DeadlineExceeded(Error, TimeoutError):
 
 
 class Cancelled(Error):
-    """The caller cancelled."""
+    """The caller cancelled. Of a command, `output` is the reply with what it had printed."""
+
+    output = ""
 
 
 class Unavailable(Error):

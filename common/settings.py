@@ -114,6 +114,8 @@ def _read_toml(path: Path) -> dict[str, object]:
     from ctxkeep.common.text.decode import decode
 
     try:
-        return tomllib.loads(decode(path.read_bytes()) or "")
+        if (text := decode(path.read_bytes())) is None:
+            raise ValueError("it is not readable text; save it as UTF-8")
+        return tomllib.loads(text)
     except (OSError, ValueError) as error:
         raise BadInput(f"cannot read {path}: {error}") from None

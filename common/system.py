@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,28 @@ if sys.platform == "win32":
     DETACHED = {"creationflags": 0x08000000 | 0x00000200}  # CREATE_NO_WINDOW, ..._NEW_PROCESS_GROUP
 else:
     DETACHED = {"start_new_session": True}
+
+
+def inheritable_copy(descriptor: int) -> int:
+    """A handle to the same file, which has the same number in a child that inherits it."""
+    copy = os.dup(descriptor)
+    if sys.platform == "win32":
+        import msvcrt
+
+        copy = msvcrt.get_osfhandle(copy)
+        os.set_handle_inheritable(copy, True)
+    return copy
+
+
+def inheriting(handle: int | None) -> dict[str, Any]:
+    """Popen options that pass this handle on."""
+    if handle is None:
+        return {}
+    if sys.platform == "win32":
+        import subprocess
+
+        return {"startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})}
+    return {"pass_fds": [handle]}
 
 
 def adopt_orphans() -> None:
@@ -79,15 +102,15 @@ def is_private(path: Path) -> bool:
     return found.st_uid == os.geteuid() and not found.st_mode & 0o077
 
 
-def kill_tree(root: int, spare: frozenset[int] = frozenset()) -> None:
-    """Kill every descendant of `root`, except the children in `spare` and theirs.
+def kill_all(find: "Callable[[], list[psutil.Process]]") -> None:
+    """Kill every process that `find` returns, however fast they multiply.
 
     All are stopped before any is killed, so that none forks or loses its parent unseen.
     """
     import psutil
 
     seen: set[psutil.Process] = set()
-    while fresh := set(descendants(root, spare)) - seen:
+    while fresh := set(find()) - seen:
         seen |= fresh
         for process in fresh:
             with suppress(psutil.Error):
@@ -97,8 +120,8 @@ def kill_tree(root: int, spare: frozenset[int] = frozenset()) -> None:
             process.kill()
 
 
-def descendants(root: int, spare: frozenset[int] = frozenset()) -> "list[psutil.Process]":
-    """Every process below `root`, parents first, but for the children in `spare` and theirs."""
+def descendants(chosen: Callable[[int], bool]) -> "list[psutil.Process]":
+    """This process's children whose pid is `chosen`, and all below them, parents first."""
     import psutil
 
     children: dict[int, list[psutil.Process]] = {}
@@ -108,7 +131,7 @@ def descendants(root: int, spare: frozenset[int] = frozenset()) -> "list[psutil.
             children.setdefault(process.ppid(), []).append(process)
         except psutil.Error:
             continue
-    found = [child for child in children.get(root, []) if child.pid not in spare]
+    found = [child for child in children.get(os.getpid(), []) if chosen(child.pid)]
     for process in found:
         found += children.pop(process.pid, [])
     return found

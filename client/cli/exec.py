@@ -1,13 +1,12 @@
 """`ctxkeep exec`: runs a command and prints its digest."""
 
 import sys
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
-from ctxkeep.cli.plain_exec import exit_as
-from ctxkeep.cli.shared import JsonOption, Project, client, print_json
-from ctxkeep.common.wire.exec import Shell
+from ctxkeep.cli.plain_exec import print_text, run_and_exit
+from ctxkeep.cli.shared import JsonOption, Project, print_json
 
 
 def exec_(
@@ -22,7 +21,6 @@ def exec_(
 ) -> None:
     """Run a command and print its digest. Exits with its status, or 124 on timeout."""
     for_shell = len(command) == 1 and "--" not in sys.argv
-    with client(project) as ctx:
-        run = ctx.exec(command[0] if for_shell else command, cwd, timeout, cast(Shell, shell))
-    print_json(run) if as_json else print(run.text)
-    exit_as(run)
+    options = {"cwd": cwd, "timeout": timeout, "shell": shell}
+    show = print_json if as_json else print_text
+    run_and_exit(command[0] if for_shell else command, show, project, **options)

@@ -145,6 +145,7 @@ def _text(file: str, encoding: str | None) -> str:
         raise BadInput(f"it is over the limit of {MAX_DOCUMENT:,} bytes")
     if (text := data.decode(encoding, "replace") if encoding else decode(data)) is None:
         raise Skipped("a binary file, or text that needs --encoding")
-    if "\ufffd" in text and "\ufffd".encode() not in data:
-        complain(f"{file}: some bytes could not be read; if it is not damaged, give --encoding")
+    certain = encoding or data.startswith(_BYTE_ORDER_MARKS) or text.encode() == data
+    if not certain:
+        complain(f"{file} is not sound UTF-8, so its encoding was guessed; --encoding names it")
     return text

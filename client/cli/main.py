@@ -4,8 +4,8 @@ import io
 import os
 import sys
 
-from ctxkeep.cli.plain_exec import exit_as, plain_command
-from ctxkeep.client import Client
+from ctxkeep.cli.arguments import disambiguate
+from ctxkeep.cli.plain_exec import plain_command, print_text, run_and_exit
 from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.text.clean import clean_document
 
@@ -21,24 +21,32 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        _dispatch(sys.argv[1:])
+        try:
+            sys.argv[1:] = disambiguate(sys.argv[1:])
+            _dispatch(sys.argv[1:])
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
         os._exit(141)  # the reader has gone, and a normal exit would try to flush again
     except Error as error:
         complain(str(error))
-        # As with `timeout` and `env`, 125 tells our failure from the command's own status.
-        sys.exit(125 if sys.argv[1:2] == ["exec"] else 2 if isinstance(error, BadInput) else 1)
+        sys.exit(_failure_status(error))
+    except OSError as error:  # such as standard output on a full disk
+        complain(str(error))
+        os._exit(_failure_status(error))
+
+
+def _failure_status(error: Exception) -> int:
+    """As with `timeout` and `env`, 125 tells our failure from the status of a command."""
+    return 125 if sys.argv[1:2] == ["exec"] else 2 if isinstance(error, BadInput) else 1
 
 
 def _dispatch(arguments: list[str]) -> None:
-    if (command := plain_command(arguments)) is None:
-        from ctxkeep.cli.app import app
+    if (command := plain_command(arguments)) is not None:
+        run_and_exit(command, print_text)
+    from ctxkeep.cli.app import app
 
-        app(prog_name="ctxkeep", windows_expand_args=arguments[:1] == ["index"])
-    else:
-        with Client() as ctx:
-            run = ctx.exec(command)
-            print(run.text, flush=True)
-        exit_as(run)
+    app(prog_name="ctxkeep", windows_expand_args=arguments[:1] == ["index"])

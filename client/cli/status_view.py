@@ -27,11 +27,21 @@ def view(status: Status) -> RenderableType:
         parts.append(Text(f"{name.replace('_', ' ')}: {counts}"))
     if status.processes:
         parts += ["", _processes(status)]
+    if status.jobs:
+        parts += ["", _jobs(status)]
     return Group(*parts)
 
 
+def _jobs(status: Status) -> RenderableType:
+    grid = table("Job", "Client", "Pid>", "Up>", "Program")
+    for job in status.jobs:
+        program = clean_document(job.program)[:30] or "-"
+        grid.add_row(job.ref, job.client, str(job.pid), duration(job.age), program)
+    return grid
+
+
 def _processes(status: Status) -> RenderableType:
-    grid = table("Role", "Pid>", "Client", "State", "Up>", "Restarts>", "Beat>", "Memory>", "Job>")
+    grid = table("Role", "Pid>", "Client", "State", "Up>", "Restarts>", "Beat>", "Memory>", "Busy>")
     grid.padding = (0, 1, 0, 0)
     for process in status.processes:
         grid.add_row(

@@ -28,7 +28,7 @@ _APART = "its broker runs in another network namespace"
 class Cluster(Caller):
     """One client's view of the cluster: which broker to use, and what to start."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, stdin: int | None = None) -> None:
         folder = ClusterFolder.of(settings.db_path)
         super().__init__(folder, os.urandom(4).hex(), os.urandom(_KEY_SIZE))
         self._store = settings.db_path
@@ -37,7 +37,9 @@ class Cluster(Caller):
         self._refusal = ""  # why the store cannot be used, once this is a temporary cluster
         self._starting = threading.RLock()
         self._broker = BrokerLauncher(settings.db_path)
-        self._supervisor = SupervisorLauncher(self.owner, self.key, settings.max_exec_workers)
+        self._supervisor = SupervisorLauncher(
+            self.owner, self.key, settings.max_exec_workers, stdin
+        )
         self._watchdog = Watchdog()
         self._accepted: Address | None = None
         self._replaced = -math.inf  # when this client last killed a broker
@@ -89,7 +91,7 @@ class Cluster(Caller):
         with self._starting:
             self._closed = True
         if supervisor := self._supervisor.child:
-            stop_children([supervisor], timeout=3)
+            stop_children([supervisor], timeout=10)
         super().close()
         if self._refusal:
             ask_to_exit(self.folder, Deadline.after(0.5))
@@ -121,7 +123,7 @@ class Cluster(Caller):
                 raise Unavailable("the client is closed")
             if request.service in PRIVATE and self._supervisor.is_due():
                 self._join()
-                self._supervisor.start(self.folder, request.service)
+                self._supervisor.start(self.folder, PRIVATE[request.service])
 
     def _start_broker(self) -> None:
         with self._starting:

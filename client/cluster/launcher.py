@@ -62,7 +62,8 @@ class BrokerLauncher:
 class SupervisorLauncher:
     """Starts a client's supervisor, and another when that one has died."""
 
-    def __init__(self, owner: str, key: bytes, ceiling: int) -> None:
+    def __init__(self, owner: str, key: bytes, ceiling: int, stdin: int | None) -> None:
+        self._stdin = stdin
         self.child: Child | None = None
         self._owner, self._key, self._ceiling = owner, key, ceiling
         self._backoff = Backoff()
@@ -83,9 +84,10 @@ class SupervisorLauncher:
     def start(self, folder: ClusterFolder, first_role: str) -> None:
         """Start a supervisor, which starts a worker of `first_role` at once."""
         arguments = folder.path, self._owner, first_role, self._ceiling, self._backoff.restarts
-        argv = python_argv("ctxkeep.common.processes.supervisor", *map(str, arguments))
+        stdin = "" if self._stdin is None else str(self._stdin)
+        argv = python_argv("ctxkeep.common.processes.supervisor", *map(str, arguments), stdin)
         try:
-            self.child = Child(argv, self._key, env=_environment())
+            self.child = Child(argv, self._key, env=_environment(), inherits=self._stdin)
         except OSError as error:
             raise Unavailable(f"the supervisor cannot start: {error}") from None
 

@@ -35,14 +35,3 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     def part(self, part: Part) -> str:
         """The text of one of this item's parts."""
         return self.arguments if part == "arguments" else self.text
-
-
-def size(text: str) -> int:
-    """The text's length in UTF-8, which across scripts follows tokens better than characters do."""
-    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
-
-
-def head(text: str, room: int) -> str:
-    """The longest start of `text` that takes at most `room` bytes."""
-    room = max(room, 0)
-    return text[:room].encode(errors="replace")[:room].decode(errors="ignore")

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.size import size
 from ctxkeep.conversation.formats import Message, common_start
 from ctxkeep.conversation.formats import openai as messages
-from ctxkeep.conversation.items import size
 from ctxkeep.conversation.policy.folding import BYTES_PER_TOKEN
 
 

@@ -4,9 +4,10 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator
 
 from ctxkeep.common.settings import Settings
+from ctxkeep.common.text.size import size
 from ctxkeep.conversation.decisions import Decision, Folds, Note
 from ctxkeep.conversation.edits import AddedNote, Edits, Replacement, Surface
-from ctxkeep.conversation.items import PARTS, Item, ItemKind, Part, size
+from ctxkeep.conversation.items import PARTS, Item, ItemKind, Part
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.policy import folding
 from ctxkeep.conversation.policy.files import Files

@@ -9,7 +9,7 @@ from pathlib import Path
 from ctxkeep import checks, tools
 from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.settings import Settings
-from ctxkeep.common.shells import shell_argv
+from ctxkeep.common.shells import Launch, launch
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.wire.exec import Shell
 from ctxkeep.plugin.channel import Json
@@ -52,14 +52,16 @@ def run(
         return tools.call(context, "ctx_exec", arguments)
     try:
         given = validated(ExecTool, arguments)
-        confined = confine(_argv(given.command, given.language, settings))
+        plain = _launch(given.command, given.language, settings)
+        confined = confine(list(plain.argv))
     except Error as error:
         return _not_run(str(error), language)
     if shell["mode"] != "read-only" and exposed(
         settings.db_path, shell["workspaceRoot"], private_tmp="--tmpfs" in confined["argv"]
     ):
         return _not_run(EXPOSED(language, store=settings.db_path), language)
-    answer = tools.call(replace(context, argv=confined["argv"]), "ctx_exec", arguments)
+    wrapped = plain._replace(argv=confined["argv"])
+    answer = tools.call(replace(context, launch=wrapped), "ctx_exec", arguments)
     output = answer.text.lower()
     if answer.is_error and any(sign.lower() in output for sign in confined["denialSignatures"]):
         return answer._replace(text=f"{answer.text}\n{DENIED(language, mode=shell['mode'])}")
@@ -79,12 +81,12 @@ def exposed(store: str, workspace: str, *, private_tmp: bool) -> bool:
     return any(Path(store).is_relative_to(path.resolve()) for path in [root, *temporary])
 
 
-def _argv(command: str, shell: Shell, settings: Settings) -> list[str]:
+def _launch(command: str, shell: Shell, settings: Settings) -> Launch:
     checks.command(command)
     if shell == "cmd":
         raise BadInput("cmd cannot be put in the host's sandbox; choose bash or pwsh")
     program = settings.bash_path if shell == "bash" else settings.pwsh_path
-    return shell_argv(shell, os.path.expanduser(program) or shell, command)
+    return launch(shell, os.path.expanduser(program) or shell, command)
 
 
 def _not_run(why: str, language: str) -> tools.Answer:

@@ -1,9 +1,11 @@
 """Serves the tools to an MCP host over standard input and output."""
 
+import asyncio
 import json
 import re
 import sys
 import threading
+import time
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -15,6 +17,7 @@ from mcp.server.stdio import stdio_server
 from ctxkeep import __version__, tools
 from ctxkeep.client import Client
 from ctxkeep.common.text.clean import scrub
+from ctxkeep.common.transport.call import OnProgress
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _PARALLEL_CALLS = 512
@@ -40,9 +43,10 @@ async def _serve(client: Client) -> None:
     async def list_tools(*_: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listed)
 
-    async def call_tool(_: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(request: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         cancel = threading.Event()
-        call = tools.Context(client, cancel=cancel), params.name, params.arguments or {}
+        context = tools.Context(client, cancel=cancel, progress=_progress_sender(request))
+        call = context, params.name, params.arguments or {}
         try:
             answer = await anyio.to_thread.run_sync(
                 lambda: tools.call(*call), abandon_on_cancel=True, limiter=threads
@@ -57,6 +61,19 @@ async def _serve(client: Client) -> None:
     )
     async with stdio_server(stdin=_Input(sys.stdin)) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _progress_sender(request: Any) -> OnProgress | None:
+    """What sends the seconds so far and the latest line, if the host asked for progress."""
+    if (request.meta or {}).get("progress_token") is None:
+        return None
+    began, loop = time.monotonic(), asyncio.get_running_loop()
+
+    def send(line: str) -> None:
+        report = request.session.report_progress(round(time.monotonic() - began, 2), None, line)
+        asyncio.run_coroutine_threadsafe(report, loop)
+
+    return send
 
 
 class _Input(anyio.AsyncFile[str]):

@@ -42,6 +42,7 @@ def _families(status: Status) -> Iterator[Metric]:
     if status.backlog is not None:
         yield GaugeMetricFamily("ctxkeep_backlog_chars", "Text not yet indexed", status.backlog)
 
+    yield GaugeMetricFamily("ctxkeep_jobs", "Jobs that are running", len(status.jobs))
     states = Counter((process.role, process.state) for process in status.processes)
     yield _gauge("processes", "Processes in each state", "role state", states)
     memory: Counter[tuple[str]] = Counter()

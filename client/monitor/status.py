@@ -4,6 +4,7 @@ from contextlib import closing, suppress
 
 import psutil
 
+from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Cancelled, Error
 from ctxkeep.common.transport.caller import Caller
@@ -38,6 +39,8 @@ def status(store: str, deadline: Deadline) -> Status:
     for process in found.processes:
         with suppress(psutil.Error):
             process.memory = psutil.Process(process.pid).memory_info().rss if process.pid else None
+    for job in found.jobs:
+        job.program = system.program_name(job.pid)
     found.store, found.store_bytes, found.healthy = store, store_size(store), not found.problems
     return found
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.errors import BadInput, Cancelled, Error
+from ctxkeep.common.output.reply import join_lines
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.tools.definition import Answer, Context, Tool, schema, validated
 from ctxkeep.tools.toolset import TOOLS
@@ -32,4 +33,5 @@ def call(context: Context, name: str, arguments: object) -> Answer:
             raise BadInput(f"there is no tool {name!r}")
         return validated(TOOLS[name], arguments).run(context)
     except Error as error:
-        return Answer(FAILED(context.language, error=error), is_error=True)
+        output = error.output if isinstance(error, Cancelled) else ""
+        return Answer(join_lines(output, FAILED(context.language, error=error)), is_error=True)

@@ -1,7 +1,7 @@
 """What a tool is: a Struct of its parameters, which gives both its schema and its validation."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar, get_args
@@ -11,7 +11,9 @@ from msgspec import Struct
 
 from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.shells import Launch
 from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.transport.call import OnProgress
 
 _Schema = dict[str, Any]
 SomeTool = TypeVar("SomeTool", bound="Tool")
@@ -32,7 +34,8 @@ class Context:
     folder: str | None = None  # the session's current folder, if not the client's
     cancel: threading.Event | None = None
     release: Callable[[list[int] | Literal["all"]], str] | None = None
-    argv: Sequence[str] | None = None  # the command, wrapped in the host's sandbox
+    launch: Launch | None = None  # the command, wrapped in the host's sandbox
+    progress: OnProgress | None = None
     env: Mapping[str, str] | None = None
 
     @property

@@ -1,8 +1,8 @@
-"""The five tools: what the model is told of each, its parameters, and what it does."""
+"""The six tools: what the model is told of each, its parameters, and what it does."""
 
 import os
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -13,6 +13,11 @@ from ctxkeep.common.wire.exec import Shell
 from ctxkeep.tools.definition import Answer, Context, Tool
 from ctxkeep.tools.render import render_hits, render_page
 
+_TIMEOUT_MS, _UNTIL_MS = 120_000, 30_000
+STARTED = Phrase(
+    "Started as a job, ref {ref}. ctx_job shows its output, waits for it or stops it.",
+    "已作为后台任务启动，ref 为 {ref}。可用 ctx_job 查看输出、等待或停止。",
+)
 INDEXED = Phrase("Indexed {chunks} chunks as ref {ref}.", "已索引 {chunks} 个片段，ref 为 {ref}。")
 
 
@@ -20,26 +25,65 @@ class ExecTool(Tool):
     description = Phrase(
         "Run a shell command. Output over 5,000 characters is stored whole and you get a digest"
         " with its errors and a ref for ctx_search and ctx_read, so there is no need to pipe"
-        " through head or tail. No stdin or terminal.",
+        " through head or tail. Each call is a new shell: cd and variables do not last. No stdin"
+        " or terminal.",
         "运行 shell 命令。超过 5000 字符的输出会完整保存，只返回含错误信息的摘要和 ref，"
-        "可再用 ctx_search、ctx_read 查看，无需 head 或 tail。没有标准输入和终端。",
+        "可再用 ctx_search、ctx_read 查看，无需 head 或 tail。"
+        "每次调用都是新的 shell，cd 和变量不保留。没有标准输入和终端。",
     )
     command: str
     language: Shell = "bash"
     cwd: Annotated[str, Phrase("Default: the current folder", "默认为当前目录")] = ""
-    timeout_ms: Annotated[int, Meta(ge=1000, le=600_000)] = 120_000
+    timeout_ms: Annotated[
+        int, Meta(ge=1000, le=600_000, extra_json_schema={"default": _TIMEOUT_MS})
+    ] = 0
+    background: Annotated[
+        bool,
+        Phrase(
+            "Reply at once with a ref for ctx_job; no timeout unless given",
+            "立即返回 ctx_job 用的 ref；默认不限时",
+        ),
+    ] = False
 
     def run(self, context: Context) -> Answer:
         checks.native("cwd", self.cwd)
-        result = context.client.exec(
-            context.argv or self.command,
-            os.path.join(context.folder or context.client.folder, os.path.expanduser(self.cwd)),
-            self.timeout_ms / 1000,
-            self.language,
-            context.env,
-            title=self.command if context.argv else "",
-            **context.options,
-        )
+        client, launch = context.client, context.launch
+        command = launch.argv if launch else self.command
+        cwd = os.path.join(context.folder or client.folder, os.path.expanduser(self.cwd))
+        options: dict[str, Any] = context.options | {"shell": self.language, "env": context.env}
+        if launch:
+            options |= {"title": self.command, "input": launch.input}
+        if self.background:
+            job = client.start(command, cwd, self.timeout_ms / 1000 or None, **options)
+            return Answer(STARTED(context.language, ref=job.ref))
+        seconds = (self.timeout_ms or _TIMEOUT_MS) / 1000
+        result = client.exec(command, cwd, seconds, progress=context.progress, **options)
+        return Answer(result.text, result.is_error)
+
+
+class JobTool(Tool):
+    description = Phrase(
+        "A background job's state and its output since the last look. Wait here, do not poll.",
+        "查看后台任务的状态和上次查看后的输出。请在此等待，不要轮询。",
+    )
+    ref: str
+    until: Annotated[
+        str, Phrase("Wait for a line with this text or regex", "等待匹配该文本或正则的行")
+    ] = ""
+    wait_ms: Annotated[
+        int,
+        Meta(ge=0, le=600_000),
+        Phrase("How long to wait for that or the end", "等待匹配或结束的最长时间"),
+    ] = 0
+    stop: bool = False
+
+    def run(self, context: Context) -> Answer:
+        job = context.client.job(self.ref)
+        if self.stop:
+            result = job.stop(cancel=context.cancel)
+        else:
+            seconds = (self.wait_ms or (_UNTIL_MS if self.until else 0)) / 1000
+            result = job.wait(self.until, seconds, progress=context.progress, cancel=context.cancel)
         return Answer(result.text, result.is_error)
 
 
@@ -109,6 +153,7 @@ class ReleaseTool(Tool):
 
 TOOLS: dict[str, type[Tool]] = {
     "ctx_exec": ExecTool,
+    "ctx_job": JobTool,
     "ctx_index": IndexTool,
     "ctx_search": SearchTool,
     "ctx_read": ReadTool,

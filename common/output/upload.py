@@ -4,11 +4,10 @@ import hashlib
 import os
 import time
 from contextlib import closing
-from functools import partial
 from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.output.spool import Spool
+from ctxkeep.common.output.spool import Position, Spool
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.mask import Masker, mask
 from ctxkeep.common.transport.call import Call
@@ -17,8 +16,6 @@ from ctxkeep.common.wire.exec import OutputOptions
 from ctxkeep.common.wire.index import Abandon, Append, Block, Commit, DigestRecord, Stored, TextKind
 
 PIECE = 1 << 20  # characters worked on between looks at the deadline
-_BATCH = 128  # blocks in a request; fewer if they compress badly
-_BATCH_BYTES = 4 << 20
 _TITLE = 300
 _GRACE = 60.0  # seconds
 
@@ -60,28 +57,45 @@ class Upload:
         self._uncommitted = False  # the store may hold blocks that no ref leads to
 
     def write(self, text: str, *, last: bool) -> None:
-        self.spool.write(self._masker.feed(text, last=last) if self._masker else text, last=last)
+        self.spool.write(self.masked(text, last=last), seal=last)
+
+    def masked(self, text: str, *, last: bool) -> str:
+        """Pass the next piece through the masker, and return what comes out."""
+        return self._masker.feed(text, last=last) if self._masker else text
 
     def send(self, kind: TextKind, deadline: Deadline) -> None:
         """Send the blocks to the index worker. Returns while the last batch is being written."""
-        expires = time.time() + deadline.left + _GRACE
-        append = partial(Append, self._project, self._id, kind, os.getpid(), expires)
-        self._uncommitted = True
-        batch: list[Block] = []
-        size = 0
-        for block in self.spool.blocks():
-            if len(batch) == _BATCH or size > _BATCH_BYTES:
-                self._caller.call(append(batch), type(None), deadline)
-                batch, size = [], 0
-            batch.append(block)
-            size += len(block.data)
-        self._in_flight = self._caller.begin(append(batch), deadline)
+        for batch in self.spool.batches():
+            self._append(kind, batch, deadline)
 
     def commit(self, deadline: Deadline, digest: str | None = None) -> Stored:
         """Make the text a stored source. `digest` is what the model gets in its place."""
-        assert self._in_flight
-        self._in_flight.result(type(None), deadline)
-        label, spool = self._label, self.spool
+        kept = digest if self._label.ref else None
+        record = None if digest is None else DigestRecord(len(digest), kept)
+        return self._commit(self.spool.hash.digest(), self.spool.position, record, deadline)
+
+    def begin_growing(self, deadline: Deadline) -> None:
+        """Store an empty text under the ref, to which `Extend` requests can add."""
+        self._append("output", [], deadline)
+        self._commit(None, Position(), DigestRecord(0), deadline)
+
+    def _append(self, kind: TextKind, blocks: list[Block], deadline: Deadline) -> None:
+        self._await_append(deadline)
+        expires = time.time() + deadline.left + _GRACE
+        request = Append(self._project, self._id, kind, os.getpid(), expires, blocks)
+        self._uncommitted = True
+        self._in_flight = self._caller.begin(request, deadline)
+
+    def _await_append(self, deadline: Deadline) -> None:
+        call, self._in_flight = self._in_flight, None
+        if call:
+            call.result(type(None), deadline)
+
+    def _commit(
+        self, hash: bytes | None, size: Position, digest: DigestRecord | None, deadline: Deadline
+    ) -> Stored:
+        self._await_append(deadline)
+        label = self._label
         commit = Commit(
             project=self._project,
             upload=self._id,
@@ -89,12 +103,10 @@ class Upload:
             title=self._presentable(label.title),
             origin=self._presentable(label.origin),
             key=label.key,
-            hash=spool.hash.digest(),
-            chars=spool.chars,
-            lines=spool.lines,
-            digest=None
-            if digest is None
-            else DigestRecord(len(digest), digest if label.ref else None),
+            hash=hash,
+            chars=size.chars,
+            lines=size.lines,
+            digest=digest,
             ref_is_hash=label.ref_is_hash,
         )
         stored = self._caller.call(commit, Stored, deadline)

@@ -29,6 +29,7 @@ class Child:
         key: bytes,
         ended: Callable[[], None] = lambda: None,
         env: dict[str, str] | None = None,
+        inherits: int | None = None,
     ) -> None:
         self._process = subprocess.Popen(
             argv,
@@ -39,11 +40,12 @@ class Child:
             cwd=os.path.abspath(os.sep),
             env=env,
             **system.DETACHED,
+            **system.inheriting(inherits),
         )
         self.pid = self._process.pid
         self.started = self.heard = self._checked = time.monotonic()
         self.beating = False
-        self.group = 0  # the process group of its command, where orphans cannot be adopted
+        self.groups: set[int] = set()  # of its commands, where orphans cannot be adopted
         self.last_error = ""
         self.exited = threading.Event()
         self._silence = 0.0
@@ -100,7 +102,9 @@ class Child:
                     case [b"beat", pid]:  # not Popen's pid where Python runs behind a launcher
                         self.pid, self.heard, self.beating = int(pid), time.monotonic(), True
                     case [b"group", group]:
-                        self.group = int(group)
+                        self.groups |= {int(group)}
+                    case [b"ended", group]:
+                        self.groups -= {int(group)}
                     case [_, *_]:
                         self.last_error = line.decode(errors="replace").strip()[:300]
         self._process.wait()

@@ -25,9 +25,15 @@ if TYPE_CHECKING:
 
 
 class Supervisor:
-    """Runs a pool of workers for each role. `first` is the role that is needed at once."""
+    """Runs a pool of workers for each role. `first` is the role that is needed at once.
 
-    def __init__(self, folder: str, owner: str, first: str, ceiling: int, restarts: int) -> None:
+    `stdin` is an inherited handle to pass on, for the standard input of commands.
+    """
+
+    def __init__(
+        self, folder: str, owner: str, first: str, ceiling: int, restarts: int, stdin: int | None
+    ) -> None:
+        self._stdin = stdin
         self._folder, self._owner, self._ceiling, self._restarts = folder, owner, ceiling, restarts
         self._started = time.monotonic()
         self._last_exit = self._started if restarts else 0
@@ -59,12 +65,12 @@ class Supervisor:
                         self._pools[role].wanted = count
         self._uplink.close()
         workers = self._workers()
-        stop_children(workers, timeout=1.5)
+        stop_children(workers, timeout=8)
         self._sweep(workers)
 
     def _spawn(self, role: str) -> Child:
         argv = python_argv(f"ctxkeep.workers.{role}", self._folder, self._owner)
-        child = Child(argv, self._lifeline.key, ended=lambda: self._wake())
+        child = Child(argv, self._lifeline.key, ended=lambda: self._wake(), inherits=self._stdin)
         for id in list(self._abandoned):
             child.tell(id)
         return child
@@ -91,12 +97,13 @@ class Supervisor:
         if sys.platform == "win32" or not killed:
             return
         for worker in killed:
-            if worker.group:
+            for group in list(worker.groups):
                 with suppress(OSError):
-                    os.killpg(worker.group, signal.SIGKILL)
-        spare = frozenset(worker.pid for worker in self._workers() if not worker.exited.is_set())
-        system.kill_tree(os.getpid(), spare)
-        for orphan in system.descendants(os.getpid(), spare):
+                    os.killpg(group, signal.SIGKILL)
+        spare = {worker.pid for worker in self._workers() if not worker.exited.is_set()}
+        orphans = partial(system.descendants, lambda child: child not in spare)
+        system.kill_all(orphans)
+        for orphan in orphans():
             system.reap(orphan.pid)
 
     def _report(self) -> None:
@@ -112,6 +119,7 @@ class Supervisor:
 
 
 if __name__ == "__main__":
-    folder, owner, first, ceiling, restarts = sys.argv[1:]
-    Supervisor(folder, owner, first, int(ceiling), int(restarts)).run()
+    folder, owner, first, ceiling, restarts, handle = sys.argv[1:]
+    stdin = int(handle) if handle else None
+    Supervisor(folder, owner, first, int(ceiling), int(restarts), stdin).run()
     os._exit(0)

@@ -26,17 +26,19 @@ from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.envelope import (
     Cancel,
     Failure,
-    HoldingBackground,
+    JobReport,
+    Progress,
     Register,
     Reply,
     Request,
     Retire,
     Role,
     Service,
+    WorkerState,
 )
 
 Handler = Callable[[Any, Deadline], object]
-_EXIT_GRACE = 1.3  # seconds to finish in once the parent is gone
+_EXIT_GRACE = 5.0  # seconds to end commands and store their output in, once the parent is gone
 _REMEMBERED = 4096
 _RECENT = 16
 
@@ -50,26 +52,26 @@ class Worker:
 
     def __init__(self, role: Role, slots: dict[Service, int], requests: Any) -> None:
         self.folder, self.owner = ClusterFolder(sys.argv[1]), sys.argv[2]
-        self.holds_background = (
-            False  # set by a handler, before it returns, to take no further requests
-        )
-        self._reported_holding = False
+        self.jobs: list[JobReport] = []  # a handler replaces this, and the broker is told
+        self._reported = WorkerState([], leaving=False)
+        self._threads = 0
+        self._current = threading.local()  # the request of a handler's thread
         self._role, self._slots = role, slots
         self._decoder = msgspec.msgpack.Decoder(requests)
         self._lifeline = Lifeline()
-        self._private = role in envelope.PRIVATE
+        self._private = role in envelope.PRIVATE_ROLES
         self._uplink = Uplink(self.folder, self._register)
         self._running: dict[str, tuple[Request, threading.Event]] = {}
         self._used_ids: OrderedDict[str, None] = OrderedDict()  # ids that must not start (again)
         self._abandoned: deque[str] = deque()
         self._todo: SimpleQueue[tuple[Request, bytes, Deadline]] = SimpleQueue()
         self._done: deque[tuple[Reply | Failure, bytes]] = deque()
+        self._progress: deque[tuple[Progress, bytes]] = deque()
         self._recent: deque[tuple[float, Reply | Failure, bytes]] = deque(maxlen=_RECENT)
 
     def serve(self, handle: Handler, finish: Callable[[], None] = lambda: None) -> NoReturn:
         """Run until the parent goes or the broker retires this worker, then `finish` and exit."""
-        for _ in range(sum(self._slots.values())):
-            threading.Thread(target=self._work, args=(handle,), daemon=True).start()
+        self._handle = handle
         self._lifeline.listen(self._abandon, self._uplink.wake)
         while not self._lifeline.closed.is_set():
             self._step()
@@ -85,6 +87,11 @@ class Worker:
         finish()
         self._uplink.close()
         os._exit(0)
+
+    def report_progress(self, line: str) -> None:
+        """From a handler: pass a line to whoever waits for its request."""
+        self._progress.append((Progress(self._current.id), line.encode(errors="replace")))
+        self._uplink.wake()
 
     def _step(self, wait: float = 0.1) -> None:
         self._lifeline.beat()
@@ -103,29 +110,27 @@ class Worker:
                     self._cancel(id)
                 case Retire():
                     self._lifeline.closed.set()
+        while self._progress:
+            self._uplink.send(*self._progress.popleft())
         while self._done:
             answer, body = self._done.popleft()
             self._running.pop(answer.id, None)
-            self._report_holding()
+            self._report_state()  # first, so that the broker knows a job before its client does
             if self._private:
                 self._recent.append((time.monotonic(), answer, body))
             self._uplink.send(answer, body)
-        self._report_holding()
+        self._report_state()
 
-    def _report_holding(self) -> None:
-        if self._reported_holding != (self.holds_background or self._lifeline.closed.is_set()):
-            self._reported_holding = not self._reported_holding
-            self._uplink.send(HoldingBackground(self._reported_holding))
+    def _report_state(self) -> None:
+        state = WorkerState(self.jobs, self._lifeline.closed.is_set())
+        if state != self._reported:
+            self._reported = state
+            self._uplink.send(state)
 
     def _register(self) -> None:
         """Tell a new broker about this worker, and about the requests that it has taken."""
-        registration = Register(
-            self._role,
-            self.owner,
-            os.getpid(),
-            self._slots,
-            holds_background=self._reported_holding,
-        )
+        registration = Register(self._role, self.owner, os.getpid(), self._slots)
+        registration.jobs, registration.leaving = self._reported.jobs, self._reported.leaving
         registration.running = [request for request, _ in self._running.values()]
         registration.answered = [answer.id for _, answer, _ in self._recent]
         registration.remembers_since = self._recent[0][0] if len(self._recent) == _RECENT else 0
@@ -160,22 +165,26 @@ class Worker:
         cancel = threading.Event()
         self._running[request.id] = request, cancel
         self._todo.put((request, body, Deadline(request.deadline, cancel)))
+        if self._threads < min(len(self._running), sum(self._slots.values())):
+            self._threads += 1
+            threading.Thread(target=self._work, daemon=True).start()
 
-    def _work(self, handle: Handler) -> None:
+    def _work(self) -> None:
         while True:
-            self._done.append(self._answer(handle, *self._todo.get()))
+            self._done.append(self._answer(*self._todo.get()))
             self._uplink.wake()
 
     def _answer(
-        self, handle: Handler, request: Request, body: bytes, deadline: Deadline
+        self, request: Request, body: bytes, deadline: Deadline
     ) -> tuple[Reply | Failure, bytes]:
+        self._current.id = request.id
         try:
             deadline.check("the request was queued")
             try:
                 decoded = self._decoder.decode(body)
             except envelope.MALFORMED as error:
                 raise BadInput(f"malformed request: {error}") from None
-            reply = envelope.encode(handle(decoded, deadline))
+            reply = envelope.encode(self._handle(decoded, deadline))
             if len(reply) > envelope.MAX_FRAME:  # it would cost this worker its connection
                 raise Error(f"the reply has {len(reply):,} bytes; the limit is 8 MiB", "finished")
             return Reply(request.id), reply

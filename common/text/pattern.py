@@ -1,6 +1,7 @@
 """A user's pattern, matched as it stands and as a regular expression, in linear time."""
 
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -17,11 +18,12 @@ _SPECIAL = re.compile(r"[\0-/:-@\[-`{-\x7f]")
 class Pattern:
     """Matches within lines, in any normal form or width, and in any case unless it has a capital.
 
-    One thread uses it at a time. `literal` says that it is no valid expression.
+    `literal` says that it is no valid expression.
     """
 
     def __init__(self, pattern: str) -> None:
         cased = any(map(str.isupper, re.sub(r"\\.", "", pattern)))
+        self._scanning = threading.Lock()  # a database has one scratch space
         self._respell = normalise if cased else fold
         respelled = _NOT_ASCII.sub(lambda run: _escape(self._respell(run[0])), pattern)
         as_text = _escape(self._respell(pattern))
@@ -44,6 +46,10 @@ class Pattern:
             if self._occurs(line):
                 yield offset, line
             offset += len(line) + 1
+
+    def has_line(self, text: str) -> bool:
+        """Whether any line of the text matches."""
+        return any(self.lines(text.removesuffix("\n")))
 
     def ends(self, line: str, apart: int, most: int) -> list[int]:
         """Where the first matches in a line end, but for those within `apart` bytes of another."""
@@ -69,7 +75,7 @@ class Pattern:
                 ends.append(end)
             return len(ends) == most
 
-        with suppress(hyperscan.ScanTerminated):
+        with self._scanning, suppress(hyperscan.ScanTerminated):
             self._database.scan(data, on_match)
         return ends
 

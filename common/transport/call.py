@@ -6,6 +6,7 @@ it never started. Any other request is safe to repeat, and is sent again wheneve
 
 import os
 import time
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,15 +17,26 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, Cancelled, Error, Outcome, Unavailable
 from ctxkeep.common.transport.link import Link
 from ctxkeep.common.wire import envelope
-from ctxkeep.common.wire.envelope import Body, Cancel, Failure, Ping, RecoverRequest, Reply, Request
+from ctxkeep.common.wire.envelope import (
+    Body,
+    Cancel,
+    Failure,
+    Ping,
+    Progress,
+    RecoverRequest,
+    Reply,
+    Request,
+)
+from ctxkeep.common.wire.exec import GRACE
 
 if TYPE_CHECKING:
     from ctxkeep.common.transport.caller import Caller
 
 T = TypeVar("T")
+OnProgress = Callable[[str], None]  # takes a command's latest line
 TICK = 0.05
 _CRASHES = 5  # a request that kills its worker this often is not sent again
-_CANCEL_TIMEOUT = 1.0  # how long a cancelled command has to say what became of it
+_CANCEL_TIMEOUT = GRACE + 1.5  # how long a cancelled command has to say what became of it
 
 
 class State(Enum):
@@ -52,11 +64,11 @@ class Call:
         if self._link:
             self._send(self._link, deadline)
 
-    def result(self, reply: type[T], deadline: Deadline) -> T:
+    def result(self, reply: type[T], deadline: Deadline, progress: OnProgress | None = None) -> T:
         """Wait for the reply. Any error says in its `outcome` whether the request was started."""
         self._heard_at = time.monotonic()
         try:
-            while (body := self._step(deadline)) is None:
+            while (body := self._step(deadline, progress)) is None:
                 pass
         except BaseException:
             self._cancel()
@@ -70,7 +82,7 @@ class Call:
     def _outcome(self) -> Outcome:
         return "not started" if self._state is State.UNSENT else "unknown"
 
-    def _step(self, deadline: Deadline) -> bytes | None:
+    def _step(self, deadline: Deadline, progress: OnProgress | None) -> bytes | None:
         """Do what the state calls for, and wait for one tick. Returns the reply, once it comes."""
         if self._link is None:
             self._link = self._caller.dial(deadline, lambda: self._idle(deadline, "the broker"))
@@ -87,6 +99,8 @@ class Call:
                 return body
             case Failure() as failure, _ if failure.id == self._id:
                 self._retry_or_raise(failure, deadline)
+            case Progress(id), line if id == self._id and progress:
+                progress(line.decode(errors="replace"))
             case Ping(), _:
                 self._heard_at = time.monotonic()
             case None if not link.connected():
@@ -103,6 +117,7 @@ class Call:
         # The deadline on the wire is a little early, so that "not started" gets back in time.
         early = deadline.at - min(0.2, deadline.left / 10)
         request = Request(os.urandom(12).hex(), self._request.service, self._caller.owner, early)
+        request.job = self._request.job_ref()
         body = self._body
         if self._private:
             from ctxkeep.common.wire.signing import seal

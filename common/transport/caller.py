@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Unavailable
-from ctxkeep.common.transport.call import TICK, Call
+from ctxkeep.common.transport.call import TICK, Call, OnProgress
 from ctxkeep.common.transport.folder import Address, ClusterFolder
 from ctxkeep.common.transport.link import Link
 from ctxkeep.common.wire import envelope
@@ -31,9 +31,11 @@ class Caller:
         self._idle: list[Link] = []
         self._lock = threading.Lock()
 
-    def call(self, request: Body, reply: type[T], deadline: Deadline) -> T:
+    def call(
+        self, request: Body, reply: type[T], deadline: Deadline, progress: OnProgress | None = None
+    ) -> T:
         """Send a request and wait for its reply. Raises the error that it ended in."""
-        return self.begin(request, deadline).result(reply, deadline)
+        return self.begin(request, deadline).result(reply, deadline, progress)
 
     def begin(self, request: Body, deadline: Deadline) -> Call:
         """Send a request now if that takes no waiting. `Call.result` does the rest."""

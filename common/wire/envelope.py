@@ -14,20 +14,25 @@ from ctxkeep.common.errors import Error, Outcome
 PROTOCOL = 2
 MAX_FRAME = 8 << 20
 
-Service = Literal["exec", "screener", "read", "write", "inspect", "broker"]
+Service = Literal["exec", "job", "screener", "read", "write", "inspect", "broker"]
 Role = Literal["exec", "screener", "index"]
 Name = Annotated[str, Meta(pattern=r"\A[\w .-]{0,64}\Z")]
 Pid = Annotated[int, Meta(ge=1, lt=1 << 31)]
 
 # These act with one client's authority: that client starts the workers and signs the requests,
 # and a request is never sent twice. The other services are shared and safe to repeat.
-PRIVATE: tuple[Literal["exec", "screener"], ...] = ("exec", "screener")
+PRIVATE: dict[Service, Role] = {"exec": "exec", "job": "exec", "screener": "screener"}
+PRIVATE_ROLES: tuple[Role, ...] = ("exec", "screener")
 
 
 class Body(msgspec.Struct, tag=True):
     """The base of every request body."""
 
     service: ClassVar[Service]
+
+    def job_ref(self) -> str:
+        """The job whose worker must get this request. Empty if any worker will do."""
+        return ""
 
 
 class Envelope(msgspec.Struct, tag=True):
@@ -41,6 +46,7 @@ class Request(Envelope):
     service: Service
     owner: Name  # the client that the work is for
     deadline: float
+    job: Name = ""
 
 
 class Reply(Envelope):
@@ -62,6 +68,12 @@ class Failure(Envelope):
         return cls(id, type(error).__name__, error.args[0], error.outcome)
 
 
+class Progress(Envelope):
+    """Says that a request is being worked on. The body is its command's latest line."""
+
+    id: Name
+
+
 class Cancel(Envelope):
     """Drops a request from its queue, or stops the work on it."""
 
@@ -77,6 +89,15 @@ class RecoverRequest(Envelope):
     sent: float
 
 
+class JobReport(msgspec.Struct, frozen=True):
+    """A job that a worker holds: one that runs, or whose end has not been looked at."""
+
+    ref: Name
+    pid: Pid
+    started: float
+    running: bool
+
+
 class Register(Envelope):
     """A worker joins. It tells what it took from an earlier broker: running, or lately answered."""
 
@@ -87,13 +108,15 @@ class Register(Envelope):
     running: list[Request] = []
     answered: list[Name] = []
     remembers_since: float = 0  # what it answered before this time is not listed
-    holds_background: bool = False
+    jobs: list[JobReport] = []
+    leaving: bool = False
 
 
-class HoldingBackground(Envelope):
-    """An exec worker stops or resumes taking commands, while it holds background processes."""
+class WorkerState(Envelope):
+    """A worker's jobs have changed, or it takes no more requests because it is about to exit."""
 
-    holds_background: bool
+    jobs: list[JobReport]
+    leaving: bool
 
 
 class Retire(Envelope):
@@ -143,8 +166,8 @@ class Ping(Envelope):
 
 
 Message = (
-    Request | Reply | Failure | Cancel | RecoverRequest
-    | Register | HoldingBackground | Retire | SupervisorReport | SetPoolSize | CountEvent | Ping
+    Request | Reply | Failure | Progress | Cancel | RecoverRequest
+    | Register | WorkerState | Retire | SupervisorReport | SetPoolSize | CountEvent | Ping
 )  # fmt: skip
 
 encode = msgspec.msgpack.encode

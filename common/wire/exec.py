@@ -1,4 +1,4 @@
-"""The request to run a command, and its result."""
+"""The requests to run a command and to look at a job, and their result."""
 
 from typing import ClassVar, Literal
 
@@ -8,7 +8,12 @@ from ctxkeep.common.settings import Language
 from ctxkeep.common.wire.envelope import Body, Service
 
 Shell = Literal["bash", "pwsh", "cmd"]
-Ending = Literal["exited", "signalled", "timed out", "capped", "cancelled", "not started"]
+Ending = Literal[
+    "exited", "signalled", "timed out", "capped", "cancelled", "not started",
+    "running", "stopped", "ended",  # of jobs only
+]  # fmt: skip
+MAX_JOBS = 32  # running at once, for each client
+GRACE = 1.0  # seconds between asking a command's processes to end and killing them
 
 
 class OutputOptions(Struct):
@@ -35,6 +40,26 @@ class RunCommand(Body):
     project: str
     options: OutputOptions
     title: str = ""  # the command as the user knows it, where `command` wraps it in a sandbox
+    umask: int = -1
+    input: bytes = b""  # for its standard input
+    stdin: int | None = None  # or a handle for that, which the worker has inherited
+    background: bool = False  # make it a job, and reply at once
+    keep_leftovers: bool = True  # make a job of what it leaves running, rather than stop that
+    progress: bool = False
+
+
+class LookAtJob(Body):
+    """Ask for a job's state and its new output, after stopping it or waiting for something."""
+
+    service: ClassVar[Service] = "job"
+    ref: str
+    wait: float  # for its end, or for `until`
+    until: str
+    stop: bool
+    progress: bool
+
+    def job_ref(self) -> str:
+        return self.ref
 
 
 class Result(Struct, frozen=True):
@@ -46,3 +71,4 @@ class Result(Struct, frozen=True):
     ref: str | None = None
     exit_code: int | None = None  # minus the number of a fatal signal, as in subprocess
     ending: Ending = "exited"
+    job: str | None = None  # the ref of the job that is still running

@@ -59,11 +59,22 @@ class Commit(Write):
     title: str
     origin: str
     key: Key | None
-    hash: Key | None  # the SHA-256 of the text
+    hash: Key | None  # the SHA-256 of the text; None for one that will grow
     chars: Natural
     lines: Natural
     digest: DigestRecord | None
     ref_is_hash: bool = False  # so a text that has this ref is the same, however it was masked
+
+
+class Extend(Write):
+    """Add blocks to a text that was committed with no hash, and give its new sizes."""
+
+    project: str
+    ref: Ref
+    blocks: list[Block]
+    chars: Natural
+    lines: Natural
+    shown: Natural
 
 
 class Abandon(Write):

@@ -37,6 +37,16 @@ class QueueStatus(Struct):
     oldest_wait: float = 0
 
 
+class JobStatus(Struct):
+    """One job that is running."""
+
+    ref: str
+    client: str
+    pid: int
+    age: float
+    program: str = ""
+
+
 class Status(Struct):
     """All that `ctxkeep status` shows."""
 
@@ -47,6 +57,7 @@ class Status(Struct):
     backlog: int | None = None  # characters stored and not yet indexed
     ceiling: int | None = None  # as set by `scale`
     processes: list[ProcessStatus] = []
+    jobs: list[JobStatus] = []
     queues: dict[str, QueueStatus] = {}
     latency: dict[str, Latency] = {}
     counters: dict[str, dict[str, int]] = {}

@@ -12,7 +12,8 @@ from ctxkeep.common.wire.envelope import (
     Cancel,
     ChildReport,
     Failure,
-    HoldingBackground,
+    JobReport,
+    Progress,
     RecoverRequest,
     Register,
     Reply,
@@ -20,6 +21,7 @@ from ctxkeep.common.wire.envelope import (
     Retire,
     SetPoolSize,
     SupervisorReport,
+    WorkerState,
 )
 
 
@@ -42,7 +44,7 @@ class Rig:
         return sent
 
     def worker(self, peer, owner="a", holding=()):
-        return self.tell(peer, Register("exec", owner, 1, {"exec": 1}, list(holding)))
+        return self.tell(peer, Register("exec", owner, 1, {"exec": 1, "job": 9}, list(holding)))
 
     def supervisor(self, ceiling):
         return self.tell(b"s", SupervisorReport("a", 1, 0, 0, ceiling, []))
@@ -135,15 +137,28 @@ def test_the_pool_grows_to_its_ceiling_shrinks_and_retires_idle_workers():
     assert [peer for peer, m in rig.wait(IDLE_WORKER + 1) if m == Retire()] == [b"w3"]
 
 
-def test_a_worker_with_background_processes_is_replaced_and_kept():
+def test_a_worker_with_a_job_takes_commands_and_looks_and_is_kept():
     rig = Rig()
-    rig.supervisor(ceiling=1)
+    rig.supervisor(ceiling=2)
+    rig.worker(b"other")
     rig.worker(b"w")
+    rig.tell(b"w", WorkerState([JobReport("j", 9, 0, True)], False))
+    look = Request("look", "job", "a", 1000, "j")
+    assert (b"w", look) in rig.tell(b"c", look)
+    sent = rig.tell(b"c", run("1"), run("2"))
+    assert [peer for peer, message in sent if isinstance(message, Request)] == [b"other", b"w"]
+    assert rig.tell(b"w", Progress("2")) == [(b"c", Progress("2"))]
+    rig.tell(b"w", Reply("look"), Reply("2"))
+    rig.tell(b"other", Reply("1"))
+    assert [p for p, message in rig.wait(2 * IDLE_WORKER) if message == Retire()] == [b"other"]
+
+
+def test_a_draining_broker_does_not_wait_for_a_client_that_has_gone():
+    rig = Rig()
     rig.tell(b"c", run("1"))
-    assert (b"s", SetPoolSize({"exec": 2, "screener": 0})) in rig.tell(
-        b"w", HoldingBackground(True), Reply("1")
-    )
-    assert rig.tell(b"c", run("2")) + rig.wait(2 * IDLE_WORKER) == []
+    rig.router.draining = True
+    ((_, failure),) = rig.wait(limits.RECOVERY_GRACE + 1)
+    assert (failure.outcome, rig.router.requests) == ("not started", {})
 
 
 def test_a_new_broker_passes_on_the_result_of_a_running_command():

@@ -6,10 +6,10 @@ from ctxkeep import tools
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_all_five_schemas_stay_under_4_kb(language):
+def test_all_six_schemas_stay_under_3_5_kb(language):
     defined = tools.definitions(language, conversation=True)
-    assert len(defined) == 5
-    assert len(json.dumps(defined).encode()) < 4000
+    assert len(defined) == 6
+    assert len(json.dumps(defined, ensure_ascii=False).encode()) < 3500
 
 
 @pytest.mark.parametrize(

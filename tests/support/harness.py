@@ -74,6 +74,13 @@ def processes(home):
     ]
 
 
+def pages(ctx, ref, **how):
+    offset = 0
+    while offset is not None:
+        yield (page := ctx.read(ref, offset=offset, **how))
+        offset = page.next_offset
+
+
 def pids(ctx, role, state=None):
     return [
         process.pid

@@ -1,15 +1,32 @@
 from ctxkeep.common import system
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.processes.worker import Worker
 from ctxkeep.common.transport.caller import Caller
-from ctxkeep.common.wire.exec import RunCommand
+from ctxkeep.common.wire.envelope import JobReport
+from ctxkeep.common.wire.exec import LookAtJob, Result, RunCommand
+from ctxkeep.workers.exec.jobs import Jobs
 from ctxkeep.workers.exec.runner import Runner
 
+_LOOKS = 64  # at jobs, at once
 
-def set_holding(holds_background: bool) -> None:
-    worker.holds_background = holds_background
+
+def handle(request: RunCommand | LookAtJob, deadline: Deadline) -> Result:
+    if isinstance(request, LookAtJob):
+        return jobs.look(request, deadline)
+    return runner.run(request, deadline)
+
+
+def report_jobs(reports: list[JobReport]) -> None:
+    worker.jobs = reports
+
+
+def finish() -> None:
+    runner.kill()
+    jobs.stop_all()
 
 
 system.adopt_orphans()
-worker = Worker("exec", {"exec": 1}, RunCommand)
-runner = Runner(Caller(worker.folder, worker.owner), set_holding)
-worker.serve(runner.run, finish=runner.end)
+worker = Worker("exec", {"exec": 1, "job": _LOOKS}, RunCommand | LookAtJob)
+jobs = Jobs(report_jobs, worker.report_progress)
+runner = Runner(Caller(worker.folder, worker.owner), jobs, worker.report_progress)
+worker.serve(handle, finish)

@@ -7,25 +7,30 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.shells import shell_argv
+from ctxkeep.common.shells import Launch, launch
 from ctxkeep.common.wire.exec import RunCommand, Shell
 
+_LONGEST_FOR_CMD = 8191
 _found: dict[tuple[Shell, bytes, bytes], str] = {}
 
 
-def command_line(run: RunCommand) -> list[str] | str:
-    """An argv, or for cmd the raw command line. Raises BadInput if there is no such shell."""
+def launch_of(run: RunCommand) -> Launch:
+    """What to start for a command. Raises BadInput if there is no such shell, or it cannot."""
     if not isinstance(run.command, str):
-        return [os.fsdecode(argument) for argument in run.command]
+        return Launch([os.fsdecode(argument) for argument in run.command])
     key = run.shell, run.shell_path, run.path
     if key not in _found or not os.path.exists(_found[key]):
         _found[key] = find(run.shell, os.fsdecode(run.shell_path), os.fsdecode(run.path))
     program = _found[key]
     if run.shell != "cmd":
-        return shell_argv(run.shell, program, run.command)
+        taken = bool(run.input) or run.stdin is not None
+        return launch(run.shell, program, run.command, input_taken=taken)
     if "\n" in run.command.strip():
         raise BadInput("cmd runs only the first line of a command; join the lines with &")
-    return f'"{program}" /d /s /c "{run.command.strip()}"'
+    line = f'"{program}" /d /s /c "{run.command.strip()}"'
+    if len(line) > _LONGEST_FOR_CMD:
+        raise BadInput(f"cmd takes at most {_LONGEST_FOR_CMD:,} characters; choose bash or pwsh")
+    return Launch(line)
 
 
 def encoding(run: RunCommand) -> str | None:

@@ -1,7 +1,7 @@
 """A command and all that it starts, on Linux and macOS.
 
-On Linux the worker adopts orphans and holds one tree at a time, so the tree is exactly the worker's
-descendants. macOS cannot adopt: there it is the descendants and the command's process group.
+On Linux the worker adopts orphans, so no descendant escapes. macOS cannot adopt: there the tree is
+the descendants and the command's process group.
 """
 
 import os
@@ -11,38 +11,50 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ctxkeep.common import system
 from ctxkeep.common.processes import lifeline
+from ctxkeep.workers.exec.family import ADOPTS, Family, reap
 
 assert sys.platform != "win32"
-_ADOPTS = sys.platform == "linux"
+
+if TYPE_CHECKING:
+    import psutil
 
 
 class PosixTree:
-    def __init__(self, command: list[str] | str, cwd: bytes, env: dict[bytes, bytes]) -> None:
+    """A running command, with its output and every process that it has started."""
+
+    def __init__(
+        self, command: list[str] | str, cwd: bytes, env: dict[bytes, bytes], stdin: int, umask: int
+    ) -> None:
         self._output, writing = os.pipe()
         try:
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=writing,
-                stderr=writing,
-                cwd=cwd,
-                env=env,
-                start_new_session=True,  # no terminal to open
+            self._family = Family(
+                lambda: subprocess.Popen(
+                    command,
+                    stdin=stdin,
+                    stdout=writing,
+                    stderr=writing,
+                    cwd=cwd,
+                    env=env,
+                    umask=umask,
+                    start_new_session=True,  # no terminal to open
+                )
             )
         except BaseException:
             os.close(self._output)
             raise
         finally:
             os.close(writing)
+        self.pid = self._family.leader.pid
         self._poller = select.poll()
         self._poller.register(self._output, select.POLLIN)
         self._open = True
         self._pause = 0.00002
-        if not _ADOPTS:
-            lifeline.say("group", self._process.pid)
+        if not ADOPTS:
+            lifeline.say("group", self.pid)
 
     def read(self, wait: float) -> bytes:
         """Output that arrives within `wait` seconds. May return early with none."""
@@ -61,57 +73,60 @@ class PosixTree:
 
     def status(self) -> int | None:
         """The command's exit status, or minus its fatal signal."""
-        self._reap()
-        return self._process.returncode
+        reap()
+        return self._family.leader.returncode
 
     def alive(self) -> bool:
-        if (children := self._reap()) or _ADOPTS:
-            return children
-        try:
-            os.killpg(self._process.pid, 0)
-        except OSError:
-            return False
-        return True
+        """Whether any of its processes is left."""
+        return self._family.has_children() or (not ADOPTS and self._signal_group(0))
 
     def pids(self) -> list[int]:
-        found = [process.pid for process in system.descendants(os.getpid())]
-        if not _ADOPTS:
+        found = [process.pid for process in self._descendants()]
+        if not ADOPTS:
             import psutil
 
-            for pid in psutil.pids():
-                with suppress(OSError):
-                    if pid not in found and os.getpgid(pid) == self._process.pid:
-                        found.append(pid)
+            found += [pid for pid in psutil.pids() if pid not in found and self._in_group(pid)]
         return found
 
+    def terminate(self) -> None:
+        """Send each process SIGTERM, once, and continue any that is stopped."""
+        others = [process.pid for process in self._descendants() if not self._in_group(process.pid)]
+        for number in signal.SIGTERM, signal.SIGCONT:
+            self._signal_group(number)
+            for pid in others:
+                with suppress(OSError):
+                    os.kill(pid, number)
+
     def kill(self) -> None:
-        if self._process.returncode is None or not _ADOPTS:  # else the id may be another group's
-            self._signal_group(signal.SIGSTOP)
-            system.kill_tree(os.getpid())
-            self._signal_group(signal.SIGKILL)
-        else:
-            system.kill_tree(os.getpid())
+        self._signal_group(signal.SIGSTOP)
+        system.kill_all(self._descendants)
+        self._signal_group(signal.SIGKILL)
         deadline = time.monotonic() + 0.5
-        while self._reap() and time.monotonic() < deadline:
+        while self._family.has_children() and time.monotonic() < deadline:
             time.sleep(0.001)
 
     def close(self) -> None:
         os.close(self._output)
-        if not _ADOPTS:
-            lifeline.say("group", 0)
+        self._family.close()
+        if not ADOPTS:
+            lifeline.say("ended", self.pid)
 
-    def _signal_group(self, number: int) -> None:
-        with suppress(OSError):
-            os.killpg(self._process.pid, number)
+    def _descendants(self) -> "list[psutil.Process]":
+        return system.descendants(self._family.owns)
 
-    def _reap(self) -> bool:
-        """Collect dead children, adopted ones too. Returns whether any child is left."""
-        while True:
-            try:
-                pid, status = os.waitpid(-1, os.WNOHANG)
-            except ChildProcessError:
-                return False
-            if pid == 0:
-                return True
-            if pid == self._process.pid:
-                self._process.returncode = os.waitstatus_to_exitcode(status)
+    def _in_group(self, pid: int) -> bool:
+        try:
+            return os.getpgid(pid) == self.pid
+        except OSError:
+            return False
+
+    def _signal_group(self, number: int) -> bool:
+        """Signal the command's process group. Returns whether there was one."""
+        leads = self._family.leader.returncode is None
+        if ADOPTS and not leads and not any(self._in_group(p.pid) for p in self._descendants()):
+            return False  # the id may be another group's by now
+        try:
+            os.killpg(self.pid, number)
+        except OSError:
+            return False
+        return True

@@ -19,6 +19,8 @@ assert sys.platform == "win32"
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
+_console = threading.Lock()  # a process is attached to one console at a time
+_CTRL_BREAK = 1
 _CREATE_SUSPENDED = 0x4
 _PROCESS_SET_QUOTA_AND_TERMINATE = 0x101
 _PROCESS_ID_LIST, _EXTENDED_LIMITS = 3, 9
@@ -34,17 +36,22 @@ def _checked(result: int | None) -> int:
 
 
 class WindowsTree:
-    def __init__(self, command: list[str] | str, cwd: bytes, env: dict[bytes, bytes]) -> None:
+    """A running command, with its output and every process that it has started."""
+
+    def __init__(
+        self, command: list[str] | str, cwd: bytes, env: dict[bytes, bytes], stdin: int, umask: int
+    ) -> None:
         self._process = subprocess.Popen(
             command,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             bufsize=0,
             cwd=os.fsdecode(cwd),
             env={os.fsdecode(name): os.fsdecode(value) for name, value in env.items()},
-            creationflags=_CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW,
+            creationflags=_CREATE_SUSPENDED | system.DETACHED["creationflags"],
         )
+        self.pid = self._process.pid
         try:
             self._job = self._contain(self._process.pid)
             psutil.Process(self._process.pid).resume()  # only now can it start others
@@ -82,6 +89,14 @@ class WindowsTree:
         (count,) = struct.unpack_from("<4xI", listing)
         pids = struct.unpack_from(f"<{count}Q", listing, 8)
         return [pid for pid in pids if system.program_name(pid).lower() != "conhost.exe"]
+
+    def terminate(self) -> None:
+        """Send Ctrl-Break, which is the nearest thing to SIGTERM, through the command's console."""
+        with _console:
+            _kernel.FreeConsole()
+            if any(map(_kernel.AttachConsole, self.pids())):
+                _kernel.GenerateConsoleCtrlEvent(_CTRL_BREAK, self.pid)
+                _kernel.FreeConsole()
 
     def kill(self) -> None:
         _kernel.TerminateJobObject(self._job, 1)

@@ -15,7 +15,7 @@ from ctxkeep.workers.index.upkeep import repair
 from ctxkeep.workers.index.upkeep.erasing import Eraser
 from ctxkeep.workers.index.upkeep.indexer import Indexer
 
-Change = r.Append | r.Commit | r.Abandon | r.Supersede | r.Withdraw | r.JournalAppend
+Change = r.Append | r.Commit | r.Extend | r.Abandon | r.Supersede | r.Withdraw | r.JournalAppend
 Question = r.Search | r.Read | r.ListSources | r.GetSavings | r.JournalLoad | r.GetDigests
 Maintenance = r.Forget | r.Prune | r.FinishErasing | r.Probe | r.Repair
 Requests = Change | Question | Maintenance | r.Inspect
@@ -61,6 +61,8 @@ class IndexService:
                     if request.key and request.digest:
                         run_markers.add(self._database.folder, request.key)
                     return uploads.commit(db, request)
+                case r.Extend():
+                    uploads.extend(db, request)
                 case r.Abandon():
                     uploads.abandon(db, request.upload)
                 case r.Supersede():

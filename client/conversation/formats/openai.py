@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.size import size
 from ctxkeep.conversation.edits import AddedNote, Replacement
 from ctxkeep.conversation.formats import Message, Reading
-from ctxkeep.conversation.items import Item, Part, size
+from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.render import notes
 from ctxkeep.conversation.tool_rules import reports_failure
 

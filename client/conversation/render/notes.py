@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.text.size import head, size
 from ctxkeep.conversation.decisions import Note
-from ctxkeep.conversation.items import Item, ItemKind, head, size
+from ctxkeep.conversation.items import Item, ItemKind
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.render import catalogue, quoting
 

@@ -5,8 +5,9 @@ from itertools import accumulate
 
 from ctxkeep.common.text.clean import scrub
 from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.text.size import head, size
 from ctxkeep.common.text.words import terms
-from ctxkeep.conversation.items import Item, head, size
+from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.log import fingerprint
 from ctxkeep.conversation.render import catalogue
 

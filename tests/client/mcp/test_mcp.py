@@ -31,10 +31,16 @@ def session(scenario, **variables):
     anyio.run(run)
 
 
-def test_the_four_tools():
+def test_the_tools():
     async def scenario(client, call):
         listed = (await client.list_tools()).tools
-        assert [tool.name for tool in listed] == ["ctx_exec", "ctx_index", "ctx_search", "ctx_read"]
+        assert [tool.name for tool in listed] == [
+            "ctx_exec",
+            "ctx_job",
+            "ctx_index",
+            "ctx_search",
+            "ctx_read",
+        ]
         digest, failed = await call("ctx_exec", command="seq -f row%g 9000; exit 2")
         assert failed
         assert "row4500" not in digest
@@ -44,6 +50,21 @@ def test_the_four_tools():
         assert (await call("ctx_index", text="# A\nb", title="T"))[0].startswith("Indexed 1 chunk")
         text, failed = await call("ctx_search", query="x", limit=11)
         assert (failed, "from 1 to 10" in text) == (True, True)
+
+    session(scenario)
+
+
+def test_progress_is_sent_when_it_is_asked_for(project):
+    async def scenario(client, call):
+        async def on_progress(seconds, total, line):
+            if (seconds > 0, line) == (True, "step 2"):
+                (project / "go").touch()
+
+        command = "echo step 1; echo step 2; until [ -e go ]; do sleep 0.01; done"
+        result = await client.call_tool(
+            "ctx_exec", {"command": command}, progress_callback=on_progress
+        )
+        assert result.content[0].text.endswith("[exit code: 0]")
 
     session(scenario)
 

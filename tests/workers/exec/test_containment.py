@@ -1,5 +1,6 @@
 """Which processes end, and when."""
 
+import re
 import subprocess
 import sys
 import threading
@@ -7,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from harness import WINDOWS, alive, linux, pids, python, until, written_pid
+from harness import alive, linux, pids, posix, python, until, written_pid
 
 import ctxkeep
 from ctxkeep import Client
@@ -31,7 +32,9 @@ def test_a_timeout_ends_every_kind_of_descendant(ctx, escape):
     note = "echo $! >pid"
     start = escape.format(note) if "{}" in escape else f"{escape} {note}"
     run = ctx.exec(f"{start}; echo so far; sleep 300", timeout=1)
-    assert run.text == "so far\n[timed out after 1 s and was killed]"
+    assert re.fullmatch(
+        r"so far\n\[.*timeoutMs.*background.*\]\n\[timed out after 1 s and was killed\]", run.text
+    )
     assert not psutil.pid_exists(written_pid("pid"))
 
 
@@ -56,11 +59,40 @@ def test_a_background_process_is_named_spared_and_ends_with_the_client(project):
 
 @linux
 def test_a_background_process_can_go_on_writing(home, ctx, project):
-    ctx.exec("(until [ -e go ]; do sleep 0.01; done; seq 200000 && echo $$ >done) & echo up")
+    run = ctx.exec("(until [ -e go ]; do sleep 0.01; done; seq 200000 && echo $$ >done) & echo up")
     assert pids(ctx, "exec", "keeping")
     (project / "go").touch()
     written_pid("done")
+    assert ctx.job(run.job).wait().ending == "ended"
+    assert ctx.read(run.job, lines=(200_000, 200_000)).text == "200000\n"
     until(lambda: not pids(ctx, "exec", "keeping"))
+
+
+@posix
+@pytest.mark.parametrize("how", ["timeout", "cap", "cancel", "stop"])
+def test_a_command_may_clean_up_before_it_is_killed(project, how):
+    work = "yes" if how == "cap" else "echo working; sleep 300"
+    command = f"trap 'rm lock; echo cleaned; exit' TERM; touch lock; {work} & wait"
+    with Client(max_output_bytes=1000) as ctx:
+        if how == "stop":
+            (job := ctx.start(command)).wait(until="working")
+            assert job.stop().text == "cleaned\n[stopped]"
+        elif how == "cancel":
+            cancel = threading.Event()
+            with pytest.raises(ctxkeep.Cancelled) as raised:
+                ctx.exec(command, cancel=cancel, progress=lambda line: line and cancel.set())
+            assert raised.value.output.startswith("working\ncleaned\n")
+            assert ctx.search("cleaned")[0].ref in str(raised.value)
+        else:
+            assert ctx.exec(command, timeout=1).is_error
+    assert not (project / "lock").exists()
+
+
+@posix
+def test_a_command_that_ignores_the_request_is_killed_by_the_deadline(ctx):
+    ctx.exec("true")
+    assert ctx.exec("trap '' TERM; echo $$ >pid; sleep 300", deadline=3).ending == "timed out"
+    assert not alive(written_pid("pid"))
 
 
 @linux
@@ -101,8 +133,7 @@ def test_a_killed_caller_takes_its_command_and_workers_along(home, ctx):
     caller.kill()
     caller.wait()
     until(lambda: not any(map(alive, doomed)))
-    if not WINDOWS:  # under Wine, storing outlasts the second that an orphaned worker is given
-        assert ctx.search("last words")
+    assert ctx.search("last words")
 
 
 @pytest.mark.parametrize("role", ["exec", "supervisor"])

@@ -94,9 +94,46 @@ def test_odd_bytes_are_no_error(ctx):
 def test_endless_output_is_killed_at_the_cap_and_stored(ctx):
     run = ctx.exec("yes")
     assert (run.is_error, run.ending) == (True, "capped")
-    assert "4194304 bytes" in run.text
+    assert "67108864 bytes" in run.text
+    assert "background" in run.text
     assert len(run.text) <= 4500
-    assert ctx.sources()[0].chars == 4 << 20
+    assert ctx.sources()[0].chars == 64 << 20
+
+
+def test_overwritten_progress_does_not_count_towards_the_cap(project):
+    redraws = "''.join(f'\\rmigrating row {n} of 100000' for n in range(100_001))"
+    with Client(max_output_bytes=100_000) as ctx:
+        assert ctx.exec(write(redraws)).text == "migrating row 100000 of 100000\n[exit code: 0]"
+
+
+@posix
+@pytest.mark.parametrize("lines", [7000, 200_000])
+def test_a_long_command_reaches_the_shell_exactly(ctx, project, lines):
+    text = "a \\\\ 'line' of \"中文\" $x\n" * lines
+    assert ctx.exec(f"cat >saved <<'END'\n{text}END\ncat; exit 4").text == "[exit code: 4]"
+    assert (project / "saved").read_text() == text
+
+
+@posix
+def test_the_umask_is_the_callers_at_the_time_of_the_call(ctx):
+    ctx.exec("true")
+    before = os.umask(0o057)
+    try:
+        assert ctx.exec("umask").text.startswith("0057")
+    finally:
+        os.umask(before)
+
+
+def test_input_is_given_to_the_command(ctx):
+    count = python("import sys; print(len(sys.stdin.buffer.read()))")
+    assert ctx.exec(count, input=b"x" * 300_000).text.startswith("300000\n")
+    assert ctx.exec(python("pass"), input=b"x" * 300_000).exit_code == 0
+
+
+def test_a_fault_in_a_digest_leaves_the_plain_cut(ctx, monkeypatch):
+    monkeypatch.setattr("ctxkeep.common.digest.kinds.KINDS", [lambda output: 1 / 0])
+    result = ctx.digest("first\n" + "x\n" * 30_000 + "last\n", failed=True)
+    assert (result.text[:6], "last\n" in result.text, bool(result.ref)) == ("first\n", True, True)
 
 
 @linux
@@ -202,7 +239,7 @@ def test_commands_run_in_parallel_up_to_the_ceiling(project):
 def test_the_deadline_ends_a_command_and_keeps_its_output(ctx):
     ctx.exec(python("pass"))
     run = ctx.exec(python("import time; print('so far', flush=True); time.sleep(300)"), deadline=4)
-    assert run.text.startswith("so far\n[timed out")
+    assert (run.text[:7], run.ending) == ("so far\n", "timed out")
 
 
 def test_a_cancelled_call_never_starts(ctx, project):

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from ctxkeep.client import Client
 from ctxkeep.workers.exec.output import OutputDecoder
 
 CHINESE = "系统找不到指定的文件，请检查路径。\n"
@@ -13,9 +14,9 @@ class Texts(list):
         self.append(text)
 
 
-def decoded(data, encoding=None, cap=1 << 30, piece=65_537):
+def decoded(data, encoding=None, piece=65_537):
     texts = Texts()
-    decoder = OutputDecoder(texts, encoding, cap)
+    decoder = OutputDecoder(texts, encoding)
     for start in range(0, len(data), piece):
         decoder.add(data[start : start + piece])
     decoder.finish()
@@ -68,16 +69,17 @@ def test_a_given_encoding_is_kept():
     assert decoded("café".encode("cp850"), "cp850") == "café"
 
 
-def test_output_ends_at_the_cap():
-    assert decoded(b"0123456789", cap=4, piece=3) == "0123"
+def test_output_ends_at_the_cap_between_characters(project):
+    with Client(max_output_bytes=7) as ctx:
+        assert printed(ctx, project, "中文字".encode()).startswith("中文\n[")
 
 
-def test_plain_output_does_not_load_the_detector():
+def test_utf_8_does_not_load_the_detector():
     code = """if 1:
         import sys, types
         from ctxkeep.workers.exec.output import OutputDecoder
         decoder = OutputDecoder(types.SimpleNamespace(write=lambda text, last: None), None, 99)
-        decoder.add(b"\\x1b[1mhi\\x1b[0m\\n")
+        decoder.add("\\x1b[1m\\u2713\\x1b[0m\\n".encode())
         decoder.finish()
         sys.exit("chardet" in sys.modules)
     """

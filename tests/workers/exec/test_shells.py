@@ -2,10 +2,13 @@
 
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
-from harness import WINDOWS, need, python
+from harness import WINDOWS, need, posix, python
 
+from ctxkeep.common.shells import launch
 from ctxkeep.workers.exec.shells import windows_candidates
 
 windows = pytest.mark.skipif(not WINDOWS, reason="needs cmd")
@@ -37,6 +40,24 @@ def test_pwsh_errors_are_plain_text(pwsh, command):
     assert run.exit_code == 1
     assert "boom" in run.text
     assert "CLIXML" not in run.text
+
+
+def test_pwsh_takes_a_command_of_any_length(pwsh):
+    assert pwsh(f"'{'é' * 200_000}'.Length").text == "200000\n[exit code: 0]"
+
+
+@posix
+@pytest.mark.parametrize("input_taken", [False, True])
+def test_bash_gets_the_exact_command_by_the_way_that_windows_needs(monkeypatch, input_taken):
+    command = "printf %s '\\\\ \"$x\" 中文'; env | grep -c CTXKEEP_COMMAND; cat"
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        argv, script, variables = launch("bash", "bash", command, input_taken=input_taken)
+    assert "\\" not in "".join(argv)
+    output = subprocess.check_output(
+        argv, input=script or b"given", env={**os.environb, **variables}
+    )
+    assert output.decode() == '\\\\ "$x" 中文0\n' + "given" * input_taken
 
 
 def test_pwsh_tables_are_not_lost(pwsh):

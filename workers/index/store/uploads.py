@@ -9,8 +9,8 @@ import psutil
 from apsw import Connection
 
 from ctxkeep.common.errors import BadInput, NotFound, StoreError
-from ctxkeep.common.wire.index import Append, Block, Commit, Stored
-from ctxkeep.workers.index.store import aliases, chunking, records
+from ctxkeep.common.wire.index import Append, Block, Commit, Extend, Stored
+from ctxkeep.workers.index.store import aliases, chunking, lookups, records
 from ctxkeep.workers.index.store.blocks import BlockReader, Piece
 
 
@@ -45,6 +45,19 @@ def commit(db: Connection, request: Commit) -> Stored:
         _add_source(db, project, text, request)
     return Stored(
         request.ref, db.execute("SELECT count(*) FROM chunks WHERE text = ?", (text,)).get
+    )
+
+
+def extend(db: Connection, request: Extend) -> None:
+    """Add to a growing text. The new blocks can be read and searched at once."""
+    text = lookups.find(db, request.project, request.ref).text
+    newest = db.execute("SELECT max(id) FROM blocks").get or 0
+    _add_blocks(db, text, request.blocks, chunked=True)
+    project = records.project_id(db, request.project)
+    db.execute("INSERT INTO backlog SELECT id, ?, 0 FROM blocks WHERE id > ?", (project, newest))
+    db.execute(
+        "UPDATE sources SET chars = ?2, lines = ?3, shown = ?4 WHERE ref = ?1 AND chars <= ?2",
+        (request.ref, request.chars, request.lines, request.shown),
     )
 
 

@@ -1,0 +1,149 @@
+"""A job's output while it grows: cleaned, masked, held for the next look, and stored."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import Unavailable
+from ctxkeep.common.output.capture import SHORT
+from ctxkeep.common.output.spool import Position
+from ctxkeep.common.output.upload import Destination, Label, Upload
+from ctxkeep.common.text.clean import Cleaner
+from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.text.size import size
+from ctxkeep.common.wire.index import Extend
+
+_TAIL = 16_384  # characters of the latest output that are kept past the cap
+GAP = Phrase(
+    "... [{lines} lines not kept: the output is past the cap (maxOutputBytes)] ...\n",
+    "... [输出超过上限（maxOutputBytes），有 {lines} 行未保留] ...\n",
+)
+
+
+class NewOutput(NamedTuple):
+    """What a job has printed since the last look."""
+
+    short: str | None  # all of it, not masked, unless it is long
+    start: Position
+    end: Position
+
+
+class Watch(NamedTuple):
+    """A pattern that somebody waits for."""
+
+    matches: Callable[[str], bool]
+    found: threading.Event
+
+
+class JobLog:
+    """One thread writes to it; others look at it and store it.
+
+    Past `cap` bytes it keeps only the latest lines before each look, behind a mark for the gap.
+    """
+
+    def __init__(self, destination: Destination, label: Label, cap: int) -> None:
+        self._destination, self._upload = destination, Upload(destination, label)
+        self.ref, self.spool = self._upload.ref, self._upload.spool
+        self.shown = 0  # characters that looks have put before the model
+        self._cleaner = Cleaner()
+        self._lock, self._storing = threading.Lock(), threading.Lock()
+        self._room = cap
+        self._tail, self._dropped = "", 0
+        self._short: str | None = ""
+        self._seen = Position()
+        self._stored: tuple[Position, int] | None = None  # and `shown`; None until it has its ref
+        self._watches: list[Watch] = []
+
+    def write(self, text: str, *, last: bool = False) -> None:
+        text = self._cleaner.feed(text) + (self._cleaner.finish() if last else "")
+        masked = self._upload.masked(text, last=last)
+        with self._lock:
+            if self._short is not None:
+                self._short = self._short + text if len(self._short) + len(text) <= SHORT else None
+            matched = [watch for watch in self._watches if text and watch.matches(text)]
+            if self._room > 0 or matched:  # past the cap too, the awaited line is kept
+                self._release_tail()
+                self._room -= size(masked)
+                self.spool.write(masked)
+            else:
+                self._keep_tail(masked)
+            for watch in matched:
+                self._watches.remove(watch)
+                watch.found.set()
+            if last:
+                self._release_tail()
+
+    @contextmanager
+    def watching(self, matches: Callable[[str], bool]) -> Iterator[threading.Event]:
+        """An event that is set once a line that has not been looked at matches."""
+        watch = Watch(matches, threading.Event())
+        with self._lock:
+            self._release_tail()
+            self.spool.write("", seal=True)
+            unseen = self.spool.pieces(self._seen.blocks, self.spool.position.blocks)
+            self._watches.append(watch)
+        try:
+            if any(map(matches, unseen)):
+                watch.found.set()
+            yield watch.found
+        finally:
+            with self._lock:
+                self._watches = [other for other in self._watches if other is not watch]
+
+    def take_new(self) -> NewOutput:
+        """The output since this was last called."""
+        with self._lock:
+            self._release_tail()
+            self.spool.write("", seal=True)
+            new = NewOutput(self._short, self._seen, self.spool.position)
+            self._short, self._seen = "", new.end
+        return new
+
+    def store(self, deadline: Deadline) -> None:
+        """Bring the stored text up to date. Raises Error, and can then be called again."""
+        if not self._storing.acquire(timeout=max(0, min(deadline.left, deadline.idle_timeout))):
+            raise Unavailable("the store does not answer")
+        try:
+            if self._stored is None:
+                self._upload.begin_growing(deadline)
+                self._stored = Position(), 0
+            with self._lock:
+                self.spool.write("", seal=True)
+                state = self.spool.position, self.shown
+            if state != self._stored:
+                self._extend(self._stored[0], *state, deadline)
+                self._stored = state
+        finally:
+            self._storing.release()
+
+    def close(self) -> None:
+        self._upload.close()
+
+    def _extend(self, start: Position, end: Position, shown: int, deadline: Deadline) -> None:
+        """Send the blocks between two places. Only the last request makes the text longer."""
+        caller, project, _ = self._destination
+        sent = start.blocks
+        for batch in self.spool.batches(start.blocks, end.blocks):
+            sent += len(batch)
+            now = end if sent == end.blocks else start
+            caller.call(
+                Extend(project, self.ref, batch, now.chars, now.lines, shown), type(None), deadline
+            )
+
+    def _keep_tail(self, text: str) -> None:
+        self._tail += text
+        if len(self._tail) > _TAIL:
+            cut = self._tail.find("\n", -_TAIL) + 1 or len(self._tail) - _TAIL
+            self._dropped += self._tail.count("\n", 0, cut) or not self._dropped
+            self._tail = self._tail[cut:]
+
+    def _release_tail(self) -> None:
+        if self._dropped:
+            self.spool.write("", seal=True)
+            in_line = self.spool.position.lines == self.spool.position.next_line
+            gap = GAP(self._destination.options.language, lines=self._dropped)
+            self.spool.write("\n" * in_line + gap)
+        self.spool.write(self._tail)
+        self._tail, self._dropped = "", 0

@@ -1,0 +1,58 @@
+"""The jobs that one worker holds."""
+
+import threading
+from collections.abc import Callable
+
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import NotFound
+from ctxkeep.common.transport.call import OnProgress
+from ctxkeep.common.wire.envelope import JobReport
+from ctxkeep.common.wire.exec import GRACE, LookAtJob, Result
+from ctxkeep.workers.exec.job import Job
+
+_UNSEEN_ENDS = 64  # of jobs that have ended and were not looked at, the latest so many are held
+
+
+class Jobs:
+    """Holds each job until a look has shown its end, and tells `on_change` of each change."""
+
+    def __init__(self, on_change: Callable[[list[JobReport]], None], progress: OnProgress) -> None:
+        self._on_change, self._progress = on_change, progress
+        self._jobs: dict[str, Job] = {}
+        self._lock = threading.RLock()
+
+    def start(self, job: Job, deadline: Deadline) -> None:
+        with self._lock:
+            self._jobs[job.ref] = job
+            self._report()
+        job.start(self._report, deadline)
+
+    def look(self, request: LookAtJob, deadline: Deadline) -> Result:
+        if (job := self._jobs.get(request.ref)) is None:
+            raise NotFound(f"job {request.ref} is over; ctx_read has its output")
+        result = job.look(request, deadline, self._progress)
+        if result.ending != "running":
+            with self._lock:
+                self._jobs.pop(job.ref, None)
+                self._report()
+        return result
+
+    def stop_all(self) -> None:
+        """Stop every job, and store the last of its output."""
+        jobs, deadline = list(self._jobs.values()), Deadline.after(GRACE + 1.5)
+        for job in jobs:
+            job.stop()
+        for job in jobs:
+            job.ended.wait(max(0, deadline.left))
+        for job in jobs:
+            job.store(deadline)
+
+    def _report(self) -> None:
+        with self._lock:
+            ended = [ref for ref, job in self._jobs.items() if job.ended.is_set()]
+            for ref in ended[:-_UNSEEN_ENDS]:
+                del self._jobs[ref]
+            jobs = self._jobs.values()
+            self._on_change(
+                [JobReport(j.ref, j.pid, j.started, not j.ended.is_set()) for j in jobs]
+            )
