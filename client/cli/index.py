@@ -1,5 +1,6 @@
 """`ctxkeep index`: files and folders as people have them."""
 
+import codecs
 import os
 import sys
 from collections.abc import Iterable
@@ -19,6 +20,7 @@ from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.wire.index import Stored, Supersede, Withdraw
 
 _MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _WITHDRAWN_AT_ONCE = 1000
 
 

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING
 
 from ctxkeep.common import system
 from ctxkeep.common.processes import lifeline
-from ctxkeep.workers.exec.family import ADOPTS, Family, reap
 
 assert sys.platform != "win32"
+from ctxkeep.workers.exec.family import ADOPTS, Family, reap  # noqa: E402 - only there
 
 if TYPE_CHECKING:
     import psutil
@@ -89,10 +89,20 @@ class PosixTree:
         return found
 
     def terminate(self) -> None:
-        """Send each process SIGTERM, once, and continue any that is stopped."""
-        others = [process.pid for process in self._descendants() if not self._in_group(process.pid)]
+        """Send each process SIGTERM, once, and continue any that is stopped.
+
+        The parent of a sandbox's first process is spared: its death would kill all inside at once.
+        """
+        processes = self._descendants()
+        spared = set(filter(None, map(_sandbox_parent, processes)))
+        others = [
+            p.pid
+            for p in processes
+            if p.pid not in spared and (spared or not self._in_group(p.pid))
+        ]
         for number in signal.SIGTERM, signal.SIGCONT:
-            self._signal_group(number)
+            if not spared:
+                self._signal_group(number)
             for pid in others:
                 with suppress(OSError):
                     os.kill(pid, number)
@@ -130,3 +140,13 @@ class PosixTree:
         except OSError:
             return False
         return True
+
+
+def _sandbox_parent(process: "psutil.Process") -> int | None:
+    """The process's parent, if the two are in different pid namespaces."""
+    import psutil
+
+    with suppress(OSError, psutil.Error):
+        own, parents = (os.readlink(f"/proc/{pid}/ns/pid") for pid in (process.pid, process.ppid()))
+        return process.ppid() if own != parents else None
+    return None

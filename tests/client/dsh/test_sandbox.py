@@ -1,7 +1,10 @@
 """ctx_exec under the real host's sandbox."""
 
+import re
 import shutil
+import sys
 import tempfile
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -119,6 +122,27 @@ def test_a_store_in_the_workspace_stops_ctx_exec_and_nothing_else(host):
     finally:
         host.stop()
         shutdown.down(str(store), Deadline.after(30))
+
+
+def test_a_server_runs_as_a_job_in_the_sandbox_and_may_clean_up(host):
+    serve = f"{sys.executable} -u -m http.server 0 --bind 127.0.0.1"
+    command = f"trap 'sleep 0.2; rm lock' TERM; touch lock {host.root}/out; {serve}"
+    (started,) = host.use(exec_(command, background=True))
+    ref = re.search(r"ref (\w+)", text_of(started))[1]
+    (ready,) = host.use(call("ctx_job", ref=ref, until="Serving HTTP"))
+    port = re.search(r"port (\d+)", text_of(ready))[1]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    assert b"lock" in direct.open(f"http://127.0.0.1:{port}/?quokka").read()
+    seen, found, stopped, long = host.use(
+        call("ctx_job", ref=ref, until="quokka"),
+        call("ctx_search", query="GET /?quokka"),
+        call("ctx_job", ref=ref, stop=True),
+        exec_("wc -l <<END\n" + "a line of a long text\n" * 9000 + "END"),
+    )
+    assert ("GET /?quokka" in text_of(seen), ref in text_of(found)) == (True, True)
+    assert text_of(stopped).endswith("[stopped]")
+    assert [(host.work / "lock").exists(), (host.root / "out").exists()] == [False, False]
+    assert text_of(long) == "9000\n[exit code: 0]"
 
 
 def test_full_access_is_unconfined_and_still_hides_the_key(host):

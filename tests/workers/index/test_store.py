@@ -11,6 +11,8 @@ from harness import cli, cli_json, everything_written, linux, need, posix, pytho
 
 import ctxkeep
 from ctxkeep import Client
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.wire.index import Probe
 
 LONG = python("print('long output\\n' * 1000)")
 
@@ -183,3 +185,12 @@ def test_doctor_sets_only_a_damaged_file_aside(home, ctx):
     assert cli("doctor", "--set-aside").returncode == 0
     assert [path.read_bytes() for path in home.glob("store.db.damaged-*")] == [b"garbage"]
     assert ctx.index("fresh").chunks == 1
+
+
+def test_a_sound_store_is_not_called_damaged_after_its_index_has_changed(home, ctx):
+    for seed in range(5):
+        ref = ctx.index(noise(seed, 20_000)).ref
+        ctx.search("anything")
+        ctx.index(noise(-seed, 20_000))
+        ctx.forget(ref)
+        assert ctx.cluster.call(Probe(), type(None), Deadline.after(30)) is None

@@ -16,7 +16,9 @@ def probe(database: Database, deadline: Deadline) -> None:
         if not db.execute("SELECT 1 FROM words WHERE words MATCH 'probe' AND rowid = 0").get:
             raise apsw.CorruptError("the search index does not find what is written")
         word_index.erase(db, [row])
-    with database.reading(deadline) as db:  # this checks the word index too
+    with database.reading(deadline) as db:
+        # The check covers the word index, but takes its layout from this connection's last query.
+        db.execute("SELECT 1 FROM words WHERE words MATCH 'probe' LIMIT 1").fetchall()
         if (verdict := db.execute("PRAGMA quick_check(1)").get) != "ok":
             raise apsw.CorruptError(f"the file is damaged ({' '.join(verdict.split())})")
 
