@@ -17,7 +17,9 @@ class LineKind(Enum):
     BLANK = auto()
     STEP_PASSED = auto()
     STEP_FAILED = auto()  # a CI system's word that a step has ended the job
-    HARMLESS = auto()  # a passing test or stock advice, whatever words it has
+    SKIPPED = auto()  # a test that was not run
+    PASSED = auto()  # a passing test, whatever words it has
+    ADVICE = auto()  # what a tool says after any failure, or a count of none
     LIBRARY_FRAME = auto()
     FRAME = auto()
     WARNING = auto()
@@ -58,13 +60,21 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
         r"^(?:No output has been received|Too long with no output)": "no output",
         r"^(?:The job exceeded the maximum|The log length has exceeded)": "exceeded",
     },
-    LineKind.HARMLESS: {
+    LineKind.SKIPPED: {
+        r"\D SKIPPED(?: *+$| ++[(\[\d])|(?:^|%\] )SKIPPED |^\s*+(?:--- SKIP|○ skipped)"
+        r"|^\s*+(?:not )?ok .* # (?i:skip)|\.\. *+(?:skipped|ignored)\b": "skip|ignored",
+    },
+    LineKind.PASSED: {
         r"^\s*+(?:ok\b|PASS\b|--- PASS|=== (?:RUN|PAUSE|CONT)|✓|✔|√|\[ +(?:OK|RUN) +\]"
         r"|# Subtest)": "",
-        r"\.\. *+(?:ok|OK|[Pp]assed|skipped|done|yes|no)(?: *+$| ++[(\[\d])": "..",
-        r"\D (?:PASSED|SKIPPED|XFAIL)(?: *+$| ++[(\[\d])"
-        r"|(?:^|%\] )(?:PASSED|SKIPPED|XFAIL) ": "PASSED|SKIPPED|XFAIL",
-        r"^not ok .* # (?:TODO|SKIP)": "not ok",
+        r"\.\. *+(?:ok|OK|[Pp]assed|done|yes|no)(?: *+$| ++[(\[\d])": "..",
+        r"\D (?:PASSED|XFAIL)(?: *+$| ++[(\[\d])|(?:^|%\] )(?:PASSED|XFAIL) "
+        r"|::\S++ PASSED": "PASSED|XFAIL",
+        r"^(?:\S+\.py )?[.sx]++ ++\[ *\d+%\]$": "%]",
+        r"^not ok .* # TODO": "not ok",
+    },
+    LineKind.ADVICE: {
+        r"^[\s#]*+(?i:fail(?:ed|ures?)?|errors?): ++0\b": "fail|error",
         r"^npm (?:ERR!|error)(?: *$| (?:A complete log|This is (?:probably|most)|errno|code ELI"
         r"|argv|node|npm|If you|Make sure|not with|Tell the|You can|Or if|There is|Please incl"
         r"|Linux|Darwin|    ))": "npm err",
@@ -77,6 +87,7 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
         r"^\s*+(?:(?:at|from|File|#) .*(?:node_modules|node:|\(internal/|-packages/|/gems/|/rustc/"
         r"|/lib/python|<frozen )"
         r"|at (?:java|javax|jdk|sun|scala|kotlin|System|org\.(?:junit|gradle|apache))\.)": "",
+        r"/gems/\S++(?<=:in) ": "/gems/",
     },
     LineKind.FRAME: {
         r'^(?:\s++at \S.*[\d)]$|\s*+File ".*", line \d)': "",
@@ -84,6 +95,7 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
     },
     LineKind.WARNING: {
         r"^\s*+(?:npm |\[|##\[)?(?i:warn(?:ing)?|deprecat\w+|notice)\b": "warn|deprecat|notice",
+        r"^.{0,60}?(?:\bWARN(?:ING)?\b|\b(?:level|severity)\"?[=:] ?\"?(?i:warn))": "warn",
         r"(?:[:)]|:\d++) ++(?:warning|note)\b|\wWarning: ": "warn|note",
         r"(?:警告|附注)[:：]": "警告|附注",
     },
@@ -139,7 +151,7 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
         r"\b(?:No such file|Permission denied|Connection refused|[Tt]imed out"
         r"|[Oo]ut of memory)": "no such file|denied|refused|timed out|out of memory",
         r"\b(?:has|have) failed|\bfailed(?: (?:to|with|on|in|at)\b|[:.!]|$)": "fail",
-        r"^\S+:\d+:\d+: [EF]\d{3,4} ": ": E|: F",  # flake8 and its kin
+        r"^\S+:\d+:\d+: [EF]\d{3,4}:? ": ": E|: F",  # flake8 and its kin
         r": (?:cannot|could not|unable to) ": "cannot|could|unable to",
         r"(?:^|: |：)(?:无法|找不到)": "无法|找不到",
         r"没有那个文件|权限不够|拒绝连接": "没有那|权限不|拒绝",
@@ -167,6 +179,14 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
 }
 ALARMS = frozenset({LineKind.STEP_FAILED, LineKind.SUMMARY, LineKind.FAILURE, LineKind.TROUBLE})
 HINTS = frozenset({LineKind.STEP_PASSED, LineKind.SUSPECT, LineKind.MENTION})
+SIGNS = (ALARMS | HINTS) - {LineKind.STEP_PASSED, LineKind.STEP_FAILED}
+ROUTINE = frozenset(
+    {LineKind.CONTROL, LineKind.BLANK, LineKind.PASSED, LineKind.SKIPPED, LineKind.ADVICE}
+    | {LineKind.PROGRESS, LineKind.FRAME, LineKind.LIBRARY_FRAME}
+)
+DETAILS = frozenset(
+    {LineKind.DETAIL, LineKind.FRAME, LineKind.LIBRARY_FRAME, LineKind.FAILURE, LineKind.SUSPECT}
+)
 # Most alarms have one of these words, which are few enough to look for in any amount of text.
 LOUD_WORDS = (
     *("error", "fail", "fatal", "panic", "exception", "traceback", "not ok", "exit", "undefined"),
@@ -181,8 +201,8 @@ _UNMISTAKABLE = (
 
 
 def classify(row: str) -> LineKind:
-    """The kind of a line that has no time stamp."""
-    row = _without(_LABEL, row)
+    """The kind of a line."""
+    row = bare(row)
     lower = row.lower()
     any_case, exact = _all_words()
     found = [word for word in any_case if word in lower] + [word for word in exact if word in row]
@@ -194,13 +214,18 @@ def classify(row: str) -> LineKind:
 
 def may_be(kinds: frozenset[LineKind], word: str, row: str) -> bool:
     """Whether the line matches a pattern that these kinds have for the word: a quick first test."""
-    row = _without(_LABEL, unstamped(row))
+    row = bare(row)
     return any(pattern.search(row) for pattern in _patterns_of(kinds, word))
 
 
 def is_unmistakable(row: str) -> bool:
     """Whether the line reports a failure even if the command says that it succeeded."""
     return bool(_compiled(_UNMISTAKABLE).match(_without(_LABEL, row)))
+
+
+def bare(row: str) -> str:
+    """The line without its time stamp and its label."""
+    return _without(_LABEL, unstamped(row))
 
 
 def unstamped(row: str) -> str:

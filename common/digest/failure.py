@@ -1,195 +1,189 @@
 """The digest of a command that failed: the lines that explain the failure.
 
-Lines that look like failures are seeds, each with a weight. A quotation grows from a seed in both
-directions and loses weight with every line: slowly inside an error block, quickly in routine
-output. The heaviest line on offer is taken next, until the room is used or nothing weighs enough.
+First comes one problem of each sort, with its heading, its place and its count. The rest of the
+room goes to the lines around the heaviest signs of failure.
 """
 
-import heapq
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from enum import IntEnum
-from itertools import islice
-from typing import NamedTuple
 
-from ctxkeep.common.digest import cues
+from ctxkeep.common.digest import cues, files, growth, headings, problems
 from ctxkeep.common.digest.cues import LineKind
+from ctxkeep.common.digest.growth import Direction, Extension
 from ctxkeep.common.digest.output import LongOutput
-from ctxkeep.common.digest.quotation import Quotation
+from ctxkeep.common.digest.problems import Family, Problem
+from ctxkeep.common.digest.quotation import NEW, Quotation, count_note
+from ctxkeep.common.digest.steps import Steps
 from ctxkeep.common.digest.transcript import Line, Transcript
 
-
-class Direction(IntEnum):
-    """The way in which a quotation grows."""
-
-    DOWN = 0  # from an error into its details
-    UP = 1  # from an error to what introduced it
-    BACK = 2  # from the end of a failed step, where tools put their conclusion
-
-
-class Extension(NamedTuple):
-    """A line that the quotation could take next."""
-
-    rank: float  # the lowest is taken first
-    line: Line
-    directions: tuple[Direction, ...]
-    weight: float
-
-
-_SEED_WEIGHT = {
+_WEIGHT = {
     LineKind.FAILURE: 1.0,
     LineKind.SUMMARY: 0.7,
     LineKind.TROUBLE: 0.5,
     LineKind.SUSPECT: 0.5,
     LineKind.MENTION: 0.25,
+    LineKind.WARNING: 0.1,
 }
-# The share of its weight that a quotation keeps when it grows over a line, for each Way.
-_KEPT = {
-    LineKind.CONTROL: (0.98, 0.98, 0.98),
-    LineKind.BLANK: (0.95, 0.95, 0.98),
-    LineKind.STEP_PASSED: (0.3, 0.3, 0.3),
-    LineKind.STEP_FAILED: (0.3, 0.9, 0.98),
-    LineKind.HARMLESS: (0.5, 0.5, 0.85),
-    LineKind.LIBRARY_FRAME: (0.8, 0.7, 0.9),
-    LineKind.FRAME: (0.9, 0.9, 0.95),
-    LineKind.WARNING: (0.6, 0.5, 0.85),
-    LineKind.SUMMARY: (0.96, 0.9, 0.98),
-    LineKind.FAILURE: (0.96, 0.9, 0.98),
-    LineKind.PROGRESS: (0.5, 0.6, 0.85),
-    LineKind.TROUBLE: (0.96, 0.9, 0.98),
-    LineKind.SUSPECT: (0.96, 0.9, 0.98),
-    LineKind.MENTION: (0.96, 0.9, 0.98),
-    LineKind.DETAIL: (0.96, 0.85, 0.96),
-    LineKind.OTHER: (0.88, 0.75, 0.95),
-}
-_FAILURES = frozenset({LineKind.FAILURE})
-_FEWEST_LINES = 8  # in fewer, lines are too long to be the unit of choice
+_ODD_WEIGHT = 0.6
+_FIRST_WEIGHT = 1.3  # of the first problem of its sort, against other signs
+_NEW_WEIGHT = 2.0
+_ELSEWHERE = 0.3  # the share of its weight that a line keeps outside the step that failed
 _NEAR = 80  # lines before the end of its step at which a seed is halfway down to _FAR
 _FAR = 0.45
+_REPEAT = 0.7  # the nth line of a shape weighs n ** -_REPEAT
+_CROWD = 0.1  # the same for the nth line of a kind
+_VERDICT_WEIGHT = 1.0
+_END_WEIGHT = 0.1  # of the last line, when it is not the end of a failed step
 _LIGHTEST = 0.03  # anything lighter is noise, and not worth the room even if there is some
-_MOST_ALARMS = 400
-_MOST_HINTS = 200
-_MOST_MISFITS = 20  # lines too long for what is left, after which the room counts as used
-_SHORT = 16  # a shorter line is punctuation or a heading, and repeats without being a repeat
+_SORTS_SHARE = 0.7  # of the room, for one problem of each sort
+_INDEX_SHARE = 0.45
+_FEWEST_LINES = 8  # in fewer, lines are too long to be the unit of choice
+_MOST_HINTS = 300
+_MOST_ODD = 30
+_MOST_COUNTED = 6  # each count reads the whole transcript
+_MOST_COMPARED = 1 << 20  # bytes of output with errors in which odd lines are still sought
 
 
 def digest(output: LongOutput) -> str | None:
-    """Quote the evidence, if the command failed and some line stands out."""
-    transcript = output.transcript
-    if not output.origin.failed or transcript.length < _FEWEST_LINES:
+    """Quote the evidence, if some line stands out."""
+    transcript, found = output.transcript, output.problems
+    if transcript.length < _FEWEST_LINES:
         return None
-    alarms = list(islice(transcript.find(cues.ALARMS), _MOST_ALARMS))
-    if len(alarms) == _MOST_ALARMS:  # only a sample, which a flood of lesser signs can fill
-        alarms += islice(
-            transcript.find(_FAILURES, far=("fatal", "panic", "error:")), _MOST_ALARMS // 4
-        )
-    hints = list(islice(transcript.find(cues.HINTS, far=()), _MOST_HINTS))
-    marked = sorted({line.number: line for line in hints + alarms}.values())
-    if not any(line.kind in cues.ALARMS for line in marked):
+    odd = _odd_lines(output)
+    if not (found.alarms or found.reported or odd):
         return None
-    quotation = Quotation(transcript, output.room, output.language)
-    copies = Counter(line.text for line in marked if line.kind is LineKind.FAILURE)
-    _grow(transcript, quotation, [*_ends(transcript, marked), *_seeds(transcript, marked)], copies)
-    return str(quotation)
+    hints = transcript.find(cues.HINTS, _MOST_HINTS, far=()).lines
+    marked = sorted({line.number: line for line in hints + found.alarms}.values())
+    steps = Steps(transcript, marked)
+    firsts = _first_of_each_sort(output, steps)
+    seeds = [*_ends(transcript, steps), *_signs(transcript, marked, steps), *_new(output)]
+    seeds += (_both_ways(line, _ODD_WEIGHT * _nearness(steps, line)) for line in odd)
+    seeds += (
+        _both_ways(line, _FIRST_WEIGHT * _WEIGHT.get(line.kind, 0.5) * _nearness(steps, line))
+        for line in firsts
+    )
+    notes = _notes(output, firsts)
+
+    def quote(room: int) -> str:
+        quotation = Quotation(transcript, room, output.language)
+        quotation.notes = notes
+        for line in [*firsts, *odd[: 0 if firsts else 5]]:
+            lines = headings.located(transcript, line)
+            quotation.add(lines, keep=int(room * (1 - _SORTS_SHARE)))
+        growth.grow(transcript, quotation, seeds, _LIGHTEST)
+        return str(quotation)
+
+    text = quote(output.room)
+    failing = files.count(transcript, [p for p in found.failures if steps.of(p.line).failed])
+    if len(failing) < 2 or all(file in text for file in failing):
+        return text
+    index = files.index(
+        failing, int(output.room * _INDEX_SHARE), output.language, exact=found.complete
+    )
+    return f"{quote(output.room - len(index) - 1)}\n{index}"
 
 
-def _ends(transcript: Transcript, marked: list[Line]) -> Iterator[Extension]:
+def _odd_lines(output: LongOutput) -> list[Line]:
+    """The lines that are unlike the rest, where nearly all the rest is routine."""
+    has_error = any(line.kind is LineKind.FAILURE for line in output.problems.alarms)
+    if (has_error and output.transcript.size > _MOST_COMPARED) or output.census.routine_share < 0.8:
+        return []
+    lines = (output.transcript.line(template.first) for template in output.census.odd[:200])
+    odd = [line for line in lines if line and line.kind not in cues.ROUTINE]
+    return [] if has_error and len(odd) > _MOST_ODD else odd[:_MOST_ODD]
+
+
+def _first_of_each_sort(output: LongOutput, steps: Steps) -> list[Line]:
+    """One line for each sort of problem: new failures, then errors, then the rarer findings."""
+    found = output.problems
+    reported = [problem for problem in found.reported if steps.of(problem.line).failed]
+    if any(problem.line.kind is LineKind.FAILURE for problem in reported):
+        linted = sum(problem.family is Family.FINDING for problem in reported)
+        if 2 * linted < output.transcript.length:  # warnings matter only if there is little else
+            reported = [problem for problem in reported if problem.line.kind in cues.ALARMS]
+    if any(problem.family is Family.MESSAGE for problem in reported):
+        reported = [p for p in reported if p.family in (Family.MESSAGE, Family.FINDING)]
+    counts = problems.counts_by_sort(reported)
+    firsts = {problem.sort: problem for problem in reversed(reported)}
+
+    def order(problem: Problem) -> tuple[float, ...]:
+        weight = _WEIGHT.get(problem.line.kind, 0.5) + (problem.line.kind is LineKind.TROUBLE) / 10
+        return -weight, counts[problem.sort] > 1, -_nearness(steps, problem.line)
+
+    numbers = [problem.line.number for problem in sorted(firsts.values(), key=order)]
+    lines = map(output.transcript.line, [*sorted(output.new)[:20], *numbers[:100]])
+    return [line for line in lines if line]
+
+
+def _notes(output: LongOutput, firsts: list[Line]) -> dict[int, str]:
+    """The counts and marks that follow some lines."""
+    found, language = output.problems, output.language
+    counts = problems.counts_by_sort(found.reported)
+    copies = Counter(problem.line.text for problem in found.reported)
+    by_number = {problem.line.number: problem for problem in found.reported}
+    notes, counted = {}, 0
+    for line in firsts:
+        problem = by_number[line.number]
+        count, exact = counts[problem.sort], found.complete
+        same = count == copies[problem.line.text]
+        if same and count > 1 and not exact and (counted := counted + 1) <= _MOST_COUNTED:
+            count, exact = max(count, output.transcript.count(line.text)), output.transcript.whole
+        notes[line.number] = count_note(count, language, exact=exact, same=same)
+    return notes | dict.fromkeys(output.new, NEW(language))
+
+
+def _ends(transcript: Transcript, steps: Steps) -> Iterator[Extension]:
     """Seed the start and the end of the output, and the end of each failed step of a CI job."""
-    verdicts = [line for line in marked if line.kind is LineKind.STEP_FAILED]
-    for earlier, line in enumerate(verdicts):
-        yield _extension(line, 1.0 / (1 + 0.3 * earlier), Direction.BACK)
+    for earlier, line in enumerate(steps.verdicts):
+        yield growth.seed(line, _VERDICT_WEIGHT / (1 + 0.3 * earlier), Direction.BACK)
     if last := transcript.line(transcript.length):
-        yield _extension(last, 0.3 if verdicts else 1.0, Direction.BACK)
+        yield growth.seed(last, _END_WEIGHT if steps.verdicts else 1.0, Direction.BACK)
     if first := transcript.line(1):
-        yield _extension(first, 0.1, Direction.DOWN)
+        yield growth.seed(first, 0.05, Direction.DOWN)
 
 
-def _seeds(transcript: Transcript, marked: list[Line]) -> Iterator[Extension]:
-    """Weigh the lines that look like failures.
-
-    The first of its sort weighs most, and so does one near the end of a step that failed.
-    """
-    steps = [line for line in marked if line.kind in (LineKind.STEP_PASSED, LineKind.STEP_FAILED)]
-    has_verdict = any(line.kind is LineKind.STEP_FAILED for line in steps)
+def _signs(transcript: Transcript, marked: list[Line], steps: Steps) -> Iterator[Extension]:
+    """Seed the lines that look like failures. The first of a shape weighs most."""
     seen: set[str] = set()
     shapes: Counter[str] = Counter()
     kinds: Counter[tuple[LineKind, int]] = Counter()
     for line in marked:
-        if line.kind not in _SEED_WEIGHT:
+        if line.kind not in cues.SIGNS:
             continue
         message = line.text
-        if len(message) < _SHORT and (below := transcript.line(line.number + 1)):
+        if len(message) < growth.SHORT and (below := transcript.line(line.number + 1)):
             message += below.text
         if message in seen:
             continue
         seen.add(message)
-
-        weight = _SEED_WEIGHT[line.kind]
-        step = bisect_left(steps, line)
-        if step < len(steps):
-            end, harmless = steps[step].number, steps[step].kind is LineKind.STEP_PASSED
-        else:
-            end, harmless = transcript.length, has_verdict
-        weight *= 0.3 if harmless else 1.0
-        weight *= _FAR + (1 - _FAR) / (1 + (end - line.number) / _NEAR)
-        shapes[shape := _shape(message)] += 1
-        kinds[line.kind, step] += 1
-        weight /= shapes[shape] ** 0.7 * kinds[line.kind, step] ** 0.1
-        yield _extension(line, weight, Direction.DOWN, Direction.UP)
+        shapes[shape := growth.shape(message)] += 1
+        kinds[crowd := (line.kind, steps.of(line).last)] += 1
+        weight = _WEIGHT[line.kind] * _nearness(steps, line)
+        yield _both_ways(line, weight / (shapes[shape] ** _REPEAT * kinds[crowd] ** _CROWD))
 
 
-def _grow(
-    transcript: Transcript, quotation: Quotation, extensions: list[Extension], copies: Counter[str]
-) -> None:
-    """Add the heaviest line to the quotation and offer its neighbours, until none is left."""
-    heapq.heapify(extensions)
-    grown: set[tuple[int, Direction]] = set()
-    texts: set[str] = set()
-    shapes: Counter[str] = Counter()
-    misfits = 0
-    while extensions and misfits < _MOST_MISFITS:
-        _, line, directions, weight = heapq.heappop(extensions)
-        if line.number not in quotation:
-            in_run = _in_run(transcript, line)
-            if not (in_run and line.text in texts):
-                repeated = in_run or (copies[line.text] > 2 and len(line.text) >= _SHORT)
-                if not quotation.add(line, repeated=repeated):
-                    misfits += 1
-                    continue
-                texts.add(line.text)
-                shapes[_shape(line.text)] += 1
-        for direction in directions:
-            beside = transcript.line(line.number + (1 if direction is Direction.DOWN else -1))
-            if beside is None or (line.number, direction) in grown:
-                continue
-            grown.add((line.number, direction))
-            kept = _KEPT[beside.kind][direction]
-            if beside.text == line.text:
-                kept = 0.98  # copies in a row are crossed, not quoted
-            elif beside.number not in quotation and len(beside.text) >= _SHORT:
-                alike = 0.97 if beside.kind in _SEED_WEIGHT else 0.9
-                kept *= alike ** min(shapes[_shape(beside.text)], 4)
-            if weight * kept > _LIGHTEST:
-                heapq.heappush(extensions, _extension(beside, weight * kept, direction))
+def _new(output: LongOutput) -> Iterator[Extension]:
+    """Seed the failures that the last run did not have, and the details under their titles."""
+    reported = output.problems.reported
+    new = [problem for problem in reported if problem.line.number in output.new]
+    names = {problems.short_name(problem.message) for problem in new}
+    inside, rank = False, 0
+    for problem in reported if new else ():
+        if problem.family in (Family.TEST, Family.TITLE):
+            inside = problems.short_name(problem.message) in names
+        if (inside or problem.line.number in output.new) and (
+            line := output.transcript.line(problem.line.number)
+        ):
+            rank += 1
+            yield growth.seed(line, _NEW_WEIGHT / rank**_CROWD, Direction.DOWN)
 
 
-def _extension(line: Line, weight: float, *directions: Direction) -> Extension:
-    """Rank a line. Long lines wait, and so do seeds: a block is finished before another starts."""
-    worth = weight / (1 + len(line.text) / 300) * (0.8 if len(directions) > 1 else 1.0)
-    return Extension(-worth, line, directions, weight)
+def _nearness(steps: Steps, line: Line) -> float:
+    """The share of its weight that a line keeps: most near the end of a step that failed."""
+    step = steps.of(line)
+    share = _FAR + (1 - _FAR) / (1 + (step.last - line.number) / _NEAR)
+    return share if step.failed else share * _ELSEWHERE
 
 
-def _in_run(transcript: Transcript, line: Line) -> bool:
-    """Whether the line is one of three or more copies in a row."""
-    if len(line.text) < _SHORT and line.kind is not LineKind.FAILURE:
-        return False
-    around = (transcript.line(line.number + offset) for offset in range(-2, 3))
-    same = [other is not None and other.text == line.text for other in around]
-    return any(all(same[start : start + 3]) for start in range(3))
-
-
-def _shape(text: str) -> str:
-    """A line's first plain words, which stay the same when a message recurs with other values."""
-    words = (word for word in text.split() if word.rstrip(":,.").isalpha())
-    return " ".join(islice(words, 8)) or text
+def _both_ways(line: Line, weight: float) -> Extension:
+    return growth.seed(line, weight, Direction.DOWN, Direction.UP)

@@ -1,70 +1,227 @@
-"""The digest of a JSON document: the plain cut, then its keys, array lengths and types."""
+"""Maps a JSON document: its fields with their usual values, and the records that stand out."""
 
-from itertools import islice
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
-import msgspec
-
+from ctxkeep.common.digest import cues, json_values, problems, templates
+from ctxkeep.common.digest.cues import LineKind
+from ctxkeep.common.digest.json_values import Document, Path, written
 from ctxkeep.common.digest.output import LongOutput
+from ctxkeep.common.digest.overview import Overview, Row
+from ctxkeep.common.digest.quotation import count_note
+from ctxkeep.common.digest.transcript import shortened
 from ctxkeep.common.text.phrase import Phrase
 
-SHAPE = Phrase("[JSON shape] ", "[JSON 结构] ")
-_MOST_VALUES = 300_000  # a level is decoded into one object per value
-_MOST_KEYS = 24
-_DEEPEST = 5
-_SCALARS = {'"': "string", "t": "boolean", "f": "boolean", "n": "null"}
+WHAT = Phrase(
+    "JSON with {fields} fields; [] stands for any item, * for any key",
+    "JSON，共 {fields} 个字段；[] 表示任一元素，* 表示任一键",
+)
+ITEMS = Phrase("{count} items", "{count} 个元素")
+KEYS = Phrase("{count} keys: {keys}", "{count} 个键：{keys}")
+VARIED = Phrase("{count} values, such as {example}", "{count} 个值，例如 {example}")
 
-# A scalar's type, an object's size and first keys, or an array's length and first item.
-Shape = str | tuple[int, "dict[str, Shape]"] | tuple[int, "list[Shape]"]
-
-
-def digest(output: LongOutput) -> str | None:
-    """Outline the output, if all of it is one JSON object or array."""
-    if not (output.transcript.whole and output.edges.head.lstrip().startswith(("{", "["))):
-        return None
-    label = SHAPE(output.language)
-    document = b"".join(segment.data for segment in output.transcript.segments)
-    shape = _outline(document, output.spare - len(label))
-    return output.after_cut(label + shape) if shape else None
-
-
-def _outline(document: bytes, room: int) -> str | None:
-    """The most detailed outline that fits; None for anything but one JSON object or array."""
-    document = document.strip()
-    if not document.startswith((b"{", b"[")) or document.count(b",") > _MOST_VALUES:
-        return None
-    try:
-        shape = _measure(msgspec.Raw(document), _DEEPEST)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
-    details = [(depth, keys) for depth in range(_DEEPEST, 0, -1) for keys in (_MOST_KEYS, 12)]
-    outlines = (_write(shape, *detail) for detail in [*details, (1, 6), (1, 3), (0, 0)])
-    return next((outline for outline in outlines if len(outline) <= room), None)
+_NAMES = (
+    "name",
+    "id",
+    "filePath",
+    "path",
+    "file",
+    "filename",
+    "title",
+    "fullName",
+    "nodeid",
+    "key",
+)
+_BAD = re.compile(r'"(?i:error|fatal|critical|panic|fail(?:ed|ure)?)"$')
+_PLAIN_KEY = re.compile(r"[^\W\d]\w*$")
+_MOST_KEYS = 30  # an object with more is a table of records, and its keys are data
+_MOST_FIELDS = 2000
+_MOST_DISTINCT = 200
+_MOST_NUMBERS = 4  # with more values, a number is a measure and not a state
+_MOST_NOTABLE = 25
+_MOST_CLASSIFIED = 3000
+_WIDEST_VALUE = 100
+_WIDEST_RECORD = 400
 
 
-def _measure(value: msgspec.Raw, depth: int) -> Shape:
-    start = chr(memoryview(value)[0])
-    if start == "{":
-        members = msgspec.json.decode(value, type=dict[str, msgspec.Raw])
-        first = islice(members.items(), _MOST_KEYS if depth else 0)
-        return len(members), {key: _measure(member, depth - 1) for key, member in first}
-    if start == "[":
-        items = msgspec.json.decode(value, type=list[msgspec.Raw])
-        return len(items), [_measure(item, depth - 1) for item in items[: 1 if depth else 0]]
-    return _SCALARS.get(start, "number")
+@dataclass
+class _Field:
+    """The values at paths that differ only in which item or record they are in."""
+
+    first: Path
+    count: int = 0
+    values: Counter[str] = field(default_factory=Counter)
+    places: dict[str, Path] = field(default_factory=dict)  # where each value is first
+    is_numeric: bool = False
+    members: int = 0
+    keys: list[str] | None = None  # some keys, if it is a table of records
 
 
-def _write(shape: Shape, depth: int, keys: int) -> str:
-    if isinstance(shape, str):
-        return shape
-    size, inside = shape
-    if isinstance(inside, list):
-        return (
-            f"[{size} × {_write(inside[0], depth - 1, keys) if depth else '…'}]" if size else "[]"
-        )
-    parts = [
-        f"{msgspec.json.encode(key).decode()}: {_write(member, depth - 1, keys)}"
-        for key, member in islice(inside.items(), keys if depth else 0)
+def digest(output: LongOutput, document: Document) -> str:
+    """Map the document. Errors and rare values come first, then the fields from the outside in."""
+    fields: dict[str, _Field] = {}
+    _gather(document.value, (), "", fields)
+    rows: list[tuple[Path, str, float]] = []
+    for rank, (path, count) in enumerate(_notable(document, fields)):
+        record, text = _record(document.value, path)
+        note = count_note(count, output.language, exact=True)
+        rows.append((record, text + note, -1 if rank < 6 else 2.5 + rank / 10))
+    siblings: Counter[str] = Counter()
+    for name, found in fields.items():
+        parent = name.removesuffix(_step(found.first[-1])) if found.first else ""
+        siblings[parent] += 1
+        if siblings[parent] > _MOST_KEYS:  # its keys are data too, though each object has few
+            continue
+        rank = len(found.first) + (len(found.values) == 1 and found.count > 1) * 2
+        rows.append((found.first, f"{name or '.'}: {_described(found, output.language)}", rank))
+    lines = json_values.locate(document, [path for path, _, _ in rows])
+    overview = Overview(output)
+    for path, text, order in rows:
+        overview.add_detail(Row(*lines[path], text, order))
+    for row in _around(document):
+        overview.add_detail(row)
+    return overview.write(WHAT(output.language, fields=len(fields)))
+
+
+def _gather(value: Any, path: Path, name: str, fields: dict[str, _Field]) -> None:
+    if len(path) > 30:
+        return
+    if isinstance(value, dict) and len(value) <= _MOST_KEYS:
+        for key, member in value.items():
+            _gather(member, (*path, key), name + _step(key), fields)
+        return
+    if (found := fields.get(name)) is None:
+        if len(fields) == _MOST_FIELDS:
+            return
+        found = fields[name] = _Field(path)
+    found.count += 1
+    if isinstance(value, dict):
+        found.members += len(value)
+        found.keys = found.keys or list(value)[:200]
+        for key, member in value.items():
+            _gather(member, (*path, key), f"{name}.*", fields)
+    elif isinstance(value, list):
+        found.members += len(value)
+        for index, member in enumerate(value):
+            _gather(member, (*path, index), f"{name}[]", fields)
+    elif len(found.values) <= _MOST_DISTINCT:
+        text = _short(value)
+        found.is_numeric = isinstance(value, json_values.Number)
+        found.values[text] += 1
+        found.places.setdefault(text, path)
+
+
+def _described(found: _Field, language: str) -> str:
+    if found.keys:
+        keys = ", ".join(map(written, found.keys))
+        return KEYS(language, count=found.members, keys=shortened(keys, _WIDEST_RECORD))
+    if not found.values:
+        return ITEMS(language, count=found.members)
+    if len(found.values) > 6 or 1 < found.count == len(found.values):
+        return VARIED(language, count=found.count, example=next(iter(found.values)))
+    counted = (f"{value} ×{count}" for value, count in found.values.most_common())
+    return ", ".join(counted) if found.count > 1 else next(iter(found.values))
+
+
+def _notable(document: Document, fields: dict[str, _Field]) -> list[tuple[Path, int]]:
+    """One path for each record that has an error or a rare value, with how often that occurs."""
+    rare = [
+        (found.places[value], found.values[value])
+        for found in fields.values()
+        if len(found.values) <= (_MOST_NUMBERS if found.is_numeric else _MOST_DISTINCT)
+        for value in templates.rare_values(found.values)
     ]
-    if size > len(parts):
-        parts.append(f"…+{size - len(parts)}")
-    return "{" + ", ".join(parts) + "}"
+    records: dict[Path, tuple[Path, int]] = {}
+    votes = Counter(path[:-1] for path, _ in rare)
+    rare.sort(key=lambda entry: (entry[1], -votes[entry[0][:-1]]))
+    for path, count in [*list(_errors(document))[: _MOST_NOTABLE // 2], *rare]:
+        records.setdefault(path[:-1], (path, count))
+    return list(records.values())[:_MOST_NOTABLE]
+
+
+def _errors(document: Document) -> Iterator[tuple[Path, int]]:
+    """The first one-line string of each sort that reads as an error, the rarest first."""
+    counts: Counter[str] = Counter()
+    firsts: dict[str, Path] = {}
+    words = re.compile("|".join(cues.LOUD_WORDS))
+    classified = 0
+    for path, value in json_values.leaves(document.value):
+        if not isinstance(value, str) or not value or "\n" in value or not path:
+            continue
+        if path[-1] in ("error", "err") or _BAD.match(f'"{value[:20]}"'):
+            beside = _at(document.value, path[:-1])
+            said = beside.get("message") or beside.get("msg") if isinstance(beside, dict) else ""
+            sort = problems.sort_of(
+                f"{path[-1]} {value[:200]} {said if isinstance(said, str) else ''}"
+            )
+        elif classified < _MOST_CLASSIFIED and words.search(value[:300].lower()):
+            classified += 1
+            if cues.classify(value[:300]) is not LineKind.FAILURE:
+                continue
+            sort = problems.sort_of(value)
+        else:
+            continue
+        counts[sort] += 1
+        firsts.setdefault(sort, path)
+    return ((firsts[sort], counts[sort]) for sort in sorted(counts, key=counts.__getitem__))
+
+
+def _record(root: Any, path: Path) -> tuple[Path, str]:
+    """The object that holds a value, described by its path, its owners' names and its scalars."""
+    holder = _at(root, path[:-1])
+    names = [name for depth in range(1, len(path) - 1) if (name := _name(_at(root, path[:depth])))]
+    owners = f" ({', '.join(dict.fromkeys(names[:3]))})" if names else ""
+    if not isinstance(holder, dict) or len(holder) > _MOST_KEYS:
+        return path, f"{_spelled(path)}{owners} = {_short(_at(root, path), _WIDEST_RECORD)}"
+    keys = dict.fromkeys([path[-1], *(key for key in _NAMES if key in holder), *holder])
+    members, size = [], 0
+    for key in keys:
+        if not isinstance(holder[key], dict | list) and size < _WIDEST_RECORD:
+            members.append(f"{_short(key)}: {_short(holder[key], 2 * _WIDEST_VALUE)}")
+            size += len(members[-1])
+    members += ["…"] * (len(members) < len(holder))
+    return path[:-1], f"{_spelled(path[:-1])}{owners} = {{{', '.join(members)}}}"
+
+
+def _name(value: Any) -> str:
+    """What an object calls itself, there or in an object inside it such as `metadata`."""
+    if not isinstance(value, dict) or len(value) > _MOST_KEYS:
+        return ""
+    for holder in (value, *(member for member in value.values() if isinstance(member, dict))):
+        for key in _NAMES:
+            if isinstance(name := holder.get(key, holder.get(key.title())), str):
+                return _short(name)
+    return ""
+
+
+def _around(document: Document) -> Iterator[Row]:
+    """The lines of other text before and after the document."""
+    before, after = document.text[: document.start], document.text[document.end :]
+    last = document.text.count("\n", 0, document.end) + 1
+    for first, text in (1, before), (last, after):
+        for number, row in enumerate(text.split("\n"), first):
+            if row.strip():
+                yield Row(number, number, shortened(row, _WIDEST_RECORD), -2)
+
+
+def _at(value: Any, path: Path) -> Any:
+    for key in path:
+        value = value[key]
+    return value
+
+
+def _short(value: Any, most: int = _WIDEST_VALUE) -> str:
+    return shortened(written(value[: most + 1] if type(value) is str else value), most)
+
+
+def _step(key: str | int) -> str:
+    if isinstance(key, int):
+        return f"[{key}]"
+    return f".{key}" if len(key) < _WIDEST_VALUE and _PLAIN_KEY.match(key) else f"[{_short(key)}]"
+
+
+def _spelled(path: Path) -> str:
+    return "".join(map(_step, path)) or "."

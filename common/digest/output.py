@@ -1,27 +1,30 @@
 """The value that each kind of digest is given."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
+from ctxkeep.common.digest import problems, templates
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.digest.plain_cut import Edges
 from ctxkeep.common.digest.transcript import Transcript
 
 
-class LongOutput(NamedTuple):
-    """Output that is too long to show, and the room that there is for its digest."""
+@dataclass
+class LongOutput:
+    """Output that may be too long to show, and the room that there is for its digest."""
 
     transcript: Transcript
     edges: Edges
     origin: Origin
     room: int  # characters
+    limit: int  # characters that a map may take in order to name everything
     language: str
+    new: frozenset[int] = frozenset()  # the lines of failures that the last run did not have
 
-    @property
-    def spare(self) -> int:
-        """The room that the plain cut leaves for lines after it."""
-        return self.room - len(self.after_cut(""))
+    @cached_property
+    def problems(self) -> problems.Problems:
+        return problems.read(self.transcript)
 
-    def after_cut(self, lines: str) -> str:
-        """The plain cut, with these lines after it."""
-        cut = self.edges.cut(self.language)
-        return cut + ("" if cut.endswith("\n") else "\n") + lines
+    @cached_property
+    def census(self) -> templates.Census:
+        return templates.census(self.transcript)

@@ -1,4 +1,4 @@
-"""The digest of any output: its start and its end."""
+"""The cut that `truncation = "head-tail"` asks for: the first and last characters, exactly."""
 
 from collections.abc import Iterable, Iterator
 
@@ -19,7 +19,7 @@ class Edges:
     def watch(self, pieces: Iterable[str]) -> Iterator[str]:
         for piece in pieces:
             self.head += piece[: 2 * EDGE - len(self.head)]
-            self.tail = (self.tail + piece[-EDGE:])[-EDGE:]
+            self.tail = (self.tail + piece[-2 * EDGE :])[-2 * EDGE :]
             self.total += len(piece)
             yield piece
 
@@ -32,4 +32,13 @@ class Edges:
         """The first and last characters, with the size of the gap between them."""
         if self.whole:
             return self.head
-        return f"{self.head[:EDGE]}\n{OMITTED(language, count=self.total - 2 * EDGE)}\n{self.tail}"
+        marker = OMITTED(language, count=self.total - 2 * EDGE)
+        return f"{self.head[:EDGE]}\n{marker}\n{self.tail[-EDGE:]}"
+
+
+def plain(pieces: Iterable[str], language: str) -> str:
+    """The first and last 2,000 characters of the text that `pieces` make up."""
+    edges = Edges()
+    for _ in edges.watch(pieces):
+        pass
+    return edges.cut(language)

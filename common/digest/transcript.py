@@ -1,93 +1,125 @@
 """Output of any size in bounded memory, with its lines addressed by number."""
 
+import re
 from bisect import bisect_left
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
-from ctxkeep.common.digest import cues
+from ctxkeep.common.digest import cues, segments
 from ctxkeep.common.digest.cues import LineKind
+from ctxkeep.common.digest.segments import Segment
 
 CUT = "[…]"
-_WIDEST = 700  # bytes of one line that a digest quotes
-_SEGMENT = 16 * 1024
-_MOST_SEGMENTS = 640
-_ENDING = 64  # blocks at the end, which are always held
+WIDEST = 700  # bytes of one line that a digest quotes
 _NEAR_END = 24  # segments in which faint signs of failure are sought
-_MOST_SPLIT = 32  # blocks kept as lists of lines, which can be many times their size
+_FEWEST_FINDS = 2  # lines that a segment may add to a search that has found enough
+_MOST_SPLIT = 32  # segments kept as lists of lines, which can be many times their size
 _MOST_WINDOWS = 16  # places in one long line that are looked at
 _MOST_REMEMBERED = 8192
 _NONZERO = bytes.maketrans(b"23456789", b"11111111")
-_SAMPLE = 40  # lines from each of three blocks that tell whether the output is time-stamped
-
-
-class Segment(NamedTuple):
-    """Whole lines in UTF-8, or a part of one line that is longer than a block."""
-
-    data: bytes
-    first: int  # numbers of the lines that hold its first and its last byte
-    last: int
-    resumes: bool  # it starts inside a line
+_SAMPLED_SEGMENTS = 6
+_TAP_PASS = re.compile(rb"(?:^|\s)ok \d")
 
 
 class Line(NamedTuple):
+    """One line, as a digest quotes it."""
+
     number: int
-    text: str  # what a digest quotes: verbatim, but for time stamps and the cut of a long line
+    text: str  # verbatim, but for the stamp and the cut of a long line
     kind: LineKind
+    stamp: str = ""  # the time before it, where nearly every line has one
+
+
+class Found(NamedTuple):
+    """The result of a search, in order."""
+
+    lines: list[Line]
+    complete: bool  # false if the lines are only a sample
 
 
 class Transcript:
-    """Gives lines by number, and finds those that match a cue.
+    """Gives lines by number, and finds those of some kind."""
 
-    It holds about 10 MB whole; of more, the start, the end and the segments around failures.
-    """
-
-    def __init__(self, pieces: Iterable[str]) -> None:
-        self.segments: list[Segment] = []
-        self.whole = True
-        self._stamped = False
+    def __init__(self, pieces: Iterable[str], homes: Sequence[int] = ()) -> None:
+        self.homes = homes  # for text taken out of other output, the line that each line came from
         self._kinds: dict[bytes, LineKind] = {}
-        self._alarmed: dict[Segment, bool] = {}
-        number, resumes = 1, False
-        for data in _cut(pieces):
-            ended = data.endswith(b"\n")
-            last = number + data.count(b"\n") - ended
-            self.segments.append(Segment(data, number, last, resumes))
-            number, resumes = last + ended, not ended
-            if len(self.segments) > _MOST_SEGMENTS:
-                self._thin()
-        self.length = self.segments[-1].last
-        self._stamped = _stamped(self.segments)
         self._rows: dict[int, list[bytes]] = {}
         self._lines: dict[int, Line] = {}
+        self._stamped = False
+        self.segments, self._unbroken = segments.hold(pieces, self._has_alarm)
+        self.whole = self._unbroken == len(self.segments)
+        self.length = self.segments[-1].last
+        self.size = sum(segment.size for segment in self.segments)
+        rows = [row for row in self.sample if row][:: 1 + len(self.sample) // 120]
+        self._stamped = sum(cues.unstamped(row) != row for row in rows) > 0.8 * len(rows)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Runs of lines from all over the output; every line, if it is short."""
+        count = min(len(self.segments), _SAMPLED_SEGMENTS)
+        spread = (n * (len(self.segments) - 1) // max(count - 1, 1) for n in range(count))
+        most = None if len(self.segments) <= 2 else 100
+        return [row for n in spread for _, row in islice(self.segments[n].rows(WIDEST), most)]
+
+    def rows(self) -> Iterator[tuple[int, str]]:
+        """The start of each line with its number, up to the first line that is no longer held."""
+        for segment in self.segments[: self._unbroken]:
+            yield from segment.rows(WIDEST)
+
+    @property
+    def last_row(self) -> int:
+        """The number of the last line that `rows` gives."""
+        return self.segments[self._unbroken - 1].last
+
+    def text(self) -> str:
+        """All the text that is held."""
+        return b"".join(segment.data for segment in self.segments).decode(errors="replace")
 
     def line(self, number: int) -> Line | None:
         """The line, if there is one with this number and it is still held."""
         if number not in self._lines:
-            index = bisect_left(self.segments, number, key=lambda segment: segment.last)
-            if index == len(self.segments) or (segment := self.segments[index]).first > number:
+            if (found := self._row(number)) is None:
                 return None
-            if index not in self._rows:
-                if len(self._rows) == _MOST_SPLIT:
-                    self._rows.clear()
-                self._rows[index] = segment.data.split(b"\n")
-            self._lines[number] = self._read(
-                segment, number, self._rows[index][number - segment.first]
-            )
+            self._lines[number] = self._read(*found, number, below=self._row_below(number))
         return self._lines[number]
 
+    def peek(self, number: int) -> str | None:
+        """The line's start without stamp or label, for less than `line` costs."""
+        found = self._row(number)
+        return cues.bare(found[1][:WIDEST].decode(errors="ignore")) if found else None
+
     def find(
-        self, kinds: frozenset[LineKind], far: tuple[str, ...] = cues.LOUD_WORDS
-    ) -> Iterator[Line]:
+        self, kinds: frozenset[LineKind], most: int, far: tuple[str, ...] = cues.LOUD_WORDS
+    ) -> Found:
         """The lines of these kinds near the end, and earlier ones that have a word from `far`.
 
-        Segments take turns, so a caller that stops early has a sample of all of them.
+        Past about `most` lines, each segment adds only a few, so that all of them are sampled.
         """
-        words = cues.words_of(kinds)
-        sources = [self._find(segment, kinds, words) for segment in self.segments[-_NEAR_END:]]
-        if far:
-            sources += [self._find(segment, kinds, far) for segment in self.segments[:-_NEAR_END]]
-        return self._in_turns(sources)
+        lines: list[Line] = []
+        complete, words = self.whole, cues.words_of(kinds)
+        for distance, segment in enumerate(reversed(self.segments)):
+            if distance >= _NEAR_END and not far:
+                break
+            quota = max(_FEWEST_FINDS, (most - len(lines)) // 3)
+            finds = self._find(segment, kinds, words if distance < _NEAR_END else far)
+            lines += islice(finds, quota)
+            complete = complete and next(finds, None) is None
+        for line in lines:
+            if line.kind in cues.ALARMS:  # a long line is then quoted around its failure
+                self._lines.setdefault(line.number, line)
+        return Found(sorted({line.number: line for line in lines}.values()), complete)
+
+    def last_with(self, text: str, after: int, before: int) -> int | None:
+        """The number of the last line between these two that holds the text."""
+        for segment in reversed(self.segments):
+            if segment.last > after and segment.first < before:
+                data, end = segment.data, segment.size
+                while (end := data.rfind(text.encode(), 0, end)) >= 0:
+                    if after < (number := segment.first + data.count(b"\n", 0, end)) < before:
+                        return number
+        return None
 
     def count(self, text: str) -> int:
         """How many of the held lines end with this text."""
@@ -95,14 +127,22 @@ class Transcript:
         found = sum(segment.data.count(ending + b"\n") for segment in self.segments)
         return found + self.segments[-1].data.endswith(ending)
 
-    def _in_turns(self, sources: Iterable[Iterator[Line]]) -> Iterator[Line]:
-        turns = deque(sources)
-        while turns:
-            if line := next(source := turns.popleft(), None):
-                if line.kind in cues.ALARMS:  # a long line is then quoted around its failure
-                    self._lines.setdefault(line.number, line)
-                yield line
-                turns.append(source)
+    def _row(self, number: int) -> tuple[Segment, bytes] | None:
+        index = bisect_left(self.segments, number, key=lambda segment: segment.last)
+        if index == len(self.segments) or (segment := self.segments[index]).first > number:
+            return None
+        if index not in self._rows:
+            if len(self._rows) == _MOST_SPLIT:
+                self._rows.clear()
+            self._rows[index] = segment.data.split(b"\n")
+        return segment, self._rows[index][number - segment.first]
+
+    def _row_below(self, number: int) -> bytes:
+        found = self._row(number + 1)
+        return found[1][:WIDEST] if found else b""
+
+    def _has_alarm(self, segment: Segment) -> bool:
+        return any(self._find(segment, cues.ALARMS, cues.LOUD_WORDS))
 
     def _find(
         self, segment: Segment, kinds: frozenset[LineKind], words: tuple[str, ...]
@@ -113,44 +153,43 @@ class Transcript:
             number, counted = number + data.count(b"\n", counted, start), start
             if number == found:
                 continue
-            end = data.find(b"\n", position)
-            row = data[start : end if end >= 0 else None]
-            seen = _window(row, position - start)[0]
-            if cues.may_be(kinds, word, seen.decode(errors="ignore")) and self._kind(seen) in kinds:
-                found = number
-                yield self._read(segment, number, row, position - start)
+            end = data.find(b"\n", position) + 1 or len(data) + 1
+            row, focus = data[start : end - 1], position - start
+            if cues.may_be(kinds, word, _window(row, focus)[0].decode(errors="ignore")):
+                below = data[end : end + WIDEST].partition(b"\n")[0]
+                line = self._read(segment, row, number, focus, below)
+                if line.kind in kinds:
+                    found = number
+                    yield line
 
     def _kind(self, row: bytes) -> LineKind:
         key = row.translate(_NONZERO)  # no pattern tells one of these digits from another
         if (kind := self._kinds.get(key)) is None:
             if len(self._kinds) == _MOST_REMEMBERED:
                 self._kinds.clear()
-            kind = self._kinds[key] = cues.classify(cues.unstamped(row.decode(errors="ignore")))
+            kind = self._kinds[key] = cues.classify(row.decode(errors="ignore"))
         return kind
 
-    def _read(self, segment: Segment, number: int, row: bytes, focus: int = 0) -> Line:
+    def _read(
+        self, segment: Segment, row: bytes, number: int, focus: int = 0, below: bytes = b""
+    ) -> Line:
         shown, cut_before, cut_after = _window(row, focus)
         if (kind := self._kind(shown)) is LineKind.CONTROL:
             return Line(number, "", kind)
-        text = shown.decode(errors="ignore")  # a cut may fall inside a character
+        whole = text = shown.decode(errors="ignore")  # a cut may fall inside a character
+        if b"# " in shown and cues.bare(text).lstrip().startswith("# ") and _TAP_PASS.search(below):
+            kind = kind if b"not ok" in below else LineKind.PASSED  # a title, whatever its words
         if self._stamped and not cut_before:
             text = cues.unstamped(text)
+        stamp = whole[: len(whole) - len(text)]
         cut_before |= segment.resumes and number == segment.first
-        open_ended = not segment.data.endswith(b"\n") and segment is not self.segments[-1]
-        cut_after |= open_ended and number == segment.last
-        return Line(number, f"{CUT * cut_before}{text}{CUT * cut_after}", kind)
+        cut_after |= segment.continues and number == segment.last
+        return Line(number, f"{CUT * cut_before}{text}{CUT * cut_after}", kind, stamp)
 
-    def _thin(self) -> None:
-        """Keep the first segment, the last ones, and those around the first and last failures."""
-        held, known = self.segments, self._alarmed
-        alarmed = [
-            known[s] if s in known else any(self._find(s, cues.ALARMS, cues.LOUD_WORDS))
-            for s in held[: 1 - _ENDING]
-        ]
-        near = [i for i in range(1, len(held) - _ENDING) if any(alarmed[i - 1 : i + 2])]
-        del near[_MOST_SEGMENTS // 4 : -_MOST_SEGMENTS // 4]
-        self._alarmed = {held[i]: alarmed[i] for i in [0, *near]}
-        self.segments, self.whole = [*self._alarmed, *held[-_ENDING:]], False
+
+def shortened(text: str, most: int) -> str:
+    """The text, with its end cut off and marked if it is longer than `most`."""
+    return text if len(text) <= most else text[: most - len(CUT)] + CUT
 
 
 def _places(data: bytes, words: tuple[str, ...]) -> list[tuple[int, int, str]]:
@@ -169,39 +208,15 @@ def _places(data: bytes, words: tuple[str, ...]) -> list[tuple[int, int, str]]:
             start = data.rfind(b"\n", 0, position) + 1
             end = data.find(b"\n", position) + 1 or len(data)
             places.append((start, position, word))
-            if end - start > _WIDEST and windows < _MOST_WINDOWS:
-                end, windows = position + _WIDEST // 6, windows + 1
+            if end - start > WIDEST and windows < _MOST_WINDOWS:
+                end, windows = position + WIDEST // 6, windows + 1
             position = text.find(needle, end)
     return sorted(places)
 
 
 def _window(row: bytes, focus: int) -> tuple[bytes, bool, bool]:
     """The part of a line to quote, and whether it is cut at its start and at its end."""
-    if len(row) <= _WIDEST:
+    if len(row) <= WIDEST:
         return row, False, False
-    start = focus - _WIDEST // 6 if focus > _WIDEST // 3 else 0
-    return row[start : start + _WIDEST // 2], start > 0, start + _WIDEST // 2 < len(row)
-
-
-def _cut(pieces: Iterable[str]) -> Iterator[bytes]:
-    """Cut text into segments, whose bounds depend on the text alone and not on how it arrived."""
-    pending = bytearray()
-    for piece in pieces:
-        for start in range(0, len(piece), 4 * _SEGMENT):
-            pending += piece[start : start + 4 * _SEGMENT].encode(errors="replace")
-            while len(pending) > _SEGMENT:
-                end = pending.rfind(b"\n", 0, _SEGMENT) + 1 or _SEGMENT
-                yield bytes(pending[:end])
-                del pending[:end]
-    yield bytes(pending)
-
-
-def _stamped(segments: list[Segment]) -> bool:
-    """Whether something put the time before every line. A time on a few lines is content."""
-    sample = [
-        row[:_WIDEST].decode(errors="ignore")
-        for segment in (segments[0], segments[len(segments) // 2], segments[-1])
-        for row in segment.data.rsplit(b"\n", _SAMPLE)[-_SAMPLE:]
-        if row
-    ]
-    return sum(cues.unstamped(row) != row for row in sample) > 0.8 * len(sample)
+    start = focus - WIDEST // 6 if focus > WIDEST // 3 else 0
+    return row[start : start + WIDEST // 2], start > 0, start + WIDEST // 2 < len(row)

@@ -1,0 +1,86 @@
+"""The lines that say where another line belongs: its heading, its name and its place."""
+
+import re
+
+from ctxkeep.common.digest.cues import LineKind
+from ctxkeep.common.digest.transcript import Line, Transcript
+
+FILE = r"(?<![\w./\\@~+-])(?!//)(?P<file>(?:[A-Za-z]:)?[\w./\\@~+-]+\.[A-Za-z]\w{0,9})"
+PLACE = re.compile(FILE + r'(?::\[?| ?\(|", line |: ?line )\d')
+EXCERPT = re.compile(r"\s*+\d*+ *+\|| ++(?:\^|= |--> )")  # source that a compiler shows
+_UNDER_FILE = re.compile(r"\s++\d++:\d++ ")  # a finding that only its heading gives a file
+_BANNER = re.compile(r"([_=─⎯-])\1{2,}+ \S.* \1{3,}+$")
+_NAME = re.compile(r"""[\s"'+~-]*+(?i:name|id)["']?\s*+[:=]""")
+_NEAR = 150  # lines
+_FARTHEST = 5000
+_PLACE_OFFSETS = (1, -1, 2, -2, -3, *range(3, 16))
+
+
+def indent(text: str) -> int:
+    """The width of the white space that starts a line."""
+    return len(text) - len(text.lstrip())
+
+
+def needs_heading(line: Line) -> bool:
+    """Whether the line gives a place in a file that only its heading names."""
+    return bool(_UNDER_FILE.match(line.text))
+
+
+def located(transcript: Transcript, line: Line) -> list[Line]:
+    """A problem with its heading and its place."""
+    above = heading(transcript, line)
+    if above and above.kind is LineKind.PASSED:
+        above = None
+    at = None if needs_heading(line) else place(transcript, line)
+    return [found for found in (above, line, at) if found]
+
+
+def named(transcript: Transcript, line: Line) -> list[Line]:
+    """A line with its heading and the name of the record that it is in."""
+    return [found for found in (heading(transcript, line), name(transcript, line), line) if found]
+
+
+def heading(transcript: Transcript, line: Line, within: int = _NEAR) -> Line | None:
+    """The nearest line above that is less indented, or a banner such as `___ test_total ___`."""
+    text = transcript.peek(line.number) or ""
+    if _BANNER.match(text) or not (indent(text) or text.startswith(("E ", ">"))):
+        return None
+    for number in range(
+        line.number - 1, line.number - (_FARTHEST if needs_heading(line) else within), -1
+    ):
+        if (above := transcript.peek(number)) is None:
+            break
+        if _BANNER.match(above) or (indent(above) < indent(text) and any(map(str.isalnum, above))):
+            return transcript.line(number)
+    return None
+
+
+def name(transcript: Transcript, line: Line) -> Line | None:
+    """The nearest `name:` above an indented line that is not nested deeper than the line."""
+    depth = indent(transcript.peek(line.number) or "")
+    for number in range(line.number - 1, line.number - _NEAR, -1) if depth else ():
+        if (above := transcript.peek(number)) is None:
+            break
+        if indent(above) <= depth and _NAME.match(above):
+            return transcript.line(number)
+        if above and not indent(above) and above[0] in "-{}]":  # the start of this record
+            break
+    return None
+
+
+def place(transcript: Transcript, line: Line) -> Line | None:
+    """The line, or else the nearest of the same block, that names a file and a line of it."""
+    if PLACE.search(line.text):
+        return line
+    open_ways = {True, False}
+    for offset in _PLACE_OFFSETS:
+        if (offset > 0) not in open_ways or not (other := transcript.line(line.number + offset)):
+            continue
+        continues = other.text[:2] == line.text[:2] == "E "
+        if other.kind in (LineKind.PASSED, LineKind.PROGRESS, LineKind.WARNING) or (
+            other.kind is LineKind.FAILURE and not continues
+        ):
+            open_ways.remove(offset > 0)
+        elif other.kind is not LineKind.LIBRARY_FRAME and PLACE.search(other.text):
+            return other
+    return None

@@ -1,0 +1,59 @@
+"""Recognises search hits, and maps too many of them: every file with its count."""
+
+import re
+from itertools import groupby
+
+from ctxkeep.common.digest.output import LongOutput
+from ctxkeep.common.digest.overview import WIDEST, Overview, Row
+from ctxkeep.common.digest.transcript import shortened
+from ctxkeep.common.text.phrase import Phrase
+
+WHAT = Phrase("{hits} hits in {files} files", "{files} 个文件中的 {hits} 处匹配")
+_HIT = re.compile(
+    r"((?:[A-Za-z]:)?(?:[^\s:]*[^\s:\d][^\s:]*+|[\w./\\-]+/[\w./\\ -]+\.\w+))(?=:\d++:)"
+    r"|((?:[A-Za-z]:)?[\w.@~+-]*+(?:[/\\][\w./\\@~+-]++|(?<=\.\w)|(?<=\.\w\w)|(?<=\.\w\w\w)))(?=:(?!:))"
+)
+_CONTEXT = re.compile(r"--$|[^\s:]+?(?:-\d++-|\.\w{1,5}-)")
+_MOST_ODD = 8
+
+
+def share(output: LongOutput) -> float:
+    """The share of the lines that are hits, or the context of hits."""
+    rows = [row for row in output.transcript.sample if row]
+    hits = sum(bool(_file(row)) for row in rows)
+    context = sum(bool(not _file(row) and _CONTEXT.match(row)) for row in rows)
+    return (hits + context) / len(rows) if hits > context // 50 else 0
+
+
+def digest(output: LongOutput) -> str:
+    """Name every file. Spare room goes to odd hits, other lines, and each file's first hits."""
+    overview = Overview(output)
+    odd = {t.first for t in output.census.odd} if output.census.routine_share > 0.9 else set()
+    odd = odd if len(odd) <= _MOST_ODD else set()
+    hits = files = 0
+
+    def stray(number: int, row: str) -> None:
+        if row and not _CONTEXT.match(row):
+            overview.add_detail(Row(number, number, shortened(row, WIDEST), 0))
+
+    found = (
+        (file, number, row)
+        for number, row in output.transcript.rows()
+        if (file := _file(row)) or stray(number, row)
+    )
+    for file, group in groupby(found, key=lambda hit: hit[0]):
+        count = first = number = 0
+        for _, number, row in group:
+            count, first = count + 1, first or number
+            if count <= 20 or number in odd:
+                text = "  " + shortened(row[len(file) :], WIDEST)
+                overview.add_detail(Row(number, number, text, 0 if number in odd else count))
+        overview.add_part(first, number, f"{file} ({count})")
+        hits, files = hits + count, files + 1
+    return overview.write(WHAT(output.language, hits=hits, files=files))
+
+
+def _file(row: str) -> str:
+    match = _HIT.match(row[:300])
+    file = match[match.lastindex or 0] if match else ""
+    return "" if re.search(r"\.\w+-\d+-|^\W*\d{4}-\d\d-\d\dT\d\d$", file) else file

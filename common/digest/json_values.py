@@ -1,0 +1,127 @@
+"""Reads output as one JSON document or as JSON lines, and tells in which lines a value stands."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ctxkeep.common.digest.output import LongOutput
+
+Path = tuple[str | int, ...]
+
+_LARGEST = 8 << 20  # bytes; parsed, they take about ten times as much
+_MOST_VALUES = 300_000
+_DEEPEST = 40
+_MOST_STRAY = 0.2  # the share of JSON lines that may be other text
+_BETWEEN = re.compile(r"[\s,:]*+")
+
+
+class Number(str):
+    """A number as it was written, which a float might not keep."""
+
+
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=Number)
+
+
+class Document(NamedTuple):
+    """Parsed output. JSON lines are a list with an item for each line, text for those not JSON."""
+
+    value: Any
+    text: str
+    is_lines: bool
+    start: int = 0  # where the value starts and ends in the text
+    end: int = 0
+
+
+def parse(output: LongOutput) -> Document | None:
+    """The output as JSON, which may have a few lines of other text before and after it."""
+    opening = re.search(r"^[ \t]*+(?:\{\s*+\"|\[\s*+[\[{\"\d-])", output.edges.head[:1000], re.M)
+    if not opening or not output.transcript.whole or output.transcript.size > _LARGEST:
+        return None
+    text = output.transcript.text()
+    if text.count(",") > _MOST_VALUES or text.count("\n") > 2 * _MOST_VALUES:
+        return None
+    start = opening.start() + len(opening[0]) - len(opening[0].lstrip())
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except (ValueError, RecursionError):
+        return None
+    if len(text) - end <= 1000 and end - start > 0.7 * len(text):
+        return Document(value, text, False, start, end)
+    rows = text.removesuffix("\n").split("\n")
+    if sum(not row.startswith("{") for row in rows) > _MOST_STRAY * len(rows):
+        return None
+    return Document([_record(row) for row in rows], text, True)
+
+
+def _record(row: str) -> Any:
+    try:
+        return _DECODER.decode(row) if row.startswith("{") else row + "\n"
+    except (ValueError, RecursionError):
+        return row + "\n"
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each scalar with its path, in order."""
+    stack = [(path, value)]
+    while stack:
+        path, value = stack.pop()
+        if not isinstance(value, dict | list):
+            yield path, value
+        elif len(path) < _DEEPEST:
+            members = value.items() if isinstance(value, dict) else enumerate(value)
+            stack += reversed([((*path, key), member) for key, member in members])
+
+
+def written(value: Any) -> str:
+    """A scalar as JSON."""
+    if isinstance(value, Number):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+
+
+def locate(document: Document, paths: list[Path]) -> dict[Path, tuple[int, int]]:
+    """The first and last line of the value at each path."""
+    if document.is_lines:
+        whole = (1, len(document.value))
+        return {path: (int(path[0]) + 1,) * 2 if path else whole for path in paths}
+    text = document.text
+    spans: dict[Path, tuple[int, int]] = {(): (document.start, document.end)}
+    if text.find("\n", document.start, document.end) < 0:
+        spans = dict.fromkeys(paths, spans[()])
+    else:
+        _find_spans(text, document.start, (), paths, spans)
+    lines, number, counted = {}, 1, 0
+    for position in sorted({position for span in spans.values() for position in span}):
+        number, counted = number + text.count("\n", counted, position), position
+        lines[position] = number
+    return {path: (lines[start], lines[end]) for path, (start, end) in spans.items()}
+
+
+def _find_spans(
+    text: str, start: int, here: Path, paths: list[Path], spans: dict[Path, tuple[int, int]]
+) -> None:
+    """Step through the members of the value at `start`, and into those that hold a path."""
+    wanted: defaultdict[str | int, list[Path]] = defaultdict(list)
+    for path in paths:
+        if len(path) > len(here):
+            wanted[path[len(here)]].append(path)
+    if not wanted or text[start] not in "[{":
+        return
+    position, index = _skip(text, start + 1), 0
+    while text[position] not in "]}":
+        key: str | int = index
+        if text[start] == "{":
+            key, position = _DECODER.raw_decode(text, position)
+            position = _skip(text, position)
+        end = _DECODER.raw_decode(text, position)[1]
+        if key in wanted:
+            spans[(*here, key)] = (position, end)
+            _find_spans(text, position, (*here, key), wanted[key], spans)
+        position, index = _skip(text, end), index + 1
+
+
+def _skip(text: str, position: int) -> int:
+    match = _BETWEEN.match(text, position)
+    return match.end() if match else position

@@ -1,0 +1,116 @@
+"""A map of some output: rows that each start with a range of its lines."""
+
+from typing import NamedTuple
+
+from ctxkeep.common.digest.output import LongOutput
+from ctxkeep.common.digest.quotation import GAP
+from ctxkeep.common.digest.transcript import shortened
+from ctxkeep.common.text.phrase import Phrase
+
+TITLE = Phrase(
+    "[A map, not the text: {what}. Rows start with their lines in the ref.]",
+    "[以下是索引，不是原文：{what}。每行开头是它在 ref 中的行号。]",
+)
+JOINED = Phrase("{first} … {last} [{count} in all]", "{first} … {last} [共 {count} 项]")
+WIDEST = 160
+_MOST_PARTS = 4096
+_MOST_DETAILS = 4096
+
+
+class Row(NamedTuple):
+    """A row of a map."""
+
+    first: int
+    last: int
+    text: str
+    rank: float = 0  # details of a lower rank are taken first
+
+
+class _Part(NamedTuple):
+    """One part of the output, or several that follow one another."""
+
+    first: int
+    last: int
+    text: str
+    last_text: str = ""
+    joined: int = 1
+
+
+class Overview:
+    """Collects parts, which are all named, and details, which get the room that is left."""
+
+    def __init__(self, output: LongOutput) -> None:
+        self._output = output
+        self._parts: list[_Part] = []
+        self._stride = 1  # how many parts share a row
+        self._details: list[Row] = []
+
+    def add_part(self, first: int, last: int, text: str) -> None:
+        part = _Part(first, last, shortened(text, 2 * WIDEST))
+        if self._parts and self._parts[-1].joined < self._stride:
+            part = _join(self._parts.pop(), part)
+        self._parts.append(part)
+        if len(self._parts) > _MOST_PARTS:
+            self._halve()
+
+    def add_detail(self, row: Row) -> None:
+        self._details.append(row)
+        if len(self._details) > 2 * _MOST_DETAILS:
+            self._details = sorted(self._details, key=lambda row: row.rank)[:_MOST_DETAILS]
+
+    def write(self, what: str, *, unseen: bool = True) -> str:
+        """The map. It outgrows the room only to name every part."""
+        output, transcript = self._output, self._output.transcript
+        head = [TITLE(output.language, what=shortened(what, 400))]
+        tail = []
+        if unseen and transcript.last_row < transcript.length:
+            tail = [GAP(output.language, first=transcript.last_row + 1, last=transcript.length)]
+        fixed = _size(head + tail)
+        parts = self._part_rows()
+        if fixed + _size(list(map(_written, parts))) > output.limit:
+            while fixed + _size(list(map(_written, parts))) > output.room and len(parts) > 1:
+                self._halve()
+                parts = self._part_rows()
+        left = output.room - fixed - _size(list(map(_written, parts)))
+        details = []
+        for row in sorted(self._details, key=lambda row: row.rank):
+            if (size := len(_written(row)) + 1) <= left:
+                details.append(row)
+                left -= size
+        rows = sorted(parts + details, key=lambda row: row.first)
+        return "\n".join([*head, *map(_written, rows), *tail])
+
+    def _halve(self) -> None:
+        parts = self._parts
+        self._parts = [_join(*parts[n : n + 2]) for n in range(0, len(parts), 2)]
+        self._stride *= 2
+
+    def _part_rows(self) -> list[Row]:
+        language = self._output.language
+        return [
+            Row(
+                part.first,
+                part.last,
+                JOINED(language, first=part.text, last=part.last_text, count=part.joined)
+                if part.joined > 1
+                else part.text,
+            )
+            for part in self._parts
+        ]
+
+
+def _join(part: _Part, later: _Part | None = None) -> _Part:
+    if later is None:
+        return part
+    first, last = min(part.first, later.first), max(part.last, later.last)
+    return _Part(first, last, part.text, later.last_text or later.text, part.joined + later.joined)
+
+
+def _written(row: Row) -> str:
+    return (
+        f"{row.first}-{row.last} {row.text}" if row.last > row.first else f"{row.first} {row.text}"
+    )
+
+
+def _size(rows: list[str]) -> int:
+    return sum(len(row) + 1 for row in rows)

@@ -1,0 +1,92 @@
+"""Cuts output into segments, and holds as many as a fixed amount of memory allows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+_SIZE = 16 * 1024
+_UNPACKED = 288  # segments at the start, which are held as they are
+_MOST_PACKED_BYTES = 20 << 20
+_MOST_SEGMENTS = 8192
+_ENDING = 64  # segments at the end, which are always held
+_MOST_MARKED = 160  # segments held around the first marked ones, and as many around the last
+
+
+class Segment(NamedTuple):
+    """Whole lines in UTF-8, or a part of one line that is longer than a segment."""
+
+    held: bytes
+    packed: bool
+    size: int
+    first: int  # numbers of the lines that hold its first and its last byte
+    last: int
+    resumes: bool  # it starts inside a line
+    continues: bool  # it ends inside a line
+
+    @property
+    def data(self) -> bytes:
+        if not self.packed:
+            return self.held
+        import zstandard
+
+        return zstandard.decompress(self.held)
+
+    def rows(self, widest: int) -> Iterator[tuple[int, str]]:
+        """The first characters of each line that starts here, with its number."""
+        rows = self.data.decode(errors="ignore").split("\n")[: self.last - self.first + 1]
+        numbered = enumerate([row[:widest] for row in rows], self.first)
+        if self.resumes:
+            next(numbered)
+        return numbered
+
+
+class Held(NamedTuple):
+    """The segments that are left."""
+
+    segments: list[Segment]
+    unbroken: int  # how many of them come before the first that was dropped
+
+
+def hold(pieces: Iterable[str], is_marked: Callable[[Segment], bool]) -> Held:
+    """Hold all segments, or if they are too many: the start, the end and those near marked ones."""
+    held: list[Segment] = []
+    marks: dict[Segment, bool] = {}
+    packed, whole = 0, True
+    for segment in _segments(pieces):
+        held.append(segment)
+        packed += len(segment.held) * segment.packed
+        if packed > _MOST_PACKED_BYTES or len(held) > _MOST_SEGMENTS:
+            middle = held[_UNPACKED:-_ENDING]
+            marked = [marks[s] if s in marks else is_marked(s) for s in middle]
+            near = [n for n in range(len(middle)) if any(marked[max(n - 1, 0) : n + 2])]
+            del near[_MOST_MARKED:-_MOST_MARKED]
+            marks = {middle[n]: marked[n] for n in near}
+            held[_UNPACKED:-_ENDING] = [middle[n] for n in near]
+            packed, whole = sum(len(s.held) for s in held[_UNPACKED:]), False
+    return Held(held, len(held) if whole else _UNPACKED)
+
+
+def _segments(pieces: Iterable[str]) -> Iterator[Segment]:
+    number, resumes = 1, False
+    for index, (data, is_last) in enumerate(_cut(pieces)):
+        ended = data.endswith(b"\n")
+        last = number + data.count(b"\n") - ended
+        held = data
+        if packed := index >= _UNPACKED:
+            import zstandard
+
+            held = bytes(memoryview(zstandard.compress(data, 1)))  # a copy frees the spare room
+        yield Segment(held, packed, len(data), number, last, resumes, not (ended or is_last))
+        number, resumes = last + ended, not ended
+
+
+def _cut(pieces: Iterable[str]) -> Iterator[tuple[bytes, bool]]:
+    """Each segment's bytes, and whether it is the last. How the text arrived changes nothing."""
+    pending = bytearray()
+    for piece in pieces:
+        for start in range(0, len(piece), 4 * _SIZE):
+            pending += piece[start : start + 4 * _SIZE].encode(errors="replace")
+            while len(pending) > _SIZE:
+                end = pending.rfind(b"\n", 0, _SIZE) + 1 or _SIZE
+                yield bytes(pending[:end]), False
+                del pending[:end]
+    yield bytes(pending), True
