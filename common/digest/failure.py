@@ -19,24 +19,26 @@ from ctxkeep.common.digest.transcript import Line, Transcript
 _WEIGHT = {
     LineKind.FAILURE: 1.0,
     LineKind.SUMMARY: 0.7,
-    LineKind.TROUBLE: 0.5,
+    LineKind.TROUBLE: 0.35,
     LineKind.SUSPECT: 0.5,
-    LineKind.MENTION: 0.25,
+    LineKind.MENTION: 0.15,
     LineKind.WARNING: 0.1,
 }
 _ODD_WEIGHT = 0.6
 _FIRST_WEIGHT = 1.3  # of the first problem of its sort, against other signs
 _NEW_WEIGHT = 2.0
 _ELSEWHERE = 0.3  # the share of its weight that a line keeps outside the step that failed
-_NEAR = 80  # lines before the end of its step at which a seed is halfway down to _FAR
-_FAR = 0.45
+_NEAR = 40  # lines before the end of its step at which a seed is halfway down to _FAR
+_FAR = 0.6
 _REPEAT = 0.7  # the nth line of a shape weighs n ** -_REPEAT
 _CROWD = 0.1  # the same for the nth line of a kind
 _VERDICT_WEIGHT = 1.0
 _END_WEIGHT = 0.1  # of the last line, when it is not the end of a failed step
 _LIGHTEST = 0.03  # anything lighter is noise, and not worth the room even if there is some
 _SORTS_SHARE = 0.7  # of the room, for one problem of each sort
-_INDEX_SHARE = 0.45
+_BLOCKS_SHARE = 0.6  # of the room, up to which those problems get their whole blocks
+_MOST_BLOCKS = 8
+_INDEX_SHARE = 0.55
 _FEWEST_LINES = 8  # in fewer, lines are too long to be the unit of choice
 _MOST_HINTS = 300
 _MOST_ODD = 30
@@ -59,7 +61,9 @@ def digest(output: LongOutput) -> str | None:
     seeds = [*_ends(transcript, steps), *_signs(transcript, marked, steps), *_new(output)]
     seeds += (_both_ways(line, _ODD_WEIGHT * _nearness(steps, line)) for line in odd)
     seeds += (
-        _both_ways(line, _FIRST_WEIGHT * _WEIGHT.get(line.kind, 0.5) * _nearness(steps, line))
+        _both_ways(
+            line, _FIRST_WEIGHT * _WEIGHT.get(line.kind, _ODD_WEIGHT) * _nearness(steps, line)
+        )
         for line in firsts
     )
     notes = _notes(output, firsts)
@@ -70,6 +74,8 @@ def digest(output: LongOutput) -> str | None:
         for line in [*firsts, *odd[: 0 if firsts else 5]]:
             lines = headings.located(transcript, line)
             quotation.add(lines, keep=int(room * (1 - _SORTS_SHARE)))
+        for line in firsts[:_MOST_BLOCKS]:
+            quotation.add(headings.block(transcript, line), keep=int(room * (1 - _BLOCKS_SHARE)))
         growth.grow(transcript, quotation, seeds, _LIGHTEST)
         return str(quotation)
 
@@ -107,8 +113,13 @@ def _first_of_each_sort(output: LongOutput, steps: Steps) -> list[Line]:
     firsts = {problem.sort: problem for problem in reversed(reported)}
 
     def order(problem: Problem) -> tuple[float, ...]:
-        weight = _WEIGHT.get(problem.line.kind, 0.5) + (problem.line.kind is LineKind.TROUBLE) / 10
-        return -weight, counts[problem.sort] > 1, -_nearness(steps, problem.line)
+        kind = problem.line.kind
+        return (
+            kind not in cues.ALARMS,
+            kind is LineKind.WARNING,
+            counts[problem.sort] > 1,
+            -_nearness(steps, problem.line),
+        )
 
     numbers = [problem.line.number for problem in sorted(firsts.values(), key=order)]
     lines = map(output.transcript.line, [*sorted(output.new)[:20], *numbers[:100]])

@@ -36,14 +36,14 @@ class Extension(NamedTuple):
 # The share of its weight that a quotation keeps when it grows over a line, for each Direction.
 _KEPT = {
     LineKind.CONTROL: (0.98, 0.98, 0.98),
-    LineKind.BLANK: (0.95, 0.95, 0.98),
+    LineKind.BLANK: (0.98, 0.95, 0.98),
     LineKind.STEP_PASSED: (0.3, 0.3, 0.3),
     LineKind.STEP_FAILED: (0.3, 0.9, 0.98),
     LineKind.SKIPPED: (0.3, 0.3, 0.7),
     LineKind.PASSED: (0.3, 0.3, 0.7),
     LineKind.ADVICE: (0.5, 0.5, 0.95),
-    LineKind.LIBRARY_FRAME: (0.8, 0.7, 0.9),
-    LineKind.FRAME: (0.9, 0.9, 0.95),
+    LineKind.LIBRARY_FRAME: (0.97, 0.7, 0.9),
+    LineKind.FRAME: (0.99, 0.9, 0.95),
     LineKind.WARNING: (0.6, 0.5, 0.85),
     LineKind.SUMMARY: (0.96, 0.9, 0.98),
     LineKind.FAILURE: (0.96, 0.9, 0.98),
@@ -51,8 +51,8 @@ _KEPT = {
     LineKind.TROUBLE: (0.96, 0.9, 0.98),
     LineKind.SUSPECT: (0.96, 0.9, 0.98),
     LineKind.MENTION: (0.96, 0.9, 0.98),
-    LineKind.DETAIL: (0.96, 0.85, 0.96),
-    LineKind.OTHER: (0.88, 0.75, 0.95),
+    LineKind.DETAIL: (0.99, 0.85, 0.96),
+    LineKind.OTHER: (0.82, 0.75, 0.87),
 }
 # What quoting a line is worth, as a share of the weight that reaches it. Growth goes on past it.
 _WORTH = {
@@ -62,14 +62,15 @@ _WORTH = {
     LineKind.PASSED: 0.0,
     LineKind.STEP_PASSED: 0.3,
     LineKind.ADVICE: 0.3,
-    LineKind.LIBRARY_FRAME: 0.6,
+    LineKind.LIBRARY_FRAME: 0.7,
     LineKind.PROGRESS: 0.6,
     LineKind.WARNING: 0.6,
 }
-_COPY_WORTH = 0.25
-_GAP_WORTH = 90  # characters of copies that are worth a gap
-_SEED_WORTH = 0.8  # a block is finished before another starts
-_LONG = 300  # characters at which a line is worth half
+# Lines of these kinds are parts of one block, however alike they are.
+_PARTS = {LineKind.CONTROL, LineKind.BLANK, LineKind.DETAIL, LineKind.FRAME, LineKind.LIBRARY_FRAME}
+_COPY_WORTH = 0.08
+_GAP_WORTH = 60  # characters of copies that are worth a gap
+_LONG = 1000  # characters at which a line is worth half
 _ALIKE = 0.9  # what growth keeps for each quoted line of the same shape
 _ALIKE_SIGN = 0.97  # the same, for a line that is a sign of failure
 _MOST_MISFITS = 20  # lines too long for what is left, after which the room counts as used
@@ -78,7 +79,7 @@ SHORT = 16  # a shorter line is punctuation or a heading, and repeats without be
 
 def seed(line: Line, weight: float, *directions: Direction) -> Extension:
     """Offer a line, from which the quotation can grow in these directions."""
-    worth = weight / (1 + len(line.text) / _LONG) * (_SEED_WORTH if len(directions) > 1 else 1.0)
+    worth = weight / (1 + len(line.text) / _LONG)
     return Extension(-worth, line, directions, weight)
 
 
@@ -112,7 +113,7 @@ def grow(
             kept = _KEPT[beside.kind][direction]
             if beside.text == line.text:
                 kept = 0.98  # copies in a row are crossed, not quoted
-            elif beside.number not in quotation and len(beside.text) >= SHORT:
+            elif beside.number not in quotation and beside.kind not in _PARTS:
                 alike = _ALIKE_SIGN if beside.kind in cues.SIGNS else _ALIKE
                 kept *= alike ** min(shapes[shape(beside.text)], 4)
             if weight * kept > lightest:
@@ -134,6 +135,8 @@ def _worth(transcript: Transcript, quotation: Quotation, line: Line, quoted: set
             return 0.0
         if len(line.text) + sum(len(text) for text in texts if text in quoted) > _GAP_WORTH:
             return _COPY_WORTH
+    if line.number - 1 not in quotation and not any(map(str.isalnum, line.text)):
+        return 0.0  # a rule or a caret, which says nothing without the line above
     if line.kind is LineKind.DETAIL:
         heading = headings.heading(transcript, line, within=5)
         if heading and heading.kind is LineKind.PASSED:

@@ -12,6 +12,7 @@ _UNDER_FILE = re.compile(r"\s++\d++:\d++ ")  # a finding that only its heading g
 _BANNER = re.compile(r"([_=─⎯-])\1{2,}+ \S.* \1{3,}+$")
 _NAME = re.compile(r"""[\s"'+~-]*+(?i:name|id)["']?\s*+[:=]""")
 _NEAR = 150  # lines
+_BLOCK = 30
 _FARTHEST = 5000
 _PLACE_OFFSETS = (1, -1, 2, -2, -3, *range(3, 16))
 
@@ -33,6 +34,15 @@ def located(transcript: Transcript, line: Line) -> list[Line]:
         above = None
     at = None if needs_heading(line) else place(transcript, line)
     return [found for found in (above, line, at) if found]
+
+
+def block(transcript: Transcript, line: Line) -> list[Line]:
+    """The lines from a problem's heading to its place, unless they are many."""
+    ends = [found.number for found in located(transcript, line)]
+    first = min(ends) if line.number - min(ends) <= _BLOCK else line.number
+    if needs_heading(line):  # the lines between are other problems
+        return []
+    return [found for found in map(transcript.line, range(first, max(ends) + 1)) if found]
 
 
 def named(transcript: Transcript, line: Line) -> list[Line]:

@@ -1,6 +1,7 @@
 """Recognises search hits, and maps too many of them: every file with its count."""
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 
 from ctxkeep.common.digest.output import LongOutput
@@ -32,16 +33,7 @@ def digest(output: LongOutput) -> str:
     odd = odd if len(odd) <= _MOST_ODD else set()
     hits = files = 0
 
-    def stray(number: int, row: str) -> None:
-        if row and not _CONTEXT.match(row):
-            overview.add_detail(Row(number, number, shortened(row, WIDEST), 0))
-
-    found = (
-        (file, number, row)
-        for number, row in output.transcript.rows()
-        if (file := _file(row)) or stray(number, row)
-    )
-    for file, group in groupby(found, key=lambda hit: hit[0]):
+    for file, group in groupby(_hits(output, overview), key=lambda hit: hit[0]):
         count = first = number = 0
         for _, number, row in group:
             count, first = count + 1, first or number
@@ -51,6 +43,15 @@ def digest(output: LongOutput) -> str:
         overview.add_part(first, number, f"{file} ({count})")
         hits, files = hits + count, files + 1
     return overview.write(WHAT(output.language, hits=hits, files=files))
+
+
+def _hits(output: LongOutput, overview: Overview) -> Iterator[tuple[str, int, str]]:
+    """The file, line number and text of each hit. Lines that are not context either are details."""
+    for number, row in output.transcript.rows():
+        if file := _file(row):
+            yield file, number, row
+        elif row and not _CONTEXT.match(row):
+            overview.add_detail(Row(number, number, shortened(row, WIDEST)))
 
 
 def _file(row: str) -> str:

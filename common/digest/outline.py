@@ -32,7 +32,7 @@ _DEFINITION = re.compile(
     r"|(?!return)(?:\w++ ){1,5}\**[\w:]++ ?\("
 )
 _MARKDOWN = re.compile(r"(#{1,6}) \S")
-_PARAMETERS = re.compile(r"(?<=\w)(?<!func) ?\(.{6,}")
+_PARAMETERS = re.compile(r"(?<=\w)(?<!func) ?\(.{4,}")
 _TREE = " \t│├└─|`\u00a0"
 _FEWEST_HEADINGS = 4
 _MOST_HEADINGS = 2000
@@ -79,7 +79,7 @@ def _write(output: LongOutput, rows: list[Row], *, name_all: bool) -> str:
         return sum(len(row.text) + 2 * len(str(row.last)) + 3 for row in rows) + _TITLE
 
     if name_all and size(rows) > output.room:
-        rows = [row._replace(text=_PARAMETERS.sub(f"({CUT}", row.text)) for row in rows]
+        rows = [row._replace(text=_PARAMETERS.sub(CUT, row.text)) for row in rows]
     outer = [row for row in rows if row.rank <= 1]
     if not name_all or size(outer) > output.limit // 2:
         outer = []

@@ -15,7 +15,7 @@ WHAT = Phrase(
     "{count} paths by folder, under {start} ({types})",
     "{start} 下的 {count} 个路径，按目录统计（{types}）",
 )
-REST = Phrase("{folder} ({count} others)", "{folder}（其余 {count} 个）")
+REST = Phrase("{folder} ({count} not in rows below)", "{folder}（下列子目录之外还有 {count} 个）")
 _PATH = re.compile(
     r"(?:[A-Za-z]:)?[^\s:=,\"]*[/\\][^\s:=\"]*+(?: [^\s:=\"]++){0,3}$|[^\s:=,\"]+\.[A-Za-z]\w{0,7}$"
 )

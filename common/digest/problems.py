@@ -159,7 +159,8 @@ def _errors(
             yield Problem(line, family, own["file"] if own else suite, name, sort)
         elif place := FINDING.match(text):
             message = text[place.end() :]
-            yield Problem(line, Family.FINDING, place["file"] or "", message, sort_of(message))
+            if not _NOT_A_FINDING.match(message):
+                yield Problem(line, Family.FINDING, place["file"] or "", message, sort_of(message))
         else:
             yield Problem(line, Family.MESSAGE, "", text.strip(), sort_of(text))
 
