@@ -56,6 +56,7 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
         r'" (?:failed and )?exited with [1-9]|^(?:Exited|Command exited) with code ': "exit",
         r"##\[error\].*(?:exit code|exited with code|was canceled)": "error",
         r"ERROR: (?:Job failed|script returned exit code)": "error",
+        r'^The command ".*" failed \d+ times': "fail",
         r"Build step '.*' marked build as failure": "fail",
         r"^(?:No output has been received|Too long with no output)": "no output",
         r"^(?:The job exceeded the maximum|The log length has exceeded)": "exceeded",
@@ -71,6 +72,7 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
         r"\D (?:PASSED|XFAIL)(?: *+$| ++[(\[\d])|(?:^|%\] )(?:PASSED|XFAIL) "
         r"|::\S++ PASSED": "PASSED|XFAIL",
         r"^(?:\S+\.py )?[.sx]++ ++\[ *\d+%\]$": "%]",
+        r"(?<=  )OK(?: \([\d.]+m?s\))?$": "  OK",
         r"^not ok .* # TODO": "not ok",
     },
     LineKind.ADVICE: {
@@ -175,7 +177,7 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
         r"错误|失败|异常|无法|找不到|未找到|不存在|超时|拒绝": "错误|失败|异常|无法|找不到|未找到"
         "|不存在|超时|拒绝",
     },
-    LineKind.DETAIL: {r"^(?:\s|[-+>|^]|@@ |\d+ +\|)": ""},
+    LineKind.DETAIL: {r"^(?:\s(?!.{0,30}\d\d:\d\d:\d\d)|[-+>|^]|@@ |\d+ +\|)": ""},
 }
 ALARMS = frozenset({LineKind.STEP_FAILED, LineKind.SUMMARY, LineKind.FAILURE, LineKind.TROUBLE})
 HINTS = frozenset({LineKind.STEP_PASSED, LineKind.SUSPECT, LineKind.MENTION})

@@ -4,6 +4,7 @@ First comes one problem of each sort, with its heading, its place and its count.
 room goes to the lines around the heaviest signs of failure.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -19,24 +20,25 @@ from ctxkeep.common.digest.transcript import Line, Transcript
 _WEIGHT = {
     LineKind.FAILURE: 1.0,
     LineKind.SUMMARY: 0.7,
-    LineKind.TROUBLE: 0.35,
+    LineKind.TROUBLE: 0.4,
     LineKind.SUSPECT: 0.5,
-    LineKind.MENTION: 0.15,
+    LineKind.MENTION: 0.27,
     LineKind.WARNING: 0.1,
 }
+_LOGGED = re.compile(r"(?:.{0,40} )?ERROR (?!\S+::)")
 _ODD_WEIGHT = 0.6
 _FIRST_WEIGHT = 1.3  # of the first problem of its sort, against other signs
 _NEW_WEIGHT = 2.0
-_ELSEWHERE = 0.3  # the share of its weight that a line keeps outside the step that failed
+_ELSEWHERE = 0.15  # the share of its weight that a line keeps outside the step that failed
 _NEAR = 40  # lines before the end of its step at which a seed is halfway down to _FAR
 _FAR = 0.6
 _REPEAT = 0.7  # the nth line of a shape weighs n ** -_REPEAT
 _CROWD = 0.1  # the same for the nth line of a kind
 _VERDICT_WEIGHT = 1.0
 _END_WEIGHT = 0.1  # of the last line, when it is not the end of a failed step
-_LIGHTEST = 0.03  # anything lighter is noise, and not worth the room even if there is some
-_SORTS_SHARE = 0.7  # of the room, for one problem of each sort
-_BLOCKS_SHARE = 0.6  # of the room, up to which those problems get their whole blocks
+_LIGHTEST = 0.025  # anything lighter is noise, and not worth the room even if there is some
+_SORTS_SHARE = 0.65  # of the room, for one problem of each sort
+_BLOCKS_SHARE = 0.5  # of the room, up to which those problems get their whole blocks
 _MOST_BLOCKS = 8
 _INDEX_SHARE = 0.55
 _FEWEST_LINES = 8  # in fewer, lines are too long to be the unit of choice
@@ -80,7 +82,7 @@ def digest(output: LongOutput) -> str | None:
         return str(quotation)
 
     text = quote(output.room)
-    failing = files.count(transcript, [p for p in found.failures if steps.of(p.line).failed])
+    failing = files.count(transcript, _relevant(output, steps, found.failures))
     if len(failing) < 2 or all(file in text for file in failing):
         return text
     index = files.index(
@@ -99,14 +101,22 @@ def _odd_lines(output: LongOutput) -> list[Line]:
     return [] if has_error and len(odd) > _MOST_ODD else odd[:_MOST_ODD]
 
 
+def _relevant(output: LongOutput, steps: Steps, reported: list[Problem]) -> list[Problem]:
+    """The problems of the steps that failed. Mere remarks count only where there is little else."""
+    reported = [problem for problem in reported if steps.of(problem.line).failed]
+    if 2 * len(reported) > output.transcript.length:
+        return reported
+    has_error = any(line.kind is LineKind.FAILURE for line in output.problems.alarms)
+    keep_remarks = not (has_error or steps.verdicts)
+    return [problem for problem in reported if keep_remarks or problem.line.kind in cues.ALARMS]
+
+
 def _first_of_each_sort(output: LongOutput, steps: Steps) -> list[Line]:
-    """One line for each sort of problem: new failures, then errors, then the rarer findings."""
-    found = output.problems
-    reported = [problem for problem in found.reported if steps.of(problem.line).failed]
-    if any(problem.line.kind is LineKind.FAILURE for problem in reported):
-        linted = sum(problem.family is Family.FINDING for problem in reported)
-        if 2 * linted < output.transcript.length:  # warnings matter only if there is little else
-            reported = [problem for problem in reported if problem.line.kind in cues.ALARMS]
+    """One line for each sort of problem: new failures, failed tests, errors, then findings."""
+    reported = _relevant(output, steps, output.problems.reported)
+    tests = [problem for problem in reported if problem.family is Family.TEST]
+    if tests:  # what the code under test logged is seldom why a test failed
+        reported = [problem for problem in reported if not _LOGGED.match(problem.line.text)]
     if any(problem.family is Family.MESSAGE for problem in reported):
         reported = [p for p in reported if p.family in (Family.MESSAGE, Family.FINDING)]
     counts = problems.counts_by_sort(reported)
@@ -122,7 +132,8 @@ def _first_of_each_sort(output: LongOutput, steps: Steps) -> list[Line]:
         )
 
     numbers = [problem.line.number for problem in sorted(firsts.values(), key=order)]
-    lines = map(output.transcript.line, [*sorted(output.new)[:20], *numbers[:100]])
+    numbers = [*sorted(output.new)[:20], *(test.line.number for test in tests[:2]), *numbers[:100]]
+    lines = map(output.transcript.line, dict.fromkeys(numbers))
     return [line for line in lines if line]
 
 
@@ -134,7 +145,8 @@ def _notes(output: LongOutput, firsts: list[Line]) -> dict[int, str]:
     by_number = {problem.line.number: problem for problem in found.reported}
     notes, counted = {}, 0
     for line in firsts:
-        problem = by_number[line.number]
+        if (problem := by_number[line.number]).family is Family.TEST:
+            continue  # tests are counted by file
         count, exact = counts[problem.sort], found.complete
         same = count == copies[problem.line.text]
         if same and count > 1 and not exact and (counted := counted + 1) <= _MOST_COUNTED:

@@ -1,6 +1,5 @@
 """The line that names every file with a problem, for when a quotation cannot show them all."""
 
-import re
 from collections import Counter, defaultdict
 
 from ctxkeep.common.digest import headings
@@ -16,6 +15,7 @@ UNDER = Phrase(" under {folder}", "（位于 {folder}）")
 FOLDER = Phrase("{folder}* ({count} in {files} files)", "{folder}*（{files} 个文件，{count} 个）")
 MORE = Phrase("and {count} more files", "另有 {count} 个文件")
 _MOST_PLACED = 200  # problems whose file is sought in the lines around them
+_WORTH_NAMING = range(12, 200)  # lengths of a folder that is named once for all files
 _FRAME = 100  # characters of the line besides the names and the folder
 
 
@@ -34,7 +34,8 @@ def count(transcript: Transcript, problems: list[Problem]) -> Counter[str]:
 
 def index(files: Counter[str], room: int, language: str, *, exact: bool) -> str:
     """The files with their counts, in the fullest form that fits the room."""
-    common = _common_folder(list(files))
+    common = common_folder(list(files))
+    common = common if len(common) in _WORTH_NAMING else ""
     counts = [(file.removeprefix(common), number) for file, number in files.most_common()]
     folders: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
     for file, number in counts:
@@ -76,9 +77,8 @@ def _summed(folder: str, counts: list[tuple[str, int]], language: str) -> str:
     return FOLDER(language, folder=folder, count=sum(n for _, n in counts), files=len(counts))
 
 
-def _common_folder(paths: list[str]) -> str:
-    """The folder that all paths start with, if it is long enough to be worth naming once."""
+def common_folder(paths: list[str]) -> str:
+    """The folder that all the paths start with, with its last separator."""
     low, high = min(paths), max(paths)
     same = next((n for n, (a, b) in enumerate(zip(low, high, strict=False)) if a != b), len(low))
-    folder = re.match(r".{12,200}[/\\]", low[:same])
-    return folder[0] if folder else ""
+    return low[: max(low.rfind("/", 0, same), low.rfind("\\", 0, same)) + 1]

@@ -52,7 +52,7 @@ _KEPT = {
     LineKind.SUSPECT: (0.96, 0.9, 0.98),
     LineKind.MENTION: (0.96, 0.9, 0.98),
     LineKind.DETAIL: (0.99, 0.85, 0.96),
-    LineKind.OTHER: (0.82, 0.75, 0.87),
+    LineKind.OTHER: (0.84, 0.75, 0.88),
 }
 # What quoting a line is worth, as a share of the weight that reaches it. Growth goes on past it.
 _WORTH = {
@@ -70,7 +70,7 @@ _WORTH = {
 _PARTS = {LineKind.CONTROL, LineKind.BLANK, LineKind.DETAIL, LineKind.FRAME, LineKind.LIBRARY_FRAME}
 _COPY_WORTH = 0.08
 _GAP_WORTH = 60  # characters of copies that are worth a gap
-_LONG = 1000  # characters at which a line is worth half
+_LONG = 600  # characters at which a line is worth half
 _ALIKE = 0.9  # what growth keeps for each quoted line of the same shape
 _ALIKE_SIGN = 0.97  # the same, for a line that is a sign of failure
 _MOST_MISFITS = 20  # lines too long for what is left, after which the room counts as used
@@ -135,8 +135,8 @@ def _worth(transcript: Transcript, quotation: Quotation, line: Line, quoted: set
             return 0.0
         if len(line.text) + sum(len(text) for text in texts if text in quoted) > _GAP_WORTH:
             return _COPY_WORTH
-    if line.number - 1 not in quotation and not any(map(str.isalnum, line.text)):
-        return 0.0  # a rule or a caret, which says nothing without the line above
+    if line.text.strip() in ("|", "│") and line.number - 1 not in quotation:
+        return 0.0
     if line.kind is LineKind.DETAIL:
         heading = headings.heading(transcript, line, within=5)
         if heading and heading.kind is LineKind.PASSED:

@@ -1,4 +1,4 @@
-"""Takes out the output that JSON carries in its strings, as in `go test -json` or a tool's reply."""
+"""Takes out the output that JSON carries in its strings, as `go test -json` does."""
 
 import re
 from dataclasses import replace

@@ -1,11 +1,11 @@
 """Recognises a list of paths, and maps one that is too long: counts by folder and by type."""
 
 import heapq
-import os.path
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from ctxkeep.common.digest.files import common_folder
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.overview import WIDEST, Overview, Row
 from ctxkeep.common.digest.transcript import shortened
@@ -68,8 +68,7 @@ def digest(output: LongOutput) -> str:
         for number, row in firsts if types[ending] <= 2 else ():
             overview.add_detail(Row(number, number, f"  {shortened(row, WIDEST)}", 1))
     named = _split(root, output.room * 3 // 4)
-    start = os.path.commonprefix([name for name, _, _ in named])
-    start = start[: max(start.rfind("/"), start.rfind("\\")) + 1]
+    start = common_folder([name for name, _, _ in named] or [""])
     for examples in _EXAMPLES:
         labels = [
             _label(n.removeprefix(start), f, c, examples, output.language) for n, f, c in named

@@ -36,7 +36,7 @@ def summary(failures: list[Problem]) -> bytes:
 def compare(earlier: bytes, failures: list[Problem], language: str) -> Changes | None:
     """The changes, or None if the runs cannot be compared or neither had a failure.
 
-    Tests that no longer compile are not fixed, so runs that fail in different ways are not compared.
+    Runs that fail in different ways are not compared: tests that no longer compile are not fixed.
     """
     now = summary(failures)
     if not now or len(earlier) % _HASH != 2 or earlier[0] != _VERSION:

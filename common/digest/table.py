@@ -1,4 +1,4 @@
-"""Shortens a table that is too long: its header, its ends, its odd rows and a sample of the rest."""
+"""Shortens a table that is too long to its header, its ends, its odd rows and a sample."""
 
 from ctxkeep.common.digest import cues, templates
 from ctxkeep.common.digest.cues import LineKind
