@@ -24,10 +24,10 @@ class Content(StrEnum):
     UNKNOWN = "unknown"
 
 
-_LEVEL = re.compile(
-    r"(?<![\w.])(?:INFO|DEBUG|TRACE|WARN(?:ING)?|NOTICE|LOG:)(?![\w,)])|\[(?:info|debug|notice)\]"
-    r"|\b(?:level|severity)\"?[=:] ?\"?(?i:info|debug|warn|[1-4]0\b)|^npm (?:http|verb|sill)"
-    r"|^\S* ?[.sxF]{20}|^(?:cc|gcc|g\+\+|clang|libtool:) .* -[co] "
+_LEVEL = re.compile(r"(?<![\w.])(?:INFO|DEBUG|TRACE|NOTICE|LOG:)(?![\w,)])")
+_LOGGED = re.compile(
+    r"\[(?i:info|debug|notice)\]|\b(?:level|severity)\"?[=:] ?\"?(?i:info|debug|warn|[1-4]0\b)"
+    r"|^npm (?:http|verb|sill)|^\S* ?\.[.sxF]{19}|^(?:cc|gcc|g\+\+|clang|libtool:) .* -[co] "
 )
 _TIME = re.compile(r"\d\d:\d\d:\d\d")
 _ENCODED = re.compile(r"[A-Za-z0-9+/=_-]{60,}")
@@ -60,7 +60,9 @@ def judge(output: LongOutput) -> Content:
         return Content.FAILURE
     if _is_unreadable(output):
         return Content.TEXT if intent is Intent.SELECT and fits else Content.UNKNOWN
-    if _is_table(output.transcript.sample) and not outline.has_sections(output):
+    if outline.is_source(output) and outline.has_definitions(output):
+        return Content.SOURCE
+    if _is_table(outline.sample(output)) and not outline.has_sections(output):
         return Content.TABLE
     if outline.is_source(output) and (fits or not _has_odd_lines(output)):
         return Content.SOURCE
@@ -109,9 +111,14 @@ def _is_lint(rows: list[str]) -> bool:
 def is_noise(output: LongOutput, intent: Intent = Intent.UNKNOWN) -> bool:
     """Whether enough of the text is tests, progress, warnings or a log, or stands under those."""
     noisy = total = 0
-    under_noise = 0
+    under_noise, long = 0, output.edges.total > output.limit
     for row in output.transcript.sample[:: 1 + len(output.transcript.sample) // 1000]:
-        if _LEVEL.search(row[:120]) or cues.classify(row[:300]) in _NOISY:
+        start = row[:120]
+        # With no time, a level may be from a print that was added in order to be read.
+        is_logged = _LOGGED.search(start) or (
+            _LEVEL.search(start) and (_TIME.search(start) or long)
+        )
+        if is_logged or cues.classify(row[:300]) in _NOISY:
             under_noise = 4
         else:
             under_noise = max(0, under_noise - 1) if row[:1].isspace() else 0

@@ -39,8 +39,11 @@ _STAMP = re.compile(
     rf"(?:\[(?:\d{{4}}-\d\d-\d\d[T ])?{_TIME}Z?\] ?"
     rf"|(?:\d{{4}}-\d\d-\d\d[T ])?{_TIME}(?:Z|[+-]\d\d:?\d\d)?(?: \d\d[OE][ +]| |$))"
 )
-# Says whose line it is, so it is quoted: a Docker build step, or a Compose service.
-_LABEL = re.compile(r"#\d+ \d+\.\d+ |[A-Za-z][\w.-]*[-_]\d+ +\| ")
+# Says whose line it is, so it is quoted: a Docker build step, a Compose service or a runner's task.
+_LABEL = re.compile(
+    r"#\d+ \d+\.\d+ |[A-Za-z][\w.-]*[-_]\d+ +\| |\[[a-z][\w-]*+:[\w:-]++\] "
+    r"|[\w@/-]++:(?:build|test|lint|typecheck)[\w:-]*: "
+)
 
 # Each pattern with its words. A word in lower case stands for any case. A pattern with no words is
 # tried on every line, so it must be one that fails at once.
@@ -142,8 +145,10 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
     },
     LineKind.PROGRESS: {
         r"^\s*+(?:(?:\[?(?:INFO|info)\]?:? +)?(?:Download(?:ing|ed)|Compiling|Installing|Collecting"
-        r"|Fetching|Unpacking|Setting up|Selecting|Preparing to|Resolving|Receiving|Checking"
+        r"|Fetching|Unpacking|Setting up|Selecting|Resolving|Receiving|Checking"
         r"|Requirement already|Using|Building|Copying|Removing|Extracting|Get:\d+|Hit:\d+"
+        r"|Obtaining|Getting requirements|Preparing|Created wheel|Stored in|Attempting uninstall:"
+        r"|Found existing|Uninstalling|Successfully uninstalled"
         r"|Ign:\d+|remote:|checking|copying|creating|adding|go: downloading)\s"
         r"|\[ *\d+(?:%|/\d+)\] |make(?:\[\d+\])?: (?:Entering|Leaving))": "",
     },

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ctxkeep.common.digest.output import LongOutput
-from ctxkeep.common.digest.overview import WIDEST, Overview, Row
+from ctxkeep.common.digest.overview import URGENT, WIDEST, Overview, Row
 from ctxkeep.common.digest.transcript import shortened
 from ctxkeep.common.text.phrase import Phrase
 
@@ -126,7 +126,7 @@ def _parts(rows: Iterable[tuple[int, str]], room: int) -> Iterator[_File | Row]:
             text = f"{commit.text} {row.strip()}" if is_subject else commit.text
             commit = Row(commit.first, number, shortened(text, WIDEST))
         elif mark.strip() and (row.startswith(("Only in", "Binary")) or not _HEADER.match(row)):
-            yield Row(number, number, shortened(row, WIDEST), 1)
+            yield Row(number, number, shortened(row, WIDEST), URGENT)
         before = row
     yield from filter(None, (file, commit))
 

@@ -39,6 +39,8 @@ _END_WEIGHT = 0.1  # of the last line, when it is not the end of a failed step
 _LIGHTEST = 0.025  # anything lighter is noise, and not worth the room even if there is some
 _SORTS_SHARE = 0.65  # of the room, for one problem of each sort
 _BLOCKS_SHARE = 0.5  # of the room, up to which those problems get their whole blocks
+_REPEATS_SHARE = 0.75  # the same for the other problems, if they are few
+_MOST_REPEATS = 30
 _MOST_BLOCKS = 8
 _INDEX_SHARE = 0.55
 _FEWEST_LINES = 8  # in fewer, lines are too long to be the unit of choice
@@ -68,6 +70,7 @@ def digest(output: LongOutput) -> str | None:
         )
         for line in firsts
     )
+    repeats = _few_repeats(output, steps)
     notes = _notes(output, firsts)
 
     def quote(room: int) -> str:
@@ -78,6 +81,8 @@ def digest(output: LongOutput) -> str | None:
             quotation.add(lines, keep=int(room * (1 - _SORTS_SHARE)))
         for line in firsts[:_MOST_BLOCKS]:
             quotation.add(headings.block(transcript, line), keep=int(room * (1 - _BLOCKS_SHARE)))
+        for line in repeats:
+            quotation.add(headings.located(transcript, line), keep=int(room * (1 - _REPEATS_SHARE)))
         growth.grow(transcript, quotation, seeds, _LIGHTEST)
         return str(quotation)
 
@@ -135,6 +140,19 @@ def _first_of_each_sort(output: LongOutput, steps: Steps) -> list[Line]:
     numbers = [*sorted(output.new)[:20], *(test.line.number for test in tests[:2]), *numbers[:100]]
     lines = map(output.transcript.line, dict.fromkeys(numbers))
     return [line for line in lines if line]
+
+
+def _few_repeats(output: LongOutput, steps: Steps) -> list[Line]:
+    """Every problem, if they are few enough to be mended one by one. Copies are left out."""
+    reported = _relevant(output, steps, output.problems.reported)
+    has_tests = any(problem.family is Family.TEST for problem in reported)
+    distinct = {
+        (problem.line.text, problem.line.number * has_tests): problem.line.number
+        for problem in reversed(reported)
+        if problem.family is not Family.TITLE and not _LOGGED.match(problem.line.text)
+    }
+    numbers = sorted(distinct.values()) if len(distinct) <= _MOST_REPEATS else []
+    return [line for line in map(output.transcript.line, numbers) if line]
 
 
 def _notes(output: LongOutput, firsts: list[Line]) -> dict[int, str]:

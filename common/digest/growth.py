@@ -128,10 +128,11 @@ def shape(text: str) -> str:
 
 def _worth(transcript: Transcript, quotation: Quotation, line: Line, quoted: set[str]) -> float:
     """What quoting the line is worth: little if it and its neighbours are quoted elsewhere."""
-    if line.text in quoted and (len(line.text) >= SHORT or line.kind is LineKind.FAILURE):
+    if line.text in quoted and line.text:
         around = [transcript.line(line.number + offset) for offset in (-1, 1)]
         texts = [other.text for other in around if other and other.number not in quotation]
-        if any(other and other.text == line.text for other in around):
+        is_message = len(line.text) >= SHORT or line.kind is LineKind.FAILURE
+        if is_message and any(other and other.text == line.text for other in around):
             return 0.0
         if len(line.text) + sum(len(text) for text in texts if text in quoted) > _GAP_WORTH:
             return _COPY_WORTH

@@ -33,7 +33,8 @@ def located(transcript: Transcript, line: Line) -> list[Line]:
     if above and above.kind is LineKind.PASSED:
         above = None
     at = None if needs_heading(line) else place(transcript, line)
-    return [found for found in (above, line, at) if found]
+    source = transcript.line(at.number + 1) if at and 'File "' in at.text else None
+    return [found for found in (above, line, at, source) if found]
 
 
 def block(transcript: Transcript, line: Line) -> list[Line]:
@@ -46,8 +47,8 @@ def block(transcript: Transcript, line: Line) -> list[Line]:
 
 
 def named(transcript: Transcript, line: Line) -> list[Line]:
-    """A line with its heading and the name of the record that it is in."""
-    return [found for found in (heading(transcript, line), name(transcript, line), line) if found]
+    """A line with its heading and the names of the records that it is in."""
+    return [found for found in (heading(transcript, line), *names(transcript, line), line) if found]
 
 
 def heading(transcript: Transcript, line: Line, within: int = _NEAR) -> Line | None:
@@ -65,23 +66,34 @@ def heading(transcript: Transcript, line: Line, within: int = _NEAR) -> Line | N
     return None
 
 
-def name(transcript: Transcript, line: Line) -> Line | None:
-    """The nearest `name:` above an indented line that is not nested deeper than the line."""
+def names(transcript: Transcript, line: Line) -> list[Line]:
+    """The `name:` lines of the records that an indented line is in, from the inside out."""
+    found: list[Line] = []
     depth = indent(transcript.peek(line.number) or "")
+    deepest = depth + 4  # a record's name may be one level in, as under `metadata`
     for number in range(line.number - 1, line.number - _NEAR, -1) if depth else ():
         if (above := transcript.peek(number)) is None:
             break
-        if indent(above) <= depth and _NAME.match(above):
-            return transcript.line(number)
-        if above and not indent(above) and above[0] in "-{}]":  # the start of this record
+        if indent(above) <= deepest and _NAME.match(above) and (name := transcript.line(number)):
+            found.append(name)
+            deepest = indent(above) - 1
+        if above.strip():
+            deepest = min(deepest, indent(above) + 8)
+        if above[:1].strip() and above[0] in "-{}]":  # the start of the outermost record
             break
-    return None
+    return found
 
 
 def place(transcript: Transcript, line: Line) -> Line | None:
     """The line, or else the nearest of the same block, that names a file and a line of it."""
     if PLACE.search(line.text):
         return line
+    for number in range(line.number - 1, line.number - _BLOCK, -1):  # a traceback above it
+        above = transcript.line(number)
+        if not above or above.kind not in (LineKind.FRAME, LineKind.LIBRARY_FRAME, LineKind.DETAIL):
+            break
+        if above.kind is LineKind.FRAME and 'File "' in above.text:
+            return above
     open_ways = {True, False}
     for offset in _PLACE_OFFSETS:
         if (offset > 0) not in open_ways or not (other := transcript.line(line.number + offset)):

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ctxkeep.common.digest.output import LongOutput
-from ctxkeep.common.digest.overview import WIDEST, Overview, Row
+from ctxkeep.common.digest.overview import URGENT, WIDEST, Overview, Row
 from ctxkeep.common.digest.transcript import shortened
 from ctxkeep.common.text.phrase import Phrase
 
 WHAT = Phrase("{hits} hits in {files} files", "{files} 个文件中的 {hits} 处匹配")
 _HIT = re.compile(
-    r"((?:[A-Za-z]:)?(?:[^\s:]*[^\s:\d][^\s:]*+|[\w./\\-]+/[\w./\\ -]+\.\w+))(?=:\d++:)"
-    r"|((?:[A-Za-z]:)?[\w.@~+-]*+(?:[/\\][\w./\\@~+-]++|(?<=\.\w)|(?<=\.\w\w)|(?<=\.\w\w\w)))(?=:(?!:))"
+    r'((?:[A-Za-z]:)?(?:(?!\d+:)[^\s:="{]++|[\w.-]*+/[\w./ -]+\.\w++))(?=:\d++:)'
+    r"|((?:[A-Za-z]:)?[\w.@~+-]*+"  # with no line number, only a name with a folder or a type
+    r"(?:[/\\][\w./\\@~+-]++|(?<=\.\w)|(?<=\.\w\w)|(?<=\.\w\w\w)))(?=:(?!:))"
 )
 _CONTEXT = re.compile(r"--$|[^\s:]+?(?:-\d++-|\.\w{1,5}-)")
 _MOST_ODD = 8
@@ -39,7 +40,7 @@ def digest(output: LongOutput) -> str:
             count, first = count + 1, first or number
             if count <= 20 or number in odd:
                 text = "  " + shortened(row[len(file) :], WIDEST)
-                overview.add_detail(Row(number, number, text, 0 if number in odd else count))
+                overview.add_detail(Row(number, number, text, URGENT if number in odd else count))
         overview.add_part(first, number, f"{file} ({count})")
         hits, files = hits + count, files + 1
     return overview.write(WHAT(output.language, hits=hits, files=files))
@@ -51,10 +52,10 @@ def _hits(output: LongOutput, overview: Overview) -> Iterator[tuple[str, int, st
         if file := _file(row):
             yield file, number, row
         elif row and not _CONTEXT.match(row):
-            overview.add_detail(Row(number, number, shortened(row, WIDEST)))
+            overview.add_detail(Row(number, number, shortened(row, WIDEST), URGENT))
 
 
 def _file(row: str) -> str:
     match = _HIT.match(row[:300])
     file = match[match.lastindex or 0] if match else ""
-    return "" if re.search(r"\.\w+-\d+-|^\W*\d{4}-\d\d-\d\dT\d\d$", file) else file
+    return "" if re.search(r"\.\w+-\d+-|[\[T]\d\d$", file) else file

@@ -10,7 +10,7 @@ from ctxkeep.common.digest import cues, json_values, problems, templates
 from ctxkeep.common.digest.cues import LineKind
 from ctxkeep.common.digest.json_values import Document, Path, written
 from ctxkeep.common.digest.output import LongOutput
-from ctxkeep.common.digest.overview import Overview, Row
+from ctxkeep.common.digest.overview import URGENT, Overview, Row
 from ctxkeep.common.digest.quotation import count_note
 from ctxkeep.common.digest.transcript import shortened
 from ctxkeep.common.text.phrase import Phrase
@@ -68,14 +68,14 @@ def digest(output: LongOutput, document: Document) -> str:
     for rank, (path, count) in enumerate(_notable(document, fields)):
         record, text = _record(document.value, path)
         note = count_note(count, output.language, exact=True)
-        rows.append((record, text + note, -1 if rank < 6 else 2.5 + rank / 10))
+        rows.append((record, text + note, 0 if rank < 6 else 2.5 + rank / 10))
     siblings: Counter[str] = Counter()
     for name, found in fields.items():
         parent = name.removesuffix(_step(found.first[-1])) if found.first else ""
         siblings[parent] += 1
         if siblings[parent] > _MOST_KEYS:  # its keys are data too, though each object has few
             continue
-        rank = len(found.first) + (len(found.values) == 1 and found.count > 1) * 2
+        rank = 0.5 + len(found.first) + (len(found.values) == 1 and found.count > 1) * 2
         rows.append((found.first, f"{name or '.'}: {_described(found, output.language)}", rank))
     lines = json_values.locate(document, [path for path, _, _ in rows])
     overview = Overview(output)
@@ -127,19 +127,30 @@ def _described(found: _Field, language: str) -> str:
 
 
 def _notable(document: Document, fields: dict[str, _Field]) -> list[tuple[Path, int]]:
-    """One path for each record that has an error or a rare value, with how often that occurs."""
+    """One path for each record that has an error or a rare value or field, with its count."""
     rare = [
         (found.places[value], found.values[value])
         for found in fields.values()
         if len(found.values) <= (_MOST_NUMBERS if found.is_numeric else _MOST_DISTINCT)
         for value in templates.rare_values(found.values)
     ]
+    seldom = [
+        (found.first, found.count) for name, found in fields.items() if _is_seldom(name, fields)
+    ]
+    rare += seldom if len(seldom) <= _MOST_KEYS else []
     records: dict[Path, tuple[Path, int]] = {}
     votes = Counter(path[:-1] for path, _ in rare)
     rare.sort(key=lambda entry: (entry[1], -votes[entry[0][:-1]]))
     for path, count in [*list(_errors(document))[: _MOST_NOTABLE // 2], *rare]:
         records.setdefault(path[:-1], (path, count))
     return list(records.values())[:_MOST_NOTABLE]
+
+
+def _is_seldom(name: str, fields: dict[str, _Field]) -> bool:
+    """Whether a field is a scalar that few of many records have."""
+    collections = (fields.get(name[: step.start()]) for step in re.finditer(r"\[\]|\.\*", name))
+    records = max((found.members for found in collections if found), default=0)
+    return bool(fields[name].values) and 25 * fields[name].count <= records
 
 
 def _errors(document: Document) -> Iterator[tuple[Path, int]]:
@@ -204,7 +215,7 @@ def _around(document: Document) -> Iterator[Row]:
     for first, text in (1, before), (last, after):
         for number, row in enumerate(text.split("\n"), first):
             if row.strip():
-                yield Row(number, number, shortened(row, _WIDEST_RECORD), -2)
+                yield Row(number, number, shortened(row, _WIDEST_RECORD), URGENT)
 
 
 def _at(value: Any, path: Path) -> Any:

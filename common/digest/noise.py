@@ -24,6 +24,7 @@ _MOST_EXAMPLES = 6
 _ENDING = 12  # lines
 _DETAILS = 25  # lines under an error
 _PREAMBLE = 15  # lines before the first test, in which a runner describes itself
+_FEWEST_INDEXED = 20  # findings
 _INDEX_ROOM = 900
 
 
@@ -33,7 +34,7 @@ def digest(output: LongOutput) -> str:
     findings = [problem for problem in found.reported if problem.family is Family.FINDING]
     by_file = files.count(transcript, findings)
     index = ""
-    if len(by_file) > 1 and len(findings) > len(problems.counts_by_sort(findings)):
+    if len(by_file) > 1 and len(findings) >= _FEWEST_INDEXED:
         index = "\n" + files.index(by_file, _INDEX_ROOM, language, exact=found.complete)
     room = output.room - len(index)
     quotation = Quotation(transcript, room, language, stamps=True)
@@ -107,7 +108,9 @@ def _by_template(output: LongOutput, quotation: Quotation) -> tuple[list[Line], 
         elif not is_rare:
             groups[line.number] = template
         elif len(rare) < _MOST_RARE:
-            rare.append((line, template.count))
+            others = template.others if len(template.others) == template.count - 1 else ()
+            rare.append((line, template.count - len(others)))
+            rare += ((other, 1) for other in map(transcript.line, others) if other)
     tests = groups.get(LineKind.PASSED)
     if tests and tests.first <= _PREAMBLE:
         rare = [(line, count) for line, count in rare if line.number > tests.first]
@@ -161,6 +164,8 @@ def _details(transcript: Transcript, error: Line) -> Iterator[Line]:
     lines = map(transcript.line, range(error.number + 1, transcript.length + 1))
     for line in islice(lines, _DETAILS):
         if line is None or line.stamp or line.kind not in cues.DETAILS:
+            break
+        if problems.sort_of(line.text) == problems.sort_of(error.text):
             break
         if line.kind is not LineKind.LIBRARY_FRAME:
             yield line

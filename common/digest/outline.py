@@ -8,7 +8,7 @@ from itertools import pairwise
 from ctxkeep.common.digest import cues
 from ctxkeep.common.digest.cues import LineKind
 from ctxkeep.common.digest.output import LongOutput
-from ctxkeep.common.digest.overview import Overview, Row
+from ctxkeep.common.digest.overview import URGENT, Overview, Row
 from ctxkeep.common.digest.transcript import CUT, shortened
 from ctxkeep.common.text.phrase import Phrase
 
@@ -41,12 +41,20 @@ _WIDEST = 100
 _MOST_COMPLAINTS = 5
 
 
+def sample(output: LongOutput) -> list[str]:
+    """The start of some lines that are not blank, without the numbers that a viewer gave them."""
+    rows = _unnumbered(output, enumerate(output.transcript.sample))
+    return [row[:200].rstrip() for _, row in rows if row.strip()]
+
+
+def has_definitions(output: LongOutput) -> bool:
+    """Whether functions or types are defined."""
+    return len(list(_definitions(enumerate(sample(output))))) > 1
+
+
 def is_source(output: LongOutput) -> bool:
     """Whether many of the lines look like code."""
-    rows = [
-        row.rstrip()[:200] for _, row in _unnumbered(output, enumerate(output.transcript.sample))
-    ]
-    rows = [row for row in rows if row]
+    rows = sample(output)
     fences = sum(row.startswith("```") for row in rows)
     return fences < 2 and sum(bool(_CODE.match(row)) for row in rows) > 0.35 * len(rows)
 
@@ -154,4 +162,4 @@ def _complaints(output: LongOutput) -> list[Row]:
         return []
     lines = output.transcript.find(frozenset({LineKind.TROUBLE, LineKind.FAILURE}), 200).lines
     said = [line for line in lines if re.match(r"[\w-]+: ", cues.bare(line.text))]
-    return [Row(line.number, line.number, line.text, -1) for line in said[:_MOST_COMPLAINTS]]
+    return [Row(line.number, line.number, line.text, URGENT) for line in said[:_MOST_COMPLAINTS]]

@@ -1,5 +1,6 @@
 """A map of some output: rows that each start with a range of its lines."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ctxkeep.common.digest.output import LongOutput
@@ -13,6 +14,7 @@ TITLE = Phrase(
 )
 JOINED = Phrase("{first} … {last} [{count} in all]", "{first} … {last} [共 {count} 项]")
 WIDEST = 160
+URGENT = -1  # the rank of a detail that is shown even when the parts fill the room
 _MOST_PARTS = 4096
 _MOST_DETAILS = 4096
 
@@ -65,18 +67,16 @@ class Overview:
         tail = []
         if unseen and transcript.last_row < transcript.length:
             tail = [GAP(output.language, first=transcript.last_row + 1, last=transcript.length)]
-        fixed = _size(head + tail)
+        details = sorted(self._details, key=lambda row: row.rank)
+        urgent = _fitting([row for row in details if row.rank <= URGENT], output.room // 2)
+        fixed = _size([*head, *tail, *map(_written, urgent)])
         parts = self._part_rows()
-        if fixed + _size(list(map(_written, parts))) > output.limit:
-            while fixed + _size(list(map(_written, parts))) > output.room and len(parts) > 1:
+        if fixed + _size(map(_written, parts)) > output.limit:
+            while fixed + _size(map(_written, parts)) > output.room and len(parts) > 1:
                 self._halve()
                 parts = self._part_rows()
-        left = output.room - fixed - _size(list(map(_written, parts)))
-        details = []
-        for row in sorted(self._details, key=lambda row: row.rank):
-            if (size := len(_written(row)) + 1) <= left:
-                details.append(row)
-                left -= size
+        left = output.room - fixed - _size(map(_written, parts))
+        details = urgent + _fitting([row for row in details if row.rank > URGENT], left)
         rows = sorted(parts + details, key=lambda row: row.first)
         return "\n".join([*head, *map(_written, rows), *tail])
 
@@ -112,5 +112,15 @@ def _written(row: Row) -> str:
     )
 
 
-def _size(rows: list[str]) -> int:
+def _fitting(rows: list[Row], room: int) -> list[Row]:
+    """The rows that fit, with the first served first."""
+    taken = []
+    for row in rows:
+        if (size := len(_written(row)) + 1) <= room:
+            taken.append(row)
+            room -= size
+    return taken
+
+
+def _size(rows: Iterable[str]) -> int:
     return sum(len(row) + 1 for row in rows)

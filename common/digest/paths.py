@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ctxkeep.common.digest.files import common_folder
 from ctxkeep.common.digest.output import LongOutput
-from ctxkeep.common.digest.overview import WIDEST, Overview, Row
+from ctxkeep.common.digest.overview import URGENT, WIDEST, Overview, Row
 from ctxkeep.common.digest.transcript import shortened
 from ctxkeep.common.text.phrase import Phrase
 
@@ -56,7 +56,7 @@ def digest(output: LongOutput) -> str:
         if not row:
             continue
         if ": " in row:  # a complaint
-            overview.add_detail(Row(number, number, shortened(row, WIDEST), 0))
+            overview.add_detail(Row(number, number, shortened(row, WIDEST), URGENT))
             continue
         folders += _enter(root, number, row, may_grow=folders < _MOST_FOLDERS)
         stem, _, ending = row.rpartition(".")

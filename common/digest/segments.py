@@ -55,14 +55,20 @@ def hold(pieces: Iterable[str], is_marked: Callable[[Segment], bool]) -> Held:
         held.append(segment)
         packed += len(segment.held) * segment.packed
         if packed > _MOST_PACKED_BYTES or len(held) > _MOST_SEGMENTS:
-            middle = held[_UNPACKED:-_ENDING]
-            marked = [marks[s] if s in marks else is_marked(s) for s in middle]
-            near = [n for n in range(len(middle)) if any(marked[max(n - 1, 0) : n + 2])]
-            del near[_MOST_MARKED:-_MOST_MARKED]
-            marks = {middle[n]: marked[n] for n in near}
-            held[_UNPACKED:-_ENDING] = [middle[n] for n in near]
+            marks = _near_marked(held[_UNPACKED:-_ENDING], marks, is_marked)
+            held[_UNPACKED:-_ENDING] = marks
             packed, whole = sum(len(s.held) for s in held[_UNPACKED:]), False
     return Held(held, len(held) if whole else _UNPACKED)
+
+
+def _near_marked(
+    middle: list[Segment], known: dict[Segment, bool], is_marked: Callable[[Segment], bool]
+) -> dict[Segment, bool]:
+    """The segments around the first and last marked ones, each with whether it is marked."""
+    marked = [known[segment] if segment in known else is_marked(segment) for segment in middle]
+    near = [n for n in range(len(middle)) if any(marked[max(n - 1, 0) : n + 2])]
+    del near[_MOST_MARKED:-_MOST_MARKED]
+    return {middle[n]: marked[n] for n in near}
 
 
 def _segments(pieces: Iterable[str]) -> Iterator[Segment]:

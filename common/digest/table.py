@@ -6,6 +6,7 @@ from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.quotation import Quotation, count_note
 
 _START = 6
+_MOST_FIRST = 30
 _END = 3
 _SAMPLED = 12
 _MOST_ODD = 20
@@ -31,4 +32,7 @@ def digest(output: LongOutput) -> str:
     ]
     for number in numbers:
         quotation.add(filter(None, [transcript.line(number)]))
+    for number in range(_START + 1, min(length, _MOST_FIRST)):
+        if not quotation.add(filter(None, [transcript.line(number)]), keep=output.room // 4):
+            break
     return str(quotation)

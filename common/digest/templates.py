@@ -32,6 +32,12 @@ class Template:
 
     first: int  # the number of the first
     count: int = 0
+    others: tuple[int, ...] = ()  # a few more, which differ from the first in more than digits
+
+    def meet(self, number: int) -> None:
+        """Remember another line of this template, unless there are enough."""
+        if number != self.first and len(self.others) < 2:
+            self.others += (number,)
 
 
 class Census(NamedTuple):
@@ -61,14 +67,20 @@ def census(transcript: Transcript) -> Census:
         for word in set(form):
             frequency[word] += template.count
     fewest = max(_FEWEST_ROUTINE, min(total // 200, 50))
+    keys = {form: _without_rare_words(form, frequency, fewest) for form in forms}
+    sizes: Counter[Form] = Counter()
+    for form, template in forms.items():
+        sizes[keys[form]] += template.count
     merged: dict[Form, Template] = {}
     novelty: dict[int, int] = {}
     for form, template in forms.items():
-        key = _without_rare_words(form, frequency, fewest)
+        key = keys[form] if sizes[keys[form]] >= 2 * fewest else form  # a few may agree by chance
         if key not in merged:
             merged[key] = Template(template.first)
             novelty[template.first] = min((frequency[word] for word in form), default=total)
         merged[key].count += template.count
+        for number in template.first, *template.others:
+            merged[key].meet(number)
     routine = [template for template in merged.values() if template.count >= fewest]
     rare = [template for template in merged.values() if template.count < fewest]
     rare.sort(key=lambda template: (novelty[template.first], template.count))
@@ -108,6 +120,7 @@ def _count_forms(transcript: Transcript) -> tuple[dict[Form, Template], bool]:
                 rows, index = rows or data.split(b"\n"), keys.index(key, index)
                 form = _form(rows[index][:WIDEST].decode(errors="ignore"))
                 template = forms.setdefault(form, Template(segment.first + index))
+                template.meet(segment.first + index)
                 if len(key) <= WIDEST:
                     known[key] = template
             template.count += count
@@ -124,7 +137,7 @@ def _without_rare_words(form: Form, frequency: Counter[str], fewest: int) -> For
     """The form with `*` for rare words; or as it is, if that would leave too little of it."""
     words = [word if frequency[word] >= fewest else "*" for word in form]
     rare = words.count("*")
-    return form if rare > 2 * (len(words) - rare) else _merged_runs(words)
+    return form if rare > 2 * (len(words) - rare - words.count("#")) else _merged_runs(words)
 
 
 def _merged_runs(words: list[str]) -> Form:
