@@ -25,7 +25,7 @@ _FILTERS = re.compile(r"(?i:[ef]?grep|rg|ag|ack|select-string|findstr|jq|yq|awk)
 _SELECTS = re.compile(
     r"(?i:sed|head|tail|nl|cut|sort|uniq|wc|column|ls|dir|find|fd|tree|du|diff|man|xxd|hexdump"
     r"|get-childitem|glob|view|read(?:_?file)?|web_?fetch|ctx_(?:read|search)"
-    r"|ctxkeep (?:read|search|list))(?![\w.-])"
+    r"|(?:\S+ (?:-m |run ))?ctxkeep (?:read|search|list))(?![\w.-])"
     r"|git (?:-[Cc] \S+ |--\S+ )*(?:diff|show|log|blame|grep|status|branch|tag|reflog|ls-\w+)\b"
     r"|.*\s--(?:help|collect-only|list)\b"
 )

@@ -44,7 +44,7 @@ def judge(output: LongOutput) -> Content:
     intent, failed = command.intent(output.origin.command), output.origin.failed
     looked = intent in (Intent.SELECT, Intent.SHOW)
     fits = output.edges.total <= output.limit
-    if diff.share(output) > (0.7 if looked or not failed else 0.95):
+    if diff.share(output) > (0.7 if looked or not (failed or intent is Intent.WORK) else 0.95):
         return Content.DIFF
     if failed and not (looked or (intent is Intent.MIXED and fits)):
         is_listing = output.origin.exit_code in (1, None) and paths.share(output) > 0.95

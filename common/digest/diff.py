@@ -46,6 +46,8 @@ def share(output: LongOutput) -> float:
     starts = rows + output.edges.head.split("\n")
     if not any(_HUNK.match(r) or _OTHER_HUNK.match(r) or r.startswith("diff --") for r in starts):
         return 0
+    if sum(row.startswith(("+", "-", "<", ">", "diff ")) for row in rows) < 0.03 * len(rows):
+        return 0  # indented text that quotes a hunk
     return sum(
         row[0] in " +-<>@"
         or bool(_HEADER.match(row) or _COMMIT.match(row) or _OTHER_HUNK.match(row))

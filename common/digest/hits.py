@@ -17,6 +17,7 @@ _HIT = re.compile(
 )
 _CONTEXT = re.compile(r"--$|[^\s:]+?(?:-\d++-|\.\w{1,5}-)")
 _MOST_ODD = 8
+_MOST_EXAMPLES = 20  # for each file
 
 
 def share(output: LongOutput) -> float:
@@ -38,9 +39,11 @@ def digest(output: LongOutput) -> str:
         count = first = number = 0
         for _, number, row in group:
             count, first = count + 1, first or number
-            if count <= 20 or number in odd:
-                text = "  " + shortened(row[len(file) :], WIDEST)
-                overview.add_detail(Row(number, number, text, URGENT if number in odd else count))
+            if number in odd:
+                overview.add_detail(Row(number, number, f"  {shortened(row, WIDEST)}", URGENT))
+            elif count <= _MOST_EXAMPLES:
+                text = f"  {shortened(row[len(file) :], WIDEST)}"
+                overview.add_detail(Row(number, number, text, count))
         overview.add_part(first, number, f"{file} ({count})")
         hits, files = hits + count, files + 1
     return overview.write(WHAT(output.language, hits=hits, files=files))

@@ -75,8 +75,8 @@ def digest(output: LongOutput, document: Document) -> str:
         siblings[parent] += 1
         if siblings[parent] > _MOST_KEYS:  # its keys are data too, though each object has few
             continue
-        rank = 0.5 + len(found.first) + (len(found.values) == 1 and found.count > 1) * 2
-        rows.append((found.first, f"{name or '.'}: {_described(found, output.language)}", rank))
+        order = 0.5 + len(found.first) + (len(found.values) == 1 and found.count > 1) * 2
+        rows.append((found.first, f"{name or '.'}: {_described(found, output.language)}", order))
     lines = json_values.locate(document, [path for path, _, _ in rows])
     overview = Overview(output)
     for path, text, order in rows:

@@ -108,9 +108,9 @@ def _by_template(output: LongOutput, quotation: Quotation) -> tuple[list[Line], 
         elif not is_rare:
             groups[line.number] = template
         elif len(rare) < _MOST_RARE:
-            others = template.others if len(template.others) == template.count - 1 else ()
-            rare.append((line, template.count - len(others)))
-            rare += ((other, 1) for other in map(transcript.line, others) if other)
+            twins = template.others if len(template.others) == template.count - 1 else ()
+            rare.append((line, template.count - len(twins)))
+            rare += ((twin, 1) for twin in map(transcript.line, twins) if twin)
     tests = groups.get(LineKind.PASSED)
     if tests and tests.first <= _PREAMBLE:
         rare = [(line, count) for line, count in rare if line.number > tests.first]

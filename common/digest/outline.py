@@ -55,8 +55,9 @@ def has_definitions(output: LongOutput) -> bool:
 def is_source(output: LongOutput) -> bool:
     """Whether many of the lines look like code."""
     rows = sample(output)
-    fences = sum(row.startswith("```") for row in rows)
-    return fences < 2 and sum(bool(_CODE.match(row)) for row in rows) > 0.35 * len(rows)
+    marks = sum(row.startswith("```") for row in rows)
+    marks += len(re.findall(r"\n\n#{2,3} .+\n\n", "\n".join(output.transcript.sample)))
+    return marks < 2 and sum(bool(_CODE.match(row)) for row in rows) > 0.35 * len(rows)
 
 
 def has_sections(output: LongOutput) -> bool:

@@ -76,6 +76,8 @@ class Overview:
                 self._halve()
                 parts = self._part_rows()
         left = output.room - fixed - _size(map(_written, parts))
+        if self._stride > 1:  # a detail would stand under the name of another part
+            left = 0
         details = urgent + _fitting([row for row in details if row.rank > URGENT], left)
         rows = sorted(parts + details, key=lambda row: row.first)
         return "\n".join([*head, *map(_written, rows), *tail])

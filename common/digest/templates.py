@@ -15,7 +15,8 @@ from ctxkeep.common.digest.transcript import WIDEST, Transcript
 Value = TypeVar("Value", bound=Hashable)
 Form = tuple[str, ...]
 
-_VARYING = b"0123456789"
+_DIGITS = b"0123456789"
+_LARGE = 1 << 20  # bytes, past which the letters of hashes count as digits too
 _WORD = re.compile(r"""[^\s,;:="'`‘’«»()\[\]{}<>，：]++""")
 _VALUE = re.compile(r"[\d/\\]|\w\.\w")
 _CELL = re.compile(r"[\s,|]+")
@@ -106,13 +107,14 @@ def _count_forms(transcript: Transcript) -> tuple[dict[Form, Template], bool]:
     """The lines by form, and whether all were counted."""
     forms: dict[Form, Template] = {}
     known: dict[bytes, Template] = {}  # by the line without its digits, which is quick to make
+    digits = _DIGITS + b"abcdef" * (transcript.size > _LARGE)
     for segment in transcript.segments:
         if len(forms) > _MOST_FORMS:
             return forms, False
         if len(known) > _MOST_REMEMBERED:
             known.clear()
         data = segment.data
-        keys = data.translate(None, _VARYING).split(b"\n")[: segment.last - segment.first + 1]
+        keys = data.translate(None, digits).split(b"\n")[: segment.last - segment.first + 1]
         rows: list[bytes] = []
         index = start = int(segment.resumes)
         for key, count in Counter(keys[start:]).items():

@@ -113,7 +113,7 @@ def test_a_diff_of_too_many_files_is_still_covered():
     text = diff(6000, changed=1)
     result = reply(text).text
     assert "a diff of 6000 files, +12000 -6000" in result
-    groups = [lines for row, lines in mapped(result, text).items() if "in all]" in row]
+    groups = mapped(result, text).values()
     assert [line for lines in groups for line in lines] == text.splitlines()
 
 

@@ -202,8 +202,9 @@ def test_a_failed_test_comes_before_the_errors_that_tests_logged():
 def test_each_of_a_few_failures_has_its_title_its_place_and_its_message():
     library = '  File "/usr/lib/python3/unittest/case.py", line 59, in run\n    method()\n' * 6
     text = "".join(
-        f'FAIL: test_{n} (shop.Cart)\nTraceback (most recent call last):\n{library}  File "cart.py",'
-        f" line {n}, in test_{n}\n    check({n})\n{library}AssertionError: {n} != 1\n\n"
+        f"FAIL: test_{n} (shop.Cart)\nTraceback (most recent call last):\n{library}"
+        f'  File "cart.py", line {n}, in test_{n}\n    check({n})\n'
+        f"{library}AssertionError: {n} != 1\n\n"
         for n in range(2, 11)
     )
     result = shorten(text)

@@ -105,7 +105,8 @@ def test_the_resource_that_is_unlike_the_rest_is_shown(command):
 def test_an_odd_field_comes_with_the_name_of_its_record(as_json):
     states = ["Running"] * 300 + ["CrashLoopBackOff"] + ["Running"] * 299
     text = "".join(
-        f"- metadata:\n    name: web-{n}\n    labels:\n      app: web\n  status:\n    phase: {state}\n"
+        f"- metadata:\n    name: web-{n}\n    labels:\n      app: web\n"
+        f"  status:\n    phase: {state}\n"
         for n, state in enumerate(states)
     )
     if as_json:  # cut off, so that it cannot be parsed

@@ -7,7 +7,8 @@ def pytest_run(failing, line=1):
         return "TypeError: no price" if n == 99 else f"assert {n} == {line}"
 
     details = "".join(
-        f"_______ test_{n} _______\n\n    def test_{n}():\n>       check_the_total_of_the_cart({n})\n"
+        f"_______ test_{n} _______\n\n    def test_{n}():\n"
+        f">       check_the_total_of_the_cart({n})\n"
         f"E       {message(n)}\n\ntest_cart.py:{n + line}: Error\n{chatter(6)}"
         for n in failing
     )
