@@ -35,6 +35,7 @@ _NAMES = (
     "nodeid",
     "key",
 )
+_MESSAGES = ("message", "msg", "reason")
 _BAD = re.compile(r'"(?i:error|fatal|critical|panic|fail(?:ed|ure)?)"$')
 _PLAIN_KEY = re.compile(r"[^\W\d]\w*$")
 _MOST_KEYS = 30  # an object with more is a table of records, and its keys are data
@@ -44,7 +45,7 @@ _MOST_NUMBERS = 4  # with more values, a number is a measure and not a state
 _MOST_NOTABLE = 25
 _MOST_CLASSIFIED = 3000
 _WIDEST_VALUE = 100
-_WIDEST_RECORD = 400
+_WIDEST_RECORD = 300
 
 
 @dataclass
@@ -68,7 +69,7 @@ def digest(output: LongOutput, document: Document) -> str:
     for rank, (path, count) in enumerate(_notable(document, fields)):
         record, text = _record(document.value, path)
         note = count_note(count, output.language, exact=True)
-        rows.append((record, text + note, 0 if rank < 6 else 2.5 + rank / 10))
+        rows.append((record, text + note, 0 if rank < 4 else 3 + rank / 4))
     siblings: Counter[str] = Counter()
     for name, found in fields.items():
         parent = name.removesuffix(_step(found.first[-1])) if found.first else ""
@@ -187,11 +188,14 @@ def _record(root: Any, path: Path) -> tuple[Path, str]:
     owners = f" ({', '.join(dict.fromkeys(names[:3]))})" if names else ""
     if not isinstance(holder, dict) or len(holder) > _MOST_KEYS:
         return path, f"{_spelled(path)}{owners} = {_short(_at(root, path), _WIDEST_RECORD)}"
-    keys = dict.fromkeys([path[-1], *(key for key in _NAMES if key in holder), *holder])
+    keys = dict.fromkeys(
+        [path[-1], *(key for key in (*_NAMES, *_MESSAGES) if key in holder), *holder]
+    )
     members, size = [], 0
     for key in keys:
         if not isinstance(holder[key], dict | list) and size < _WIDEST_RECORD:
-            members.append(f"{_short(key)}: {_short(holder[key], 2 * _WIDEST_VALUE)}")
+            widest = 2 * _WIDEST_VALUE if key in (path[-1], *_MESSAGES) else _WIDEST_VALUE // 2
+            members.append(f"{_short(key)}: {_short(holder[key], widest)}")
             size += len(members[-1])
     members += ["…"] * (len(members) < len(holder))
     return path[:-1], f"{_spelled(path[:-1])}{owners} = {{{', '.join(members)}}}"

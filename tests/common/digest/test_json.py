@@ -73,7 +73,7 @@ def test_errors_in_documents_that_json_carries_are_no_failure():
 def test_the_one_error_of_a_linter_is_shown_with_its_file():
     warning = {"ruleId": "semi", "severity": 1, "message": "Missing semicolon."}
     files = [{"filePath": f"/src/m{n}.js", "messages": [warning] * 9} for n in range(40)]
-    error = {"ruleId": "no-undef", "severity": 2, "message": "'total' is not defined.", "line": 7}
+    error = {"ruleId": "no-undef", "message": "'total' is not defined.", "severity": 2, "line": 7}
     files[21]["messages"] = [warning, error]
     result = reply(json.dumps(files), "eslint -f json .", 1).text
     assert len(result) <= ROOM
