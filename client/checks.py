@@ -1,10 +1,12 @@
 """Checks a caller's arguments before anything is sent, so that the error names the argument."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.clean import scrub
+from ctxkeep.common.wire.index import MAX_RANGES, TO_THE_END, LineRange
 
 StrPath = str | os.PathLike[str]
 LARGEST = (1 << 48) - 1
@@ -27,8 +29,30 @@ def integer(name: str, value: object, low: int, high: int = LARGEST) -> int:
     return value
 
 
-def line_range(value: object) -> tuple[int, int]:
-    """Return a first and a last line, or raise BadInput."""
+def line_ranges(value: object) -> list[LineRange]:
+    """Return the ranges in `(10, 20)`, in a list of such, or in `"10-20,90-,-5"`."""
+    if isinstance(value, str):
+        ranges = [_written_range(part) for part in value.split(",")]
+    elif isinstance(value, tuple | list) and value and isinstance(value[0], tuple | list):
+        ranges = [_line_range(each) for each in value]
+    else:
+        ranges = [_line_range(value)]
+    if len(ranges) > MAX_RANGES:
+        raise BadInput(f"lines has {len(ranges)} ranges; the limit is {MAX_RANGES}")
+    return ranges
+
+
+def _written_range(text: str) -> LineRange:
+    match = re.fullmatch(r"\s*(\d{0,12})\s*([-–:]?)\s*(\d{0,12})\s*", text)
+    first, dash, last = match.groups() if match else ("", "", "")
+    if not (first or last) or (last and not dash):
+        raise BadInput(f"lines must look like 400-460, 10-20,90-95 or -20, not {text!r}")
+    if not first:
+        return -integer("the number of last lines", int(last), 1), TO_THE_END
+    return _line_range((int(first), int(last or (TO_THE_END if dash else first))))
+
+
+def _line_range(value: object) -> LineRange:
     if not isinstance(value, tuple | list) or len(value) != 2:
         raise BadInput(f"lines must be a first and a last line, not {value!r}")
     first = integer("the first of lines", value[0], 1)

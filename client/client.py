@@ -1,5 +1,6 @@
 """The Python API."""
 
+import io
 import math
 import os
 import threading
@@ -7,7 +8,7 @@ import time
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar, get_args
 
 from ctxkeep import checks, inherited
 from ctxkeep.checks import StrPath
@@ -15,8 +16,8 @@ from ctxkeep.cluster.caller import Cluster
 from ctxkeep.common import system
 from ctxkeep.common.deadline import DEFAULT_DEADLINE, Deadline, seconds
 from ctxkeep.common.errors import BadInput, Cancelled, Unavailable
-from ctxkeep.common.output.capture import capture_text
-from ctxkeep.common.output.upload import Destination, Label, Upload, title_key
+from ctxkeep.common.output.capture import capture_stream, capture_text
+from ctxkeep.common.output.upload import Destination, Label, Upload, run_key, title_key
 from ctxkeep.common.settings import load, override
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.secret_variables import secrets_in
@@ -24,11 +25,14 @@ from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.wire.envelope import Body
 from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand, Shell
 from ctxkeep.common.wire.index import (
+    MAX_CONTEXT,
     MAX_HITS,
     MAX_QUERY,
     MAX_SOURCES,
     Erased,
+    FollowUps,
     Forget,
+    GetFollowUps,
     GetSavings,
     Hit,
     ListSources,
@@ -51,7 +55,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 MAX_DOCUMENT = 64_000_000  # characters
-_CLIENT_ONLY = {"db_path", "mask_credentials", "truncation", "scope"}
+_CLIENT_ONLY = {"db_path", "mask_credentials", "truncation", "whole_chars", "scope"}
 
 
 class Client:
@@ -106,6 +110,7 @@ class Client:
         *,
         title: str = "",
         input: bytes = b"",
+        whole: bool = False,
         keep_leftovers: bool = True,
         progress: OnProgress | None = None,
         deadline: float | None = None,
@@ -116,13 +121,14 @@ class Client:
 
         It runs in the project's folder unless `cwd` is given. `title` names the run in search
         results, and decides which earlier run it replaces; the default is the command. What it
-        leaves running becomes a job, or without `keep_leftovers` is stopped.
+        leaves running becomes a job, or without `keep_leftovers` is stopped. With `whole`, output
+        up to `whole_chars` gets no digest.
         """
         seconds("timeout", timeout)
         until = Deadline.after(DEFAULT_DEADLINE + timeout if deadline is None else deadline, cancel)
         run = self._command(command, cwd, timeout, shell, env, title, input, project)
         run.keep_leftovers = keep_leftovers and self._own_jobs().has_room(until)
-        run.progress = progress is not None
+        run.progress, run.options.whole = progress is not None, bool(whole)
         return self._run(run, until, progress)
 
     def start(
@@ -160,10 +166,12 @@ class Client:
 
     def digest(
         self,
-        text: str,
+        text: str | BinaryIO,
         tool: str = "",
         failed: bool = False,
         *,
+        command: str = "",
+        unaided: int | None = None,
         ref: str | None = None,
         deadline: float | None = None,
         cancel: threading.Event | None = None,
@@ -171,13 +179,23 @@ class Client:
     ) -> Result:
         """Store and shorten output that something else produced, as `exec` does with its own.
 
-        Pass a `ref` derived from the text to get the same reply every time. A ref that holds
-        another text is an error.
+        `text` can be a binary file, which is read to its end. `command` helps to tell the kind of
+        output, and makes this a run of that command. `unaided` is how many characters the host
+        would have shown, for `stats`. Pass a `ref` derived from the text to get the same reply
+        every time; one that holds another text is an error.
         """
-        until, text = Deadline.after(deadline, cancel), checks.text("text", text)
-        label = Label(checks.text("tool", tool), ref=ref and checks.text("ref", ref, 64))
-        destination = partial(self._destination, self._project(project))
-        return capture_text(text, bool(failed), destination, label, until)
+        until, name = Deadline.after(deadline, cancel), self._project(project)
+        command, ref = checks.text("command", command), ref and checks.text("ref", ref, 64)
+        folder = os.fsencode(self.folder if project is None else checks.folder(project))
+        key = run_key(name, folder, command) if command and not ref else None
+        label = Label(command or checks.text("tool", tool), key=key, ref=ref)
+        destination = partial(self._destination, name)
+        if isinstance(text, io.RawIOBase | io.BufferedIOBase):
+            return capture_stream(text, bool(failed), destination, label, until)
+        shown = None if unaided is None else checks.integer("unaided", unaided, 0)
+        return capture_text(
+            checks.text("text", text), bool(failed), destination, label, until, shown
+        )
 
     def index(
         self,
@@ -207,6 +225,7 @@ class Client:
         limit: int = 3,
         full: bool = False,
         *,
+        ref: str | None = None,
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
@@ -214,16 +233,18 @@ class Client:
         """The stored passages that best match a question, keywords or exact text."""
         query = checks.text("query", query, MAX_QUERY)
         limit = checks.integer("limit", limit, 1, MAX_HITS)
-        request = Search(self._scope(project), query, limit, bool(full))
+        within = None if ref is None else checks.text("ref", ref, 64).strip()
+        request = Search(self._scope(project), query, limit, bool(full), within)
         return self._call(request, list[Hit], deadline, cancel)
 
     def read(
         self,
         ref: str,
-        lines: tuple[int, int] | None = None,
+        lines: str | tuple[int, int] | Sequence[tuple[int, int]] | None = None,
         grep: str | None = None,
         offset: int | None = None,
         *,
+        context: int = 2,
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
@@ -232,9 +253,12 @@ class Client:
         request = Read(
             self._scope(project),
             checks.text("ref", ref, 64).strip(),
-            None if lines is None else checks.line_range(lines),
+            [] if lines is None else checks.line_ranges(lines),
             None if grep is None else checks.text("grep", grep, MAX_QUERY),
             None if offset is None else checks.integer("offset", offset, 0),
+            checks.integer("context", context, 0, MAX_CONTEXT),
+            self.settings.whole_chars,
+            self.settings.language,
         )
         return self._call(request, Page, deadline, cancel)
 
@@ -297,9 +321,20 @@ class Client:
         project: StrPath | None = None,
     ) -> list[Saving]:
         """Characters kept out of the context and brought back, for each day and command."""
-        since = time.time() - 86_400 * checks.integer("days", days, 1, 36_500)
-        request = GetSavings(self._scope(project), since, time.localtime().tm_gmtoff)
+        request = GetSavings(self._scope(project), _days_ago(days), time.localtime().tm_gmtoff)
         return self._call(request, list[Saving], deadline, cancel)
+
+    def follow_ups(
+        self,
+        days: int = 30,
+        *,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> list[FollowUps]:
+        """For each kind of reply, how many were followed by a read, a search or another run."""
+        request = GetFollowUps(self._scope(project), _days_ago(days))
+        return self._call(request, list[FollowUps], deadline, cancel)
 
     def forget(
         self,
@@ -423,4 +458,10 @@ class Client:
         settings = self.settings
         found = secrets_in(os.environ) if secrets and settings.mask_credentials else []
         smart = settings.truncation == "smart"
-        return OutputOptions(settings.mask_credentials, smart, settings.language, found)
+        return OutputOptions(
+            settings.mask_credentials, smart, settings.language, found, settings.whole_chars
+        )
+
+
+def _days_ago(days: int) -> float:
+    return time.time() - 86_400 * checks.integer("days", days, 1, 36_500)

@@ -7,6 +7,7 @@ import typer
 
 from ctxkeep import __version__
 from ctxkeep.cli import dsh
+from ctxkeep.cli.digest import digest
 from ctxkeep.cli.doctor import doctor
 from ctxkeep.cli.exec import exec_
 from ctxkeep.cli.forget_prune import forget, prune
@@ -45,7 +46,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
         app.command(name, rich_help_panel=panel, context_settings=options)(command)
 
 
-_add("Run and look up", exec_, index, search, read, list_)
+_add("Run and look up", exec_, digest, index, search, read, list_)
 _add("Stored text", forget, prune, stats, replay)
 _add("Watch", status, metrics, doctor)
 _add("Operate", scale, up, down)

@@ -6,8 +6,9 @@ from itertools import pairwise
 from ctxkeep.common.errors import BadInput
 
 _EXEC_VALUES = ("--cwd", "--timeout", "--shell", "--project")
-_EXEC_OPTIONS = (*_EXEC_VALUES, "--json", "--help")
-_SEARCH_OPTIONS = ("--limit", "--full", "--project", "--all", "--json", "--help")
+_EXEC_OPTIONS = (*_EXEC_VALUES, "--whole", "--json", "--help")
+_SEARCH_VALUES = ("--limit", "--ref", "--project")
+_SEARCH_OPTIONS = (*_SEARCH_VALUES, "--full", "--all", "--json", "--help")
 
 
 def disambiguate(arguments: list[str]) -> list[str]:
@@ -44,7 +45,7 @@ def _check_query(words: list[str]) -> None:
     plain = [
         word
         for before, word in pairwise(["", *words])
-        if not word.startswith("--") and before not in ("--limit", "--project")
+        if not word.startswith("--") and before not in _SEARCH_VALUES
     ]
     if unknown and plain:
         raise BadInput(

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,6 +21,8 @@ from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.wire.index import Stored, Supersede, Withdraw
 
 _MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
+_HTML = (".html", ".htm", ".xhtml")
+_PAGE_START = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _WITHDRAWN_AT_ONCE = 1000
 
@@ -128,13 +131,18 @@ def _title(ctx: Client, file: str, given: str | None, alone: bool) -> str | None
 
 
 def _store(ctx: Client, file: str, text: str, title: str | None) -> Stored:
+    suffix = Path(file).suffix.lower()
+    if is_page := suffix in _HTML or (not suffix and bool(_PAGE_START.match(text))):
+        from ctxkeep.common.text.html import page_text
+
+        text = page_text(text)
     if not text.strip():
         if title and file != "-":  # what the file held before is out of date
             gone = Supersede(ctx.project, title_key(title.strip()))
             ctx.cluster.call(gone, type(None), Deadline.after(LONG_JOB))
         raise Skipped("an empty file")
     origin = "standard input" if file == "-" else os.path.abspath(file)
-    markdown = Path(file).suffix.lower() in _MARKDOWN
+    markdown = is_page or suffix in _MARKDOWN
     return ctx.index(text, title, origin=origin, markdown=markdown, deadline=LONG_JOB)
 
 

@@ -15,6 +15,7 @@ from ctxkeep.cli.shared import (
     print_json,
     table,
 )
+from ctxkeep.common.wire.index import FollowUps
 
 _COMMANDS_SHOWN = 10
 
@@ -25,9 +26,9 @@ def stats(
     everywhere: Everywhere = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show the characters kept out of the context, net of what search and read brought back."""
+    """Show what was kept out of the context, and how often a reply needed another call."""
     with client(project, everywhere) as ctx:
-        savings = ctx.savings(days)
+        savings, follow_ups = ctx.savings(days), ctx.follow_ups(days)
     kept_out, brought_back = sum(s.kept_out for s in savings), sum(s.brought_back for s in savings)
     by_day: Counter[str] = Counter()
     by_command: Counter[str] = Counter()
@@ -36,13 +37,24 @@ def stats(
         by_command[saving.command] += saving.kept_out - saving.brought_back
     totals = {"kept_out": kept_out, "brought_back": brought_back, "net": kept_out - brought_back}
     if as_json:
-        print_json(totals | {"by_day": dict(by_day), "by_command": dict(by_command.most_common())})
+        details = {"by_day": dict(by_day), "by_command": dict(by_command.most_common())}
+        print_json(totals | details | {"follow_ups": follow_ups})
         return
     print(f"Kept out of the context in {days} days: {totals['net']:,} characters net")
-    print(f"({kept_out:,} left out of digests, {brought_back:,} brought back by search and read)")
+    print(f"({kept_out:,} less than the host would have shown, {brought_back:,} brought back)")
+    if follow_ups:
+        _follow_ups(follow_ups)
     if savings:
         _bars("Day", list(by_day.items()))
         _bars("Command", by_command.most_common(_COMMANDS_SHOWN))
+
+
+def _follow_ups(kinds: list[FollowUps]) -> None:
+    grid = table("Reply", "Count>", "Read>", "Searched>", "Run again>", "Followed up>")
+    for each in kinds:
+        counts = (f"{n:,}" for n in (each.replies, each.read, each.searched, each.rerun))
+        grid.add_row(each.kind, *counts, f"{each.followed / each.replies:.0%}")
+    console().print("", grid)
 
 
 def _bars(heading: str, rows: list[tuple[str, int]]) -> None:

@@ -15,6 +15,7 @@ _STATUS = re.compile(
 )
 _STATUS_ROOM = 2000
 _STDERR = "\n[stderr]\n"
+_SHELLS = ("bash", "pwsh")
 _SUBJECTS = ("command", "pattern", "url", "query")
 
 
@@ -27,12 +28,16 @@ def digest(client: Client, request: Json, cancel: threading.Event) -> str | None
     status = match[0] if (match := _STATUS.search(text[-_STATUS_ROOM:])) else ""
     result = client.digest(
         text.removesuffix(status),
-        _title(tool, request.get("arguments")),
+        title := _title(tool, request.get("arguments")),
         request["failed"] or reports_failure(status.splitlines()),
+        command=title if tool in _SHELLS else "",
+        unaided=len(request["text"]),
         cancel=cancel,
         project=request.get("folder"),
     )
-    return result.text + status if result.ref else None
+    if not result.ref or (not result.truncated and text == request["text"]):
+        return None
+    return result.text + status
 
 
 def _whole(text: str, value: Json) -> str:
@@ -74,4 +79,4 @@ def _read(path: str) -> str:
 def _title(tool: str, arguments: object) -> str:
     given = arguments if isinstance(arguments, dict) else {}
     subject = next((str(given[name]) for name in _SUBJECTS if name in given), "")
-    return subject if tool in ("bash", "pwsh") and subject else f"{tool} {subject}"
+    return subject if tool in _SHELLS and subject else f"{tool} {subject}"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.common.wire.index import Hit, Page
+from ctxkeep.common.wire.index import MAX_COUNTED, Hit, Page
 
 NO_HITS = Phrase("Nothing stored in this project matches.", "本项目中没有匹配的内容。")
 HIT = Phrase("[{n}] {title} (ref {ref}, line {line})", "[{n}] {title}（ref {ref}，第 {line} 行）")
@@ -12,6 +12,7 @@ PAGE = Phrase(
     "[lines {first}-{last} of {total}{more}]", "[第 {first}-{last} 行，共 {total} 行{more}]"
 )
 MORE = Phrase("; for more, repeat with offset={offset}", "；继续读取请加 offset={offset} 再调用")
+MATCHES = Phrase("; matching lines from here on: {count}", "；从这里起有 {count} 行匹配")
 NO_LINES = Phrase("[nothing found in {total} lines]", "[{total} 行中没有找到]")
 LITERAL = Phrase(
     "[grep is not a supported regular expression, so it was taken as plain text]",
@@ -35,6 +36,9 @@ def render_hits(hits: Sequence[Hit], language: str, marks: tuple[str, str] = ("�
 def render_page(page: Page, language: str) -> str:
     """A page, and a last line that says where it is and how to get the next."""
     more = "" if page.next_offset is None else MORE(language, offset=page.next_offset)
+    if page.matches:
+        count = f"{page.matches}{'+' * (page.matches >= MAX_COUNTED)}"
+        more = MATCHES(language, count=count) + more
     place = PAGE if page.text else NO_LINES
     line = place(
         language, first=page.first_line, last=page.last_line, total=page.total_lines, more=more

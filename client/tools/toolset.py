@@ -1,7 +1,6 @@
 """The six tools: what the model is told of each, its parameters, and what it does."""
 
 import os
-import re
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -10,6 +9,7 @@ from ctxkeep import checks
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.wire.exec import Shell
+from ctxkeep.common.wire.index import MAX_CONTEXT
 from ctxkeep.tools.definition import Answer, Context, Tool
 from ctxkeep.tools.render import render_hits, render_page
 
@@ -23,13 +23,12 @@ INDEXED = Phrase("Indexed {chunks} chunks as ref {ref}.", "已索引 {chunks} �
 
 class ExecTool(Tool):
     description = Phrase(
-        "Run a shell command. Output over 5,000 characters is stored whole and you get a digest"
-        " with its errors and a ref for ctx_search and ctx_read, so there is no need to pipe"
-        " through head or tail. Each call is a new shell: cd and variables do not last. No stdin"
-        " or terminal.",
-        "运行 shell 命令。超过 5000 字符的输出会完整保存，只返回含错误信息的摘要和 ref，"
-        "可再用 ctx_search、ctx_read 查看，无需 head 或 tail。"
-        "每次调用都是新的 shell，cd 和变量不保留。没有标准输入和终端。",
+        "Run a shell command. Source, diffs and listings come back whole, or as a map if huge; logs"
+        " and failures as a digest. All is stored under a ref for ctx_search and ctx_read, so skip"
+        " head and tail. Each call is a new shell: cd does not last. No stdin or terminal.",
+        "运行 shell 命令。源码、diff 和列表完整返回，过大时返回索引；日志和失败返回摘要。"
+        "长输出均保存为 ref，可用 ctx_search、ctx_read 查看，无需 head 或 tail。"
+        "每次都是新的 shell，cd 不保留。没有标准输入和终端。",
     )
     command: str
     language: Shell = "bash"
@@ -37,6 +36,7 @@ class ExecTool(Tool):
     timeout_ms: Annotated[
         int, Meta(ge=1000, le=600_000, extra_json_schema={"default": _TIMEOUT_MS})
     ] = 0
+    whole: Annotated[bool, Phrase("No digest", "不做摘要")] = False
     background: Annotated[
         bool,
         Phrase(
@@ -57,7 +57,9 @@ class ExecTool(Tool):
             job = client.start(command, cwd, self.timeout_ms / 1000 or None, **options)
             return Answer(STARTED(context.language, ref=job.ref))
         seconds = (self.timeout_ms or _TIMEOUT_MS) / 1000
-        result = client.exec(command, cwd, seconds, progress=context.progress, **options)
+        result = client.exec(
+            command, cwd, seconds, whole=self.whole, progress=context.progress, **options
+        )
         return Answer(result.text, result.is_error)
 
 
@@ -110,9 +112,12 @@ class SearchTool(Tool):
     query: str
     full: Annotated[bool, Phrase("Whole chunks, not snippets", "返回完整片段")] = False
     limit: Annotated[int, Meta(ge=1, le=10)] = 3
+    ref: Annotated[str, Phrase("Only in this text", "只在该文本中搜索")] = ""
 
     def run(self, context: Context) -> Answer:
-        hits = context.client.search(self.query, self.limit, self.full, **context.options)
+        hits = context.client.search(
+            self.query, self.limit, self.full, ref=self.ref or None, **context.options
+        )
         return Answer(render_hits(hits, context.language))
 
 
@@ -122,15 +127,26 @@ class ReadTool(Tool):
     )
     read_only = True
     ref: str
-    lines: Annotated[str, Phrase("A range such as 400-460", "行范围，如 400-460")] = ""
+    lines: Annotated[
+        str, Phrase("Such as 10-20,90-95, or -20 for the last", "如 10-20,90-95；-20 为最后 20 行")
+    ] = ""
     grep: Annotated[
         str, Phrase("Show lines that match this text or regex", "显示匹配该文本或正则的行")
     ] = ""
+    context: Annotated[
+        int, Meta(ge=0, le=MAX_CONTEXT), Phrase("Lines around a match", "匹配行前后的行数")
+    ] = 2
     offset: Annotated[int, Meta(ge=0), Phrase("Character to start at", "起始字符位置")] = 0
 
     def run(self, context: Context) -> Answer:
-        lines = parse_lines(self.lines) if self.lines else None
-        page = context.client.read(self.ref, lines, self.grep, self.offset, **context.options)
+        page = context.client.read(
+            self.ref,
+            self.lines or None,
+            self.grep,
+            self.offset,
+            context=self.context,
+            **context.options,
+        )
         return Answer(render_page(page, context.language))
 
 
@@ -159,10 +175,3 @@ TOOLS: dict[str, type[Tool]] = {
     "ctx_read": ReadTool,
     "context_release": ReleaseTool,
 }
-
-
-def parse_lines(text: str) -> tuple[int, int]:
-    """The first and last line of a range such as `400-460`, `400` or `400-`."""
-    if not (match := re.fullmatch(r"\s*(\d{1,12})\s*(?:([-–:,])\s*(\d{0,12})\s*)?", text)):
-        raise BadInput(f"lines must look like 400-460, not {text!r}")
-    return int(match[1]), int(match[3] or checks.LARGEST) if match[2] else int(match[1])

@@ -7,15 +7,25 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import BinaryIO
 
 from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import BadInput, Error
-from ctxkeep.common.output.reply import STORED, join_lines, not_stored, shortened
-from ctxkeep.common.output.upload import PIECE, Destination, Label, Upload
+from ctxkeep.common.output.decoder import OutputDecoder
+from ctxkeep.common.output.reply import (
+    STORED,
+    STORED_WHOLE,
+    Unmasked,
+    join_lines,
+    not_stored,
+    shortened,
+)
+from ctxkeep.common.output.upload import HOSTS_SHOW, PIECE, Destination, Label, Upload
 from ctxkeep.common.text.clean import Cleaner
 from ctxkeep.common.text.size import head, size
 from ctxkeep.common.wire.exec import Result
+from ctxkeep.common.wire.index import DigestRecord
 
 SHORT = 5000  # characters that come back whole
 
@@ -34,6 +44,11 @@ class Capture:
         self._cleaner = Cleaner()
         self._short = ""
         self._upload: Upload | None = None
+        self._unmasked = Unmasked(0)
+
+    @property
+    def is_long(self) -> bool:
+        return self._upload is not None
 
     def write(self, text: str, *, last: bool = False) -> None:
         text = self._cleaner.feed(text) + (self._cleaner.finish() if last else "")
@@ -45,28 +60,40 @@ class Capture:
             if len(text) <= SHORT:
                 return
             self._upload = Upload(self._destination(), self._label)
+            self._unmasked = Unmasked(self._upload.options.whole_chars)
+        self._unmasked.add(text)
         self._upload.write(text, last=last)
 
-    def reply(self, origin: Origin, footer: str, deadline: Deadline) -> Result:
+    def reply(
+        self, origin: Origin, footer: str, deadline: Deadline, unaided: int | None = HOSTS_SHOW
+    ) -> Result:
         """The output, or its digest, and then the footer. Call this after the last write.
 
-        Trouble with the store is reported in the text, not raised.
+        Trouble with the store is reported in the text, not raised. `unaided` is how much of the
+        output the host would have shown.
         """
         if (upload := self._upload) is None:
             return Result(join_lines(self._short, footer), origin.failed)
         language = upload.options.language
         deadline = deadline._replace(idle_timeout=STORE_IDLE_TIMEOUT)
-        shorten = partial(shortened, upload.spool.pieces, origin, upload.options)
+        shorten = partial(
+            shortened, upload.spool.pieces, self._unmasked.text, origin, upload.options
+        )
         try:
             upload.send("output", deadline)
-            notice = STORED(language, lines=upload.spool.lines, ref=upload.ref)
-            upload.commit(deadline, digest=(text := shorten(join_lines(notice, footer))))
-            return Result(text, origin.failed, truncated=True, ref=upload.ref)
+            end = join_lines(STORED(language, lines=upload.spool.lines, ref=upload.ref), footer)
+            made = shorten(len(end), upload.last_summary(deadline))
+            if made.whole:
+                end = join_lines(STORED_WHOLE(language, ref=upload.ref), footer)
+            text = join_lines(made.text, end)
+            kept = None if made.whole else text
+            upload.commit(deadline, DigestRecord(len(text), made.kind, unaided, made.summary, kept))
+            return Result(text, origin.failed, truncated=not made.whole, ref=upload.ref)
         except BadInput:  # the caller's ref is taken
             raise
         except Error as error:
-            text = shorten(join_lines(not_stored(error, language), footer))
-            return Result(text, origin.failed, truncated=True)
+            made = shorten(len(end := join_lines(not_stored(error, language), footer)))
+            return Result(join_lines(made.text, end), origin.failed, truncated=not made.whole)
         finally:
             upload.close()
 
@@ -85,6 +112,7 @@ def capture_text(
     destination: Callable[[], Destination],
     label: Label,
     deadline: Deadline,
+    unaided: int | None = None,
 ) -> Result:
     """The reply for output that is all at hand. The label's title names the tool that made it."""
     capture = Capture(destination, label)
@@ -92,4 +120,21 @@ def capture_text(
         deadline.check("reading the text")
         capture.write(text[start : start + PIECE])
     capture.write("", last=True)
+    return capture.reply(Origin(label.title, failed), "", deadline, unaided)
+
+
+def capture_stream(
+    stream: BinaryIO,
+    failed: bool,
+    destination: Callable[[], Destination],
+    label: Label,
+    deadline: Deadline,
+) -> Result:
+    """The reply for a command's bytes, which are read to their end."""
+    capture = Capture(destination, label)
+    decoder = OutputDecoder(capture, None)
+    while data := stream.read(PIECE):
+        deadline.check("reading the text")
+        decoder.add(data)
+    decoder.finish()
     return capture.reply(Origin(label.title, failed), "", deadline)

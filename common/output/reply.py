@@ -1,11 +1,15 @@
 """Puts the reply for long output together: its digest, where the rest is, and how it ended."""
 
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import Error
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.wire.exec import OutputOptions
+
+if TYPE_CHECKING:
+    from ctxkeep.common.digest.kinds import Digest
 
 LONGEST_REPLY = 4500
 _LONGEST_REASON = 160
@@ -14,21 +18,52 @@ STORED = Phrase(
     "[All {lines} lines are stored as ref {ref}: use ctx_search or ctx_read for the rest.]",
     "[全部 {lines} 行已保存，ref 为 {ref}：其余内容请用 ctx_search 或 ctx_read 查看。]",
 )
+STORED_WHOLE = Phrase("[Shown whole; stored as ref {ref}]", "[以上为完整输出，已保存为 ref {ref}]")
 NOT_STORED = Phrase("[The full output was not stored: {why}]", "[完整输出未能保存：{why}]")
 
 
-def shortened(
-    pieces: Callable[[], Iterable[str]], origin: Origin, options: OutputOptions, end: str
-) -> str:
-    """The digest of the text that `pieces` gives, and then the lines `end`."""
-    from ctxkeep.common.digest.kinds import digest
+class Unmasked:
+    """Holds output as it was printed, for as long as it may still be shown whole."""
 
-    room, language = LONGEST_REPLY - len(end) - 1, options.language
+    def __init__(self, whole_chars: int) -> None:
+        self.text: str | None = ""
+        self._most = 2 * whole_chars  # masking can make a text shorter
+
+    def add(self, text: str) -> None:
+        if self.text is not None:
+            self.text = self.text + text if len(self.text) + len(text) <= self._most else None
+
+
+def shortened(
+    pieces: Callable[[], Iterable[str]],
+    unmasked: str | None,
+    origin: Origin,
+    options: OutputOptions,
+    reserved: int,
+    earlier: bytes | None = None,
+) -> "Digest":
+    """The digest of the masked text that `pieces` gives, with room for `reserved` characters more.
+
+    A whole reply is not masked, so that no marker is ever written back into a file.
+    """
+    from ctxkeep.common.digest.kinds import Digest, digest
+    from ctxkeep.common.digest.plain_cut import plain
+
+    if options.whole and unmasked is not None and len(unmasked) <= options.whole_chars:
+        return Digest(unmasked, "whole", whole=True)
     try:
-        text = digest(pieces(), origin, smart=options.smart, room=room, language=language)
+        made = digest(
+            pieces(),
+            origin,
+            smart=options.smart,
+            room=LONGEST_REPLY - reserved - 1,
+            whole_chars=options.whole_chars,
+            language=options.language,
+            earlier=earlier,
+        )
     except Exception:  # a fault in a digest must not cost a finished command its result
-        text = digest(pieces(), origin, smart=False, room=room, language=language)
-    return join_lines(text, end)
+        return Digest(plain(pieces(), options.language), "head-tail")
+    return made._replace(text=unmasked) if made.whole and unmasked is not None else made
 
 
 def not_stored(error: Error, language: str) -> str:

@@ -12,10 +12,21 @@ from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.mask import Masker, mask
 from ctxkeep.common.transport.call import Call
 from ctxkeep.common.transport.caller import Caller
+from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.exec import OutputOptions
-from ctxkeep.common.wire.index import Abandon, Append, Block, Commit, DigestRecord, Stored, TextKind
+from ctxkeep.common.wire.index import (
+    Abandon,
+    Append,
+    Block,
+    Commit,
+    DigestRecord,
+    GetLastRun,
+    Stored,
+    TextKind,
+)
 
 PIECE = 1 << 20  # characters worked on between looks at the deadline
+HOSTS_SHOW = 30_000  # characters of a command's output: about where hosts cut it themselves
 _TITLE = 300
 _GRACE = 60.0  # seconds
 
@@ -36,6 +47,11 @@ class Label(NamedTuple):
     key: bytes | None = None  # it takes the place of the source with the same key
     ref: str | None = None  # chosen at random unless given
     ref_is_hash: bool = False  # of the text before it was masked
+
+
+def run_key(project: str, folder: bytes, command: str) -> bytes:
+    """The key by which a run follows an earlier one of the same command in the same folder."""
+    return hashlib.sha256(envelope.encode((project, os.path.realpath(folder), command))).digest()
 
 
 def title_key(title: str) -> bytes:
@@ -68,16 +84,22 @@ class Upload:
         for batch in self.spool.batches():
             self._append(kind, batch, deadline)
 
-    def commit(self, deadline: Deadline, digest: str | None = None) -> Stored:
-        """Make the text a stored source. `digest` is what the model gets in its place."""
-        kept = digest if self._label.ref else None
-        record = None if digest is None else DigestRecord(len(digest), kept)
-        return self._commit(self.spool.hash.digest(), self.spool.position, record, deadline)
+    def commit(self, deadline: Deadline, digest: DigestRecord | None = None) -> Stored:
+        """Make the text a stored source. `digest` tells what the model gets in its place."""
+        if digest and not self._label.ref:
+            digest.text = None
+        return self._commit(self.spool.hash.digest(), self.spool.position, digest, deadline)
+
+    def last_summary(self, deadline: Deadline) -> bytes | None:
+        """What the digest of this command's last run left for comparison, if it had one."""
+        if not (key := self._label.key) or not self._caller.folder.may_have_run(key):
+            return None
+        return self._caller.call(GetLastRun(self._project, key), bytes, deadline) or None
 
     def begin_growing(self, deadline: Deadline) -> None:
         """Store an empty text under the ref, to which `Extend` requests can add."""
         self._append("output", [], deadline)
-        self._commit(None, Position(), DigestRecord(0), deadline)
+        self._commit(None, Position(), DigestRecord(0, "job", HOSTS_SHOW), deadline)
 
     def _append(self, kind: TextKind, blocks: list[Block], deadline: Deadline) -> None:
         self._await_append(deadline)

@@ -11,6 +11,7 @@ from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.fold import Places, fold, normalise
 
 _FLAGS = hyperscan.HS_FLAG_UTF8 | hyperscan.HS_FLAG_MULTILINE | hyperscan.HS_FLAG_ALLOWEMPTY
+_FEW = 64  # matches in a text, past which each of its lines is tried
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _SPECIAL = re.compile(r"[\0-/:-@\[-`{-\x7f]")
 
@@ -39,7 +40,15 @@ class Pattern:
 
     def lines(self, text: str) -> Iterator[tuple[int, str]]:
         """The offset and the text of each line that matches."""
-        if not self._occurs(text):
+        if not text.isascii():
+            if not self._occurs(text):
+                return
+        elif len(ends := self._scan(text.encode(), 0, _FEW)) < _FEW:
+            # A match may span lines here, so each line that one ends in is tried on its own.
+            for start in sorted({text.rfind("\n", 0, end) + 1 for end in ends}):
+                end = text.find("\n", start)
+                if self._occurs(line := text[start : end if end >= 0 else None]):
+                    yield start, line
             return
         offset = 0
         for line in text.split("\n"):

@@ -23,6 +23,8 @@ class OutputOptions(Struct):
     smart: bool
     language: Language
     secrets: list[str] = []
+    whole_chars: int = 24_000
+    whole: bool = False  # make no digest, up to `whole_chars`
 
 
 class RunCommand(Body):

@@ -4,14 +4,19 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from ctxkeep.common.wire.envelope import Body, Pid, Service
+from ctxkeep.common.settings import Language
+from ctxkeep.common.wire.envelope import Body, Name, Pid, Service
 
 Natural = Annotated[int, Meta(ge=0, lt=1 << 48)]
 Ref = Annotated[str, Meta(max_length=64)]
 Key = Annotated[bytes, Meta(min_length=1, max_length=32)]
 TextKind = Literal["output", "markdown", "text"]
 MAX_QUERY = 10_000
-MAX_HITS = 100
+MAX_HITS = MAX_RANGES = MAX_CONTEXT = 100
+MAX_COUNTED = 10_000
+TO_THE_END = (1 << 48) - 1
+# A first and a last line. A negative first one counts from the end.
+LineRange = tuple[Annotated[int, Meta(ge=-TO_THE_END, le=TO_THE_END)], Natural]
 MAX_SOURCES, MAX_DIGESTS = 2000, 64  # in one reply, which must fit in a frame
 
 
@@ -47,6 +52,9 @@ class DigestRecord(Struct):
     """What the model was shown in place of some output."""
 
     shown: Natural  # characters
+    kind: Name
+    unaided: Natural | None  # the most characters that the host would have shown; None for all
+    summary: bytes = b""  # for the next run of the command to compare with
     text: str | None = None  # kept only under a ref that the caller chose
 
 
@@ -170,6 +178,7 @@ class Search(Lookup):
     query: Annotated[str, Meta(max_length=MAX_QUERY)]
     limit: Annotated[int, Meta(ge=1, le=MAX_HITS)]
     full: bool
+    ref: Ref | None = None  # only in this text
 
 
 class Hit(Struct, frozen=True):
@@ -188,9 +197,12 @@ class Read(Lookup):
 
     project: str | None
     ref: Ref
-    lines: tuple[Natural, Natural] | None
+    lines: Annotated[list[LineRange], Meta(max_length=MAX_RANGES)]
     grep: Annotated[str, Meta(max_length=MAX_QUERY)] | None
     offset: Natural | None
+    context: Annotated[int, Meta(ge=0, le=MAX_CONTEXT)]
+    whole_chars: Annotated[int, Meta(ge=1, le=1_000_000)]
+    language: Language
 
 
 class Page(Struct, frozen=True):
@@ -202,6 +214,7 @@ class Page(Struct, frozen=True):
     total_lines: int
     next_offset: int | None  # ask again with this offset for more; None at the end
     literal: bool = False  # `grep` was no valid expression and was taken as plain text
+    matches: int | None = None  # lines that `grep` matches, from this page on; at most MAX_COUNTED
 
 
 class ListSources(Lookup):
@@ -239,6 +252,31 @@ class Saving(Struct, frozen=True):
     command: str
     kept_out: int
     brought_back: int
+
+
+class GetFollowUps(Lookup):
+    """Ask how often the replies since a time were followed by another call."""
+
+    project: str | None
+    since: float
+
+
+class FollowUps(Struct, frozen=True):
+    """Of the replies of one kind: how many were followed by each action, and by any."""
+
+    kind: str
+    replies: int
+    read: int
+    searched: int
+    rerun: int
+    followed: int
+
+
+class GetLastRun(Lookup):
+    """Ask for the `summary` of the run that has this key. It is empty if there is none."""
+
+    project: str
+    key: Key
 
 
 class JournalLoad(Lookup):

@@ -10,6 +10,8 @@ from functools import partial
 from ctxkeep.common.deadline import CANCEL_POLL, STORE_IDLE_TIMEOUT, Deadline
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import Error, NotFound
+from ctxkeep.common.output.capture import SHORT
+from ctxkeep.common.output.decoder import OutputDecoder
 from ctxkeep.common.output.reply import join_lines, not_stored, shortened
 from ctxkeep.common.text.clean import clean
 from ctxkeep.common.text.phrase import Phrase
@@ -17,7 +19,6 @@ from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunCommand
 from ctxkeep.workers.exec import footer, shells
 from ctxkeep.workers.exec.job_log import JobLog
-from ctxkeep.workers.exec.output import OutputDecoder
 from ctxkeep.workers.exec.progress import ProgressReporter
 from ctxkeep.workers.exec.tree import Tree, stop_tree
 
@@ -143,15 +144,19 @@ class Job:
             NO_MATCH(language) if missed else "",
             footer.last_lines(ending, code, self._run, self._run.timeout, self.ref),
         )
-        if new.short is None:
-            lines = NEW_LINES(language, first=new.start.next_line, last=new.end.lines, ref=self.ref)
+        text, truncated = new.unmasked or "", False
+        if new.unmasked is None or len(text) > SHORT:
             pieces = partial(self._log.spool.pieces, new.start.blocks, new.end.blocks)
             origin = Origin(self._title, failed, code)
-            text = shortened(pieces, origin, options, join_lines("" if error else lines, end))
-        else:
+            lines = NEW_LINES(language, first=new.start.next_line, last=new.end.lines, ref=self.ref)
+            made = shortened(pieces, new.unmasked, origin, options, len(lines) + len(end) + 1)
+            text, truncated = made.text, not made.whole
+            end = join_lines(lines if truncated and not error else "", end)
+        if not truncated:
             unfinished = self._new_unfinished()
             self._unfinished = unfinished or self._unfinished
-            text = join_lines(new.short + unfinished or NOTHING_NEW(language), end)
+            text += unfinished
+        text = join_lines(text or NOTHING_NEW(language), end)
         self._log.shown += len(text)
         running = self.ref if ending == "running" else None
-        return Result(text, failed, new.short is None, self.ref, code, ending, running)
+        return Result(text, failed, truncated, self.ref, code, ending, running)

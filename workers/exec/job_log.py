@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Unavailable
-from ctxkeep.common.output.capture import SHORT
+from ctxkeep.common.output.reply import Unmasked
 from ctxkeep.common.output.spool import Position
 from ctxkeep.common.output.upload import Destination, Label, Upload
 from ctxkeep.common.text.clean import Cleaner
@@ -25,7 +25,7 @@ GAP = Phrase(
 class NewOutput(NamedTuple):
     """What a job has printed since the last look."""
 
-    short: str | None  # all of it, not masked, unless it is long
+    unmasked: str | None  # all of it, unless it is too long to be shown
     start: Position
     end: Position
 
@@ -51,7 +51,7 @@ class JobLog:
         self._lock, self._storing = threading.Lock(), threading.Lock()
         self._room = cap
         self._tail, self._dropped = "", 0
-        self._short: str | None = ""
+        self._unmasked = Unmasked(destination.options.whole_chars)
         self._seen = Position()
         self._stored: tuple[Position, int] | None = None  # and `shown`; None until it has its ref
         self._watches: list[Watch] = []
@@ -60,8 +60,7 @@ class JobLog:
         text = self._cleaner.feed(text) + (self._cleaner.finish() if last else "")
         masked = self._upload.masked(text, last=last)
         with self._lock:
-            if self._short is not None:
-                self._short = self._short + text if len(self._short) + len(text) <= SHORT else None
+            self._unmasked.add(text)
             matched = [watch for watch in self._watches if text and watch.matches(text)]
             if self._room > 0 or matched:  # past the cap too, the awaited line is kept
                 self._release_tail()
@@ -97,8 +96,8 @@ class JobLog:
         with self._lock:
             self._release_tail()
             self.spool.write("", seal=True)
-            new = NewOutput(self._short, self._seen, self.spool.position)
-            self._short, self._seen = "", new.end
+            new = NewOutput(self._unmasked.text, self._seen, self.spool.position)
+            self._unmasked, self._seen = Unmasked(self._destination.options.whole_chars), new.end
         return new
 
     def store(self, deadline: Deadline) -> None:

@@ -2,9 +2,9 @@
 
 import time
 
+from ctxkeep.common.output.decoder import OutputDecoder
 from ctxkeep.common.text.clean import clean
 from ctxkeep.common.transport.call import OnProgress
-from ctxkeep.workers.exec.output import OutputDecoder
 
 _EVERY = 0.5
 _LONGEST = 200

@@ -4,7 +4,6 @@ import os
 import shlex
 import time
 from contextlib import suppress
-from hashlib import sha256
 
 from msgspec.structs import replace
 
@@ -12,19 +11,18 @@ from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.output.capture import Capture
+from ctxkeep.common.output.decoder import OutputDecoder
 from ctxkeep.common.output.reply import join_lines
-from ctxkeep.common.output.upload import Destination, Label
+from ctxkeep.common.output.upload import Destination, Label, run_key
 from ctxkeep.common.text.secret_variables import secrets_in
 from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.transport.caller import Caller
-from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunCommand
 from ctxkeep.common.wire.index import Supersede
 from ctxkeep.workers.exec import footer, shells
 from ctxkeep.workers.exec.job import Job
 from ctxkeep.workers.exec.job_log import JobLog
 from ctxkeep.workers.exec.jobs import Jobs
-from ctxkeep.workers.exec.output import OutputDecoder
 from ctxkeep.workers.exec.progress import ProgressReporter
 from ctxkeep.workers.exec.tree import Tree, drain, start_tree, stop_tree
 
@@ -106,7 +104,7 @@ class Runner:
         result = capture.reply(Origin(label.title, code != 0, code), last_lines, deadline)
         if ending == "cancelled" and not result.ref:
             result = replace(result, ref=capture.store_short(deadline))
-        elif label.key and not result.truncated and self._caller.folder.may_have_run(label.key):
+        elif label.key and not capture.is_long and self._caller.folder.may_have_run(label.key):
             with suppress(Error):
                 self._caller.call(Supersede(run.project, label.key), type(None), deadline)
         return replace(result, exit_code=code, ending=ending, job=job)
@@ -148,5 +146,4 @@ def _label(run: RunCommand) -> Label:
     title = run.title or run.command
     if not isinstance(title, str):
         title = shlex.join(argument.decode(errors="replace") for argument in title)
-    key = sha256(envelope.encode((run.project, os.path.realpath(run.cwd), title))).digest()
-    return Label(title, run.cwd.decode(errors="replace"), key)
+    return Label(title, run.cwd.decode(errors="replace"), run_key(run.project, run.cwd, title))

@@ -9,14 +9,15 @@ from ctxkeep.common.output.spool import BLOCK
 from ctxkeep.common.wire import index as r
 from ctxkeep.workers.index.search import reading
 from ctxkeep.workers.index.search.hits import search
-from ctxkeep.workers.index.store import lookups, records, run_markers, uploads
+from ctxkeep.workers.index.store import figures, lookups, records, run_markers, uploads
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import repair
 from ctxkeep.workers.index.upkeep.erasing import Eraser
 from ctxkeep.workers.index.upkeep.indexer import Indexer
 
 Change = r.Append | r.Commit | r.Extend | r.Abandon | r.Supersede | r.Withdraw | r.JournalAppend
-Question = r.Search | r.Read | r.ListSources | r.GetSavings | r.JournalLoad | r.GetDigests
+Figures = r.GetSavings | r.GetFollowUps
+Question = r.Search | r.Read | r.ListSources | r.JournalLoad | r.GetDigests | r.GetLastRun | Figures
 Maintenance = r.Forget | r.Prune | r.FinishErasing | r.Probe | r.Repair
 Requests = Change | Question | Maintenance | r.Inspect
 _INDEXING_WAIT = 3.0  # after this a search goes ahead, and scans what is not indexed
@@ -99,7 +100,7 @@ class IndexService:
             self._indexer.catch_up(
                 request.project, deadline, min(_INDEXING_WAIT, deadline.left / 2)
             )
-        elif isinstance(request, r.GetSavings):
+        elif isinstance(request, Figures):
             self._indexer.write_follow_ups()
         with self._database.reading(deadline) as db:
             match request:
@@ -115,7 +116,11 @@ class IndexService:
                 case r.ListSources():
                     return lookups.sources(db, request)
                 case r.GetSavings():
-                    return lookups.savings(db, request)
+                    return figures.savings(db, request)
+                case r.GetFollowUps():
+                    return figures.follow_ups(db, request)
+                case r.GetLastRun():
+                    return lookups.last_summary(db, request)
                 case r.JournalLoad():
                     return lookups.journal(db, request)
                 case r.GetDigests():

@@ -172,7 +172,7 @@ def test_the_row_gives_the_settings_and_the_projects_env_file_gives_none(host, h
     described = {tool["name"]: tool["description"] for tool in request["tools"]}
     assert described["ctx_exec"] == tools.TOOLS["ctx_exec"].description.zh
     assert results(request) == [
-        "y\n" * 50
-        + "[使用 background 时，命令超过上限后仍继续运行。]\n[输出超过 100 字节上限（maxOutputBytes），已终止]"
+        "y\n" * 50 + "[使用 background 时，命令超过上限后仍继续运行。]\n"
+        "[输出超过 100 字节上限（maxOutputBytes），已终止]"
     ]
     assert [path.name for path in home.glob("*.cluster")] == ["other.db.cluster"]

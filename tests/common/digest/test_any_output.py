@@ -10,7 +10,7 @@ from digest_tools import ERROR, buried, chatter, numbered, reply, shorten
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctxkeep.common.digest.kinds import plain
+from ctxkeep.common.digest.plain_cut import plain
 
 CUT_GAP = re.compile(r"\n\.\.\. \[(\d+) characters omitted, in lines (\d+)-(\d+)\] \.\.\.\n")
 

@@ -11,9 +11,12 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.text.fold import fold
 from ctxkeep.common.text.words import WORD
 from ctxkeep.common.wire.index import Hit, Search
+from ctxkeep.workers.index.search import scope as scopes
 from ctxkeep.workers.index.search import snippet, tokens
-from ctxkeep.workers.index.search.passages import Finder, Passage, Scope, has_earlier_runs
+from ctxkeep.workers.index.search.passages import Finder, Passage
 from ctxkeep.workers.index.search.query import Query, any_of, parse
+from ctxkeep.workers.index.search.scope import Scope
+from ctxkeep.workers.index.store import lookups
 
 _EXAMINED = 12  # chunks read in each pass, beyond the number of hits asked for
 _SCANNED = 500  # chunks that one substring pass goes through
@@ -119,24 +122,42 @@ class Shortlist:
 
 
 def search(db: Connection, request: Search, deadline: Deadline) -> list[Hit]:
-    """The best hits. An earlier run is among them only if no current text matches as well."""
-    query = parse(request.query)
-    project = db.execute("SELECT id FROM projects WHERE path = ?", (request.project,)).get
-    if project is None and request.project is not None:
-        return []
-    crowded = has_earlier_runs(db, project)
+    """The best hits.
 
-    def best(*, earlier: bool, to_beat: Tier) -> list[Contender]:
-        finder = Finder(db, Scope(project, earlier, request.limit), crowded, deadline)
-        shortlist = Shortlist(finder, query, request.limit)
+    An earlier run is among them only if no current text matches as well. A document that has all
+    the terms gets the last place, if output has taken every one.
+    """
+    query = parse(request.query)
+
+    def best(scope: Scope, size: int, to_beat: Tier, *, crowded: bool = True) -> list[Contender]:
+        finder = Finder(db, scope, size, crowded, deadline)
+        shortlist = Shortlist(finder, query, size)
         _gather(shortlist, finder, query, to_beat)
         return [found for found in shortlist.best() if found.tier < to_beat]
 
-    current = best(earlier=False, to_beat=Tier.NONE)
+    if request.ref is not None:
+        lookups.find(db, request.project, request.ref)
+        scope = scopes.one_ref(db, request.ref)
+        return [
+            _hit(f, query, request.full, scope.earlier)
+            for f in best(scope, request.limit, Tier.NONE)
+        ]
+    project = db.execute("SELECT id FROM projects WHERE path = ?", (request.project,)).get
+    if project is None and request.project is not None:
+        return []
+    earlier_runs, documents = scopes.earlier_runs(project), scopes.documents(project)
+    has_earlier = earlier_runs.exists(db)
+    current = best(scopes.current(project), request.limit, Tier.NONE, crowded=has_earlier)
     to_beat = current[0].tier if current else Tier.NONE
-    older = best(earlier=True, to_beat=to_beat) if crowded and to_beat > Tier.EXACT else []
-    chosen = [(found, True) for found in older] + [(found, False) for found in current]
-    return [_hit(found, query, request.full, earlier) for found, earlier in chosen[: request.limit]]
+    older = (
+        best(earlier_runs, request.limit, to_beat) if has_earlier and to_beat > Tier.EXACT else []
+    )
+    chosen = [*older, *current][: request.limit]
+    only_output = not any(found.passage.is_document for found in chosen)
+    if only_output and len(chosen) == request.limit > 1 and documents.exists(db):
+        as_good = Tier(max(Tier.ALL, chosen[-1].tier) + 1)
+        chosen[-1:] = best(documents, 1, as_good) or chosen[-1:]
+    return [_hit(found, query, request.full, found in older) for found in chosen]
 
 
 def _gather(shortlist: Shortlist, finder: Finder, query: Query, to_beat: Tier) -> None:

@@ -10,6 +10,7 @@ from apsw import Connection
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.text.fold import SHRINKS, find_folded, fold
 from ctxkeep.workers.index.search import sieve
+from ctxkeep.workers.index.search.scope import Scope
 from ctxkeep.workers.index.store import word_index
 from ctxkeep.workers.index.store.blocks import BlockReader
 
@@ -31,43 +32,33 @@ class Passage(NamedTuple):
     ref: str
     title: str
     heading: str
-
-
-class Scope(NamedTuple):
-    """The sources to look in."""
-
-    project: int | None  # None for all
-    earlier: bool  # the earlier runs, in place of the current texts
-    copies: int  # of the sources that share a text, the newest so many
-
-    @property
-    def state(self) -> str:
-        """The state of the texts."""
-        return "earlier" if self.earlier else "current"
-
-
-def has_earlier_runs(db: Connection, project: int | None) -> bool:
-    query = "SELECT 1 FROM texts WHERE state = 'earlier' AND (?1 IS NULL OR project = ?1) LIMIT 1"
-    return bool(db.execute(query, (project,)).get)
+    is_document: bool
 
 
 class Finder:
-    """Finds the chunks in one scope. `crowded` says that the index has many that are outside it."""
+    """Finds the chunks in one scope, each under at most `copies` of the refs that share it.
 
-    def __init__(self, db: Connection, scope: Scope, crowded: bool, deadline: Deadline) -> None:
+    `crowded` says that many of the project's chunks are outside the scope.
+    """
+
+    def __init__(
+        self, db: Connection, scope: Scope, copies: int, crowded: bool, deadline: Deadline
+    ) -> None:
         self.reader = BlockReader(db)
-        self._db, self._scope, self._crowded, self._deadline = db, scope, crowded, deadline
-        first = word_index.row_id(scope.project or 0, 0)
-        self._rows = first, first + word_index.ID_MASK if scope.project else (1 << 63) - 1
+        self._db, self._scope, self._deadline = db, scope, deadline
+        self._copies, self._crowded = copies, crowded
+        ids = scope.chunks or (0, word_index.ID_MASK)
+        self._rows = [word_index.row_id(scope.project or 0, id) for id in ids]
+        if scope.project is None:
+            self._rows[1] = (1 << 63) - 1
         self._sieved: dict[str, tuple[list[int], int]] = {}
         # Only earlier runs wait in the `later` backlog without being indexed.
         self._unindexed: list[tuple[int, int]] = list(
             db.execute(
                 "SELECT text, block FROM backlog CROSS JOIN blocks ON blocks.id = block"
-                " CROSS JOIN texts ON texts.id = text WHERE later IN (0, ?3) AND state = ?2"
-                " AND (?1 IS NULL OR backlog.project = ?1)"
+                f" CROSS JOIN texts ON texts.id = text WHERE later IN (0, ?) AND {scope.texts}"
                 " AND block NOT IN (SELECT block FROM indexed) ORDER BY +block DESC",
-                (scope.project, scope.state, scope.earlier),
+                (scope.earlier,),
             )
         )
 
@@ -79,14 +70,14 @@ class Finder:
         """The chunks that match an FTS5 expression, by bm25 and then newest first."""
         mask, alias = word_index.ID_MASK, word_index.ALIAS
         in_scope = (
-            f"words.rowid & {alias} OR ?4 = (SELECT state FROM chunks"
-            f" JOIN texts ON texts.id = text WHERE chunks.id = words.rowid & {mask})"
+            f"words.rowid & {alias} OR EXISTS (SELECT 1 FROM chunks CROSS JOIN texts"
+            f" ON texts.id = text WHERE chunks.id = words.rowid & {mask} AND {self._scope.texts})"
         )
         rows = self._db.execute(
-            f"SELECT rowid & {mask} AS id FROM words WHERE words MATCH ?1"
-            f" AND rowid BETWEEN ?2 AND ?3 AND ({in_scope if self._crowded else '?4 NOT NULL'})"
+            f"SELECT rowid & {mask} AS id FROM words WHERE words MATCH ?"
+            f" AND rowid BETWEEN ? AND ? AND ({in_scope if self._crowded else 1})"
             f" ORDER BY bm25(words, 5, 1), id DESC LIMIT {_RANKED}",
-            (match, *self._rows, self._scope.state),
+            (match, *self._rows),
         )
         with closing(rows):  # left half read, it would keep the snapshot
             for (id,) in rows:
@@ -116,10 +107,12 @@ class Finder:
     def _passages(self, condition: str, *values: int) -> list[Passage]:
         """One chunk, once for each source in scope that has it."""
         rows = self._db.execute(
-            "SELECT chunks.id, chunks.text, start, start + chunks.chars, line, shape, ref, title,"
-            " heading FROM chunks JOIN sources ON sources.text = chunks.text"
-            f" WHERE {condition} AND state = ? ORDER BY sources.id DESC LIMIT ?",
-            (*values, "superseded" if self._scope.earlier else "live", self._scope.copies),
+            "SELECT chunks.id, chunks.text, start, start + chunks.chars, line, shape, ref,"
+            " sources.title, heading, texts.kind != 'output' FROM chunks"
+            " JOIN sources ON sources.text = chunks.text JOIN texts ON texts.id = chunks.text"
+            f" WHERE {condition} AND {self._scope.texts} AND {self._scope.sources}"
+            " ORDER BY sources.id DESC LIMIT ?",
+            (*values, self._copies),
         )
         return [Passage(*row) for row in rows]
 
@@ -143,11 +136,7 @@ class Finder:
                 self._db.execute(
                     "SELECT text, block FROM json_each(?1) CROSS JOIN indexed ON lane = value"
                     " CROSS JOIN blocks ON blocks.id = block CROSS JOIN texts ON texts.id = text"
-                    " WHERE state = ?3 AND (?2 IS NULL OR project = ?2) ORDER BY text DESC, block",
-                    (
-                        json.dumps(lanes[first : first + _LANES_AT_ONCE]),
-                        self._scope.project,
-                        self._scope.state,
-                    ),
+                    f" WHERE {self._scope.texts} ORDER BY text DESC, block",
+                    (json.dumps(lanes[first : first + _LANES_AT_ONCE]),),
                 )
             )

@@ -1,24 +1,19 @@
-"""Small lookups: what is stored, and what it saved."""
+"""Small lookups: what is stored under a ref, a key or a conversation."""
 
 import json
-import os
-import re
 from bisect import bisect_right
-from collections import defaultdict
 from itertools import accumulate
 from typing import NamedTuple
 
-import msgspec
 from apsw import Connection
 
 from ctxkeep.common.errors import NotFound
 from ctxkeep.common.wire.index import (
     GetDigests,
-    GetSavings,
+    GetLastRun,
     JournalLoad,
     JournalPage,
     ListSources,
-    Saving,
     Source,
 )
 
@@ -91,27 +86,7 @@ def digests(db: Connection, request: GetDigests) -> dict[str, str | None]:
     return dict(rows)
 
 
-def savings(db: Connection, request: GetSavings) -> list[Saving]:
-    """The characters kept out and brought back, by day and command."""
-    rows = db.execute(
-        "SELECT date(created + :utc_offset, 'unixepoch'), kind, title, sources.chars - shown, 0"
-        f" FROM sources WHERE shown IS NOT NULL AND created >= :since AND {IN_PROJECT}"
-        " UNION ALL SELECT date(time + :utc_offset, 'unixepoch'), kind, title, 0, follow_ups.chars"
-        f" FROM follow_ups JOIN sources ON id = source WHERE time >= :since AND {IN_PROJECT}",
-        msgspec.structs.asdict(request),
-    )
-    totals: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
-    for day, kind, title, kept_out, brought_back in rows:
-        total = totals[day, _program(title) if kind == "output" else "(documents)"]
-        total[0] += kept_out
-        total[1] += brought_back
-    return [Saving(*key, total[0], total[1]) for key, total in sorted(totals.items())]
-
-
-def _program(command: str) -> str:
-    """The name that a command is counted under: `cd app && CI=1 git log -p` is `git log`."""
-    words = re.sub(r"^(?:cd \S+ ?(?:&&|;) ?|\w+=\S* )*", "", command).split()
-    if not words:
-        return "(erased)"
-    verb = re.match(r"(?:-m )?[a-z][a-z-]*(?= |$)", " ".join(words[1:3]))
-    return f"{os.path.basename(words[0]).rstrip(';:')} {verb[0] if verb else ''}".strip()
+def last_summary(db: Connection, request: GetLastRun) -> bytes:
+    query = "SELECT summary FROM projects JOIN sources ON project = projects.id"
+    summary = db.execute(f"{query} WHERE path = ? AND key = ?", (request.project, request.key)).get
+    return bytes(summary or b"")

@@ -31,6 +31,7 @@ _TO_FORMAT_2 = f"""
     ALTER TABLE sources ADD COLUMN summary BLOB;
     DELETE FROM sources WHERE state = 'uploading';
     UPDATE sources SET text = id WHERE state IN ('live', 'superseded');
+    UPDATE sources SET unaided = 30000 WHERE shown IS NOT NULL AND origin != '';
     UPDATE sources SET title = '', origin = '' WHERE text IS NULL;
     CREATE INDEX sources_by_text ON sources (text, state) WHERE text IS NOT NULL;
 

@@ -11,6 +11,7 @@ from ctxkeep.workers.index.store import aliases
 
 FollowUp = Literal["read", "search", "rerun"]
 _QUARTER_HOUR = 900
+_SOON = 600  # seconds within which running a command again counts as following its reply
 
 
 def project_id(db: Connection, path: str) -> int:
@@ -21,13 +22,15 @@ def project_id(db: Connection, path: str) -> int:
 
 def displace(db: Connection, project: int, key: bytes) -> None:
     """Make way for a source with this key. A run becomes an earlier one; a document is erased."""
-    query = "SELECT id, kind, text FROM sources WHERE project = ? AND key = ?"
+    query = "SELECT id, kind, text, ref, created FROM sources WHERE project = ? AND key = ?"
     match db.execute(query, (project, key)).fetchone():
-        case source, "output", text:
+        case source, "output", text, ref, created:
+            if time.time() - created < _SOON:
+                add_follow_ups(db, {(ref, "rerun"): 0})
             update = "UPDATE sources SET state = 'superseded', key = NULL WHERE id = ?"
             db.execute(update, (source,))
             _follow_sources(db, text)
-        case source, _, _:
+        case source, *_:
             erase(db, source, "replaced")
 
 

@@ -23,7 +23,7 @@ RECORDS = {
             text INTEGER,
             digest TEXT,  -- those very characters, where a conversation must repeat them
             digest_kind TEXT,
-            unaided INTEGER,  -- the characters that the host would have shown; NULL for all
+            unaided INTEGER,  -- the most that the host would have shown; NULL for all
             summary BLOB  -- hashes of its findings, for the next run to compare with
         );
         CREATE INDEX sources_by_project ON sources (project);
@@ -45,6 +45,7 @@ RECORDS = {
             expires REAL
         );
         CREATE INDEX texts_by_state ON texts (state, project);
+        CREATE INDEX documents ON texts (state, project) WHERE kind != 'output';
         CREATE INDEX texts_by_hash ON texts (hash) WHERE hash IS NOT NULL;
         CREATE UNIQUE INDEX texts_by_upload ON texts (upload) WHERE upload IS NOT NULL;
     """,

@@ -126,16 +126,26 @@ def _finish(db: Connection, project: int, request: Commit) -> int:
 
 
 def _add_source(db: Connection, project: int, text: int, request: Commit) -> None:
-    digest = request.digest
     source = db.execute(
         "INSERT INTO sources"
-        " (ref, project, kind, state, created, title, origin, chars, lines, text, shown, digest)"
-        " SELECT :ref, project, kind, 'live', :now, :title, :origin, :chars, :lines, id,"
-        " :shown, :digest FROM texts WHERE id = :text RETURNING id",
-        msgspec.structs.asdict(request)
-        | {"now": time.time(), "text": text}
-        | {"shown": digest.shown if digest else None, "digest": digest.text if digest else None},
+        " (ref, project, kind, state, created, title, origin, chars, lines, text)"
+        " SELECT ?, project, kind, 'live', ?, ?, ?, ?, ?, id FROM texts WHERE id = ? RETURNING id",
+        (
+            request.ref,
+            time.time(),
+            request.title,
+            request.origin,
+            request.chars,
+            request.lines,
+            text,
+        ),
     ).get
+    if request.digest:
+        db.execute(
+            "UPDATE sources SET shown = :shown, digest_kind = :kind, unaided = :unaided,"
+            " summary = :summary, digest = :text WHERE id = :id",
+            msgspec.structs.asdict(request.digest) | {"id": source},
+        )
     query = "UPDATE texts SET state = 'current' WHERE id = ? RETURNING title"
     if db.execute(query, (text,)).get != request.title:
         aliases.add(db, source)

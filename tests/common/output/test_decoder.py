@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from ctxkeep.client import Client
-from ctxkeep.workers.exec.output import OutputDecoder
+from ctxkeep.common.output.decoder import OutputDecoder
 
 CHINESE = "系统找不到指定的文件，请检查路径。\n"
 
@@ -77,7 +77,7 @@ def test_output_ends_at_the_cap_between_characters(project):
 def test_utf_8_does_not_load_the_detector():
     code = """if 1:
         import sys, types
-        from ctxkeep.workers.exec.output import OutputDecoder
+        from ctxkeep.common.output.decoder import OutputDecoder
         decoder = OutputDecoder(types.SimpleNamespace(write=lambda text, last: None), None, 99)
         decoder.add("\\x1b[1m\\u2713\\x1b[0m\\n".encode())
         decoder.finish()

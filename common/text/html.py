@@ -1,0 +1,19 @@
+"""Turns a web page into Markdown with its text and its headings."""
+
+from markdownify import markdownify
+
+from ctxkeep.common.errors import BadInput
+
+
+def page_text(html: str) -> str:
+    """What a reader sees of the page, without scripts, styles and addresses."""
+    try:
+        return markdownify(
+            html,
+            heading_style="atx",
+            strip=["a", "img", "b", "strong", "i", "em"],
+            escape_asterisks=False,
+            escape_underscores=False,
+        )
+    except RecursionError:
+        raise BadInput("its HTML is nested too deeply") from None
