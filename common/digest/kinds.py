@@ -59,14 +59,14 @@ def digest(
 ) -> Digest:
     """The reply to the cleaned text that `pieces` make up.
 
-    It has at most `room` (4,100 or more) characters. Only what was asked for, or a map that must
+    It has at most `room` (3,000 or more) characters. Only what was asked for, or a map that must
     name all of its parts, can have up to `whole_chars`.
     """
     if not smart:
         return Digest(plain(pieces, language), "head-tail")
     edges = Edges()
     transcript = Transcript(edges.watch(pieces))
-    if edges.whole:
+    if edges.whole and edges.total <= room:
         return Digest(edges.head, "text", whole=True)
     output = LongOutput(transcript, edges, origin, room, max(room, whole_chars), language)
     document = json_values.parse(output)

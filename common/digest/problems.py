@@ -80,7 +80,8 @@ def read(transcript: Transcript) -> Problems:
     """Find the problems. Of a flood, a sample from all over the output."""
     small = transcript.size <= _SMALL
     alarms, complete = transcript.find(cues.ALARMS, _MOST_ALARMS if small else _SAMPLED_ALARMS)
-    if not complete:  # a flood of lesser signs can fill the sample
+    errors = sum(line.kind is LineKind.FAILURE for line in alarms)
+    if not complete and 3 * errors < len(alarms):  # a flood of lesser signs has filled the sample
         more = transcript.find(_FAILURES, _SAMPLED_ALARMS // 3, far=("fatal", "panic", "error:"))
         alarms = sorted({line.number: line for line in alarms + more.lines}.values())
     findings: list[Problem] = []

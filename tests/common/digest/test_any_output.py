@@ -189,7 +189,7 @@ JSON = st.recursive(
     st.sampled_from(["en", "zh"]),
 )
 def test_any_output_gets_a_reply_within_its_limit(text, command, code, whole_chars, language):
-    options = {"room": 4100, "whole_chars": whole_chars, "language": language}
+    options = {"room": 3000, "whole_chars": whole_chars, "language": language}
     result = reply(text, command, code, **options)
     assert result.whole == (result.text == text)
     again = reply(text, command, code, earlier=result.summary, **options)
