@@ -37,7 +37,7 @@ def inner(output: LongOutput, document: Document) -> LongOutput | None:
         for _ in range(text.count("\n"))
     ]
     room = output.room - len(TITLE(output.language)) - 1
-    return replace(output, transcript=Transcript(texts, homes), room=room)
+    return replace(output, transcript=Transcript(texts, homes, output.transcript.before), room=room)
 
 
 def _holds_output(path: Path) -> bool:

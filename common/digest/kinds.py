@@ -65,7 +65,7 @@ def digest(
     if not smart:
         return Digest(plain(pieces, language), "head-tail")
     edges = Edges()
-    transcript = Transcript(edges.watch(pieces))
+    transcript = Transcript(edges.watch(pieces), before=origin.lines_before)
     if edges.whole and edges.total <= room:
         return Digest(edges.head, "text", whole=True)
     output = LongOutput(transcript, edges, origin, room, max(room, whole_chars), language)

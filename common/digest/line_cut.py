@@ -26,7 +26,9 @@ def digest(output: LongOutput) -> str:
             break
         shown = line.text in notes or line.text.replace(CUT, "") in cut
         if not shown and (output.origin.failed or cues.is_unmistakable(line.text)):
-            note = HIDDEN(output.language, number=line.number) + line.text
+            note = (
+                HIDDEN(output.language, number=output.transcript.before + line.number) + line.text
+            )
             notes[line.text] = shortened(note, room)
             room -= len(note) + 1
     return "\n".join([cut.removesuffix("\n"), *notes.values()]) if notes else cut
@@ -39,11 +41,12 @@ def _cut(output: LongOutput) -> str:
     head = head[: head.rfind("\n") + 1] or head
     line_start = tail.find("\n", 0, -1) + 1
     tail = tail[line_start or 1 :]
+    before = output.transcript.before
     marker = GAP(
         output.language,
         count=edges.total - len(head) - len(tail),
-        first=head.count("\n") + 1,
-        last=output.transcript.length - tail.count("\n", 0, -1) - bool(line_start),
+        first=before + head.count("\n") + 1,
+        last=before + output.transcript.length - tail.count("\n", 0, -1) - bool(line_start),
     )
     head = head if head.endswith("\n") else f"{head}{CUT}\n"
     return f"{head}{marker}\n{'' if line_start else CUT}{tail}"

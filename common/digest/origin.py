@@ -9,3 +9,4 @@ class Origin(NamedTuple):
     command: str  # or the name of a host's tool
     failed: bool
     exit_code: int | None = None
+    lines_before: int = 0  # in its ref, which for a job also holds earlier output

@@ -66,21 +66,37 @@ class Overview:
         head = [TITLE(output.language, what=shortened(what, 400))]
         tail = []
         if unseen and transcript.last_row < transcript.length:
-            tail = [GAP(output.language, first=transcript.last_row + 1, last=transcript.length)]
+            first, last = (
+                transcript.before + n for n in (transcript.last_row + 1, transcript.length)
+            )
+            tail = [GAP(output.language, first=first, last=last)]
         details = sorted(self._details, key=lambda row: row.rank)
-        urgent = _fitting([row for row in details if row.rank <= URGENT], output.room // 2)
-        fixed = _size([*head, *tail, *map(_written, urgent)])
+        urgent = self._fitting([row for row in details if row.rank <= URGENT], output.room // 2)
+        fixed = _size([*head, *tail, *map(self._written, urgent)])
         parts = self._part_rows()
-        if fixed + _size(map(_written, parts)) > output.limit:
-            while fixed + _size(map(_written, parts)) > output.room and len(parts) > 1:
+        if fixed + _size(map(self._written, parts)) > output.limit:
+            while fixed + _size(map(self._written, parts)) > output.room and len(parts) > 1:
                 self._halve()
                 parts = self._part_rows()
-        left = output.room - fixed - _size(map(_written, parts))
+        left = output.room - fixed - _size(map(self._written, parts))
         if self._stride > 1:  # a detail would stand under the name of another part
             left = 0
-        details = urgent + _fitting([row for row in details if row.rank > URGENT], left)
+        details = urgent + self._fitting([row for row in details if row.rank > URGENT], left)
         rows = sorted(parts + details, key=lambda row: row.first)
-        return "\n".join([*head, *map(_written, rows), *tail])
+        return "\n".join([*head, *map(self._written, rows), *tail])
+
+    def _written(self, row: Row) -> str:
+        first, last = (self._output.transcript.before + n for n in (row.first, row.last))
+        return f"{first}-{last} {row.text}" if last > first else f"{first} {row.text}"
+
+    def _fitting(self, rows: list[Row], room: int) -> list[Row]:
+        """The rows that fit, with the first served first."""
+        taken = []
+        for row in rows:
+            if (size := len(self._written(row)) + 1) <= room:
+                taken.append(row)
+                room -= size
+        return taken
 
     def _halve(self) -> None:
         parts = self._parts
@@ -106,22 +122,6 @@ def _join(part: _Part, later: _Part | None = None) -> _Part:
         return part
     first, last = min(part.first, later.first), max(part.last, later.last)
     return _Part(first, last, part.text, later.last_text or later.text, part.joined + later.joined)
-
-
-def _written(row: Row) -> str:
-    return (
-        f"{row.first}-{row.last} {row.text}" if row.last > row.first else f"{row.first} {row.text}"
-    )
-
-
-def _fitting(rows: list[Row], room: int) -> list[Row]:
-    """The rows that fit, with the first served first."""
-    taken = []
-    for row in rows:
-        if (size := len(_written(row)) + 1) <= room:
-            taken.append(row)
-            room -= size
-    return taken
 
 
 def _size(rows: Iterable[str]) -> int:

@@ -89,7 +89,8 @@ class Quotation:
         return rows
 
     def _marker(self, first: int, last: int) -> str:
-        if not (homes := self._transcript.homes):
-            return GAP(self._language, first=first, last=last)
-        count, first, last = last - first + 1, homes[first - 1], homes[last - 1]
+        before, homes = self._transcript.before, self._transcript.homes
+        if not homes:
+            return GAP(self._language, first=before + first, last=before + last)
+        count, first, last = last - first + 1, before + homes[first - 1], before + homes[last - 1]
         return INNER_GAP(self._language, count=count, first=first, last=last)

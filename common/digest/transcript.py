@@ -42,7 +42,8 @@ class Found(NamedTuple):
 class Transcript:
     """Gives lines by number, and finds those of some kind."""
 
-    def __init__(self, pieces: Iterable[str], homes: Sequence[int] = ()) -> None:
+    def __init__(self, pieces: Iterable[str], homes: Sequence[int] = (), before: int = 0) -> None:
+        self.before = before  # what a reader must add to a line's number, to find it in the ref
         self.homes = homes  # for text taken out of other output, the line that each line came from
         self._kinds: dict[bytes, LineKind] = {}
         self._rows: dict[int, list[bytes]] = {}

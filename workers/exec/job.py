@@ -147,7 +147,7 @@ class Job:
         text, truncated = new.unmasked or "", False
         if new.unmasked is None or len(text) > SHORT:
             pieces = partial(self._log.spool.pieces, new.start.blocks, new.end.blocks)
-            origin = Origin(self._title, failed, code)
+            origin = Origin(self._title, failed, code, lines_before=new.start.next_line - 1)
             lines = NEW_LINES(language, first=new.start.next_line, last=new.end.lines, ref=self.ref)
             made = shortened(pieces, new.unmasked, origin, options, len(lines) + len(end) + 1)
             text, truncated = made.text, not made.whole

@@ -47,7 +47,7 @@ def test_the_omitted_middle_can_be_looked_up():
 def test_stats_are_net_of_what_came_back(ctx):
     run = ctx.exec(NUMBERS, title="cd app && CI=1 /usr/bin/git log -p")
     back = len(ctx.read(run.ref, lines=(1, 100)).text)
-    net = ctx.sources()[0].chars - len(run.text) - back
+    net = 30_000 - len(run.text) - back
     stats = cli_json("stats")
     assert (stats["net"], stats["brought_back"], stats["by_command"]) == (
         net,

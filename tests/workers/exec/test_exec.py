@@ -52,8 +52,15 @@ def test_short_output_comes_back_whole(ctx, size):
     assert not run.truncated
 
 
+@pytest.fixture
+def head_tail(project):
+    with Client(truncation="head-tail") as ctx:
+        yield ctx
+
+
 @pytest.mark.parametrize("size", [5001, 12_000])
-def test_long_output_is_cut_to_head_and_tail_and_stored_whole(ctx, size):
+def test_long_output_is_cut_to_head_and_tail_and_stored_whole(head_tail, size):
+    ctx = head_tail
     text = "h" * 1999 + "😀" + "m" * (size - 4000) + "🚀" + "t" * 1999
     run = ctx.exec(
         write(f"'h' * 1999 + '\\U0001f600' + 'm' * {size - 4000} + '\\U0001f680' + 't' * 1999")
@@ -66,7 +73,7 @@ def test_long_output_is_cut_to_head_and_tail_and_stored_whole(ctx, size):
 
 
 def test_the_chinese_marker(project):
-    with Client(language="zh") as ctx:
+    with Client(language="zh", truncation="head-tail") as ctx:
         assert "\n... [省略 8000 个字符的输出] ...\n" in ctx.exec(write("'x' * 12000")).text
 
 
@@ -131,7 +138,7 @@ def test_input_is_given_to_the_command(ctx):
 
 
 def test_a_fault_in_a_digest_leaves_the_plain_cut(ctx, monkeypatch):
-    monkeypatch.setattr("ctxkeep.common.digest.kinds.KINDS", [lambda output: 1 / 0])
+    monkeypatch.setattr("ctxkeep.common.digest.kinds.digest", lambda *_, **__: 1 / 0)
     result = ctx.digest("first\n" + "x\n" * 30_000 + "last\n", failed=True)
     assert (result.text[:6], "last\n" in result.text, bool(result.ref)) == ("first\n", True, True)
 

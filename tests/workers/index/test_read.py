@@ -1,10 +1,12 @@
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ctxkeep
+from ctxkeep.tools.render import render_page
 
 LOG = "".join(f"line {n}\n" for n in range(1, 20_001))
 
@@ -13,7 +15,7 @@ def pages(ctx, ref, **how):
     offset = None
     while True:
         yield (page := ctx.read(ref, offset=offset, **how))
-        assert len(page.text) <= 8000
+        assert len(page.text) <= (24_000 if "lines" in how else 8000)
         if (offset := page.next_offset) is None:
             return
 
@@ -23,6 +25,43 @@ def test_a_line_range(ctx):
     assert page.text == "line 400\nline 401\nline 402\n"
     assert (page.first_line, page.last_line, page.total_lines) == (400, 402, 20_000)
     assert page.next_offset is None
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        ("-2", "line 19999\nline 20000\n"),
+        ("90-91, 10,11", "line 10\nline 11\n... [lines 12-89 omitted] ...\nline 90\nline 91\n"),
+        ([(1, 2), (2, 3)], "line 1\nline 2\nline 3\n"),
+        ("1,20000-,30000", "line 1\n... [lines 2-19999 omitted] ...\nline 20000\n"),
+    ],
+)
+def test_several_ranges_and_the_last_lines(ctx, lines, text):
+    assert ctx.read(ctx.index(LOG).ref, lines=lines).text == text
+
+
+def test_named_lines_come_in_one_page_up_to_whole_chars(ctx):
+    ref = ctx.index(LOG).ref
+    assert ctx.read(ref, lines="1000-3000").next_offset is None
+    read = "".join(page.text for page in pages(ctx, ref, lines="1-3000,5000-9000"))
+    assert [int(n) for n in re.findall(r"line (\d+)", read)] == [
+        *range(1, 3001),
+        *range(5000, 9001),
+    ]
+
+
+def test_grep_counts_matches_and_takes_a_context(ctx):
+    ref = ctx.index(LOG).ref
+    page = ctx.read(ref, grep="777$", context=0, lines="1-2000")
+    assert (page.text, page.matches) == ("777:line 777\n--\n1777:line 1777", 2)
+    assert ctx.read(ref, grep="^line 500$", context=10).text.count("\n") == 20
+    assert ctx.read(ref, grep="99").matches == sum("99" in str(n) for n in range(20_001))
+    assert "10000+" in render_page(ctx.read(ref, grep="line"), "en")
+
+
+def test_a_match_at_a_pages_edge_is_never_marked_as_context(ctx):
+    rows = "\n".join(page.text for page in pages(ctx, ctx.index(LOG[:60_000]).ref, grep="line"))
+    assert "-" not in rows
 
 
 def test_paging_gives_back_any_range_exactly(ctx):

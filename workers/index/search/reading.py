@@ -56,13 +56,15 @@ def _page(
     first = last = 0
     following = None
     for start, end in spans:
+        line = reader.line_at(source.text, start)
+        gap = GAP(language, first=last + 1, last=line - 1) + "\n" if parts else ""
+        room = max(0, room - len(gap))
         text = reader.between(source.text, start, min(end, start + room))
         if start + len(text) < end:  # end at a line's end, unless one line takes much of the page
             text = text[: text.rfind("\n", 0 if parts else room // 2) + 1 or (0 if parts else room)]
             following = start + len(text)
         if text:
-            line = reader.line_at(source.text, start)
-            parts += [GAP(language, first=last + 1, last=line - 1) + "\n"] * bool(parts) + [text]
+            parts += [gap, text]
             first, last, room = first or line, line + text.count("\n", 0, -1), room - len(text)
         if following is not None:
             break
