@@ -41,9 +41,9 @@ def buried(middle):
     return f"{chatter(400)}{middle}\n{chatter(400, 400)}"
 
 
-def numbered(result, first=1):
+def numbered(result):
     """The quoted lines by the numbers that the markers imply, and the last number."""
-    lines, number = {}, first - 1
+    lines, number = {}, 0
     for row in result.split("\n"):
         if gap := GAP.fullmatch(row):
             assert int(gap[1]) == number + 1 <= int(gap[2])

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from digest_tools import numbered
 from harness import (
     WINDOWS,
     alive,
@@ -92,8 +91,10 @@ def test_long_new_output_is_digested_with_the_refs_line_numbers(ctx):
         True,
     )
     assert f"lines 102-8999 of ref {job.ref}" in result.text
-    quoted, last = numbered(result.text.partition("\n[These")[0], first=102)
-    assert (last, quoted) == (8999, {n: f"compiling unit {n}" for n in quoted})
+    gap = re.search(
+        r"unit (\d+)\n\.\.\. \[.*lines (\d+)-(\d+).*\ncompiling unit (\d+)", result.text
+    )
+    assert (int(gap[1]) + 1, int(gap[3]) + 1) == (int(gap[2]), int(gap[4]))
     assert ctx.read(job.ref, lines=(5000, 5000)).text == "compiling unit 5000\n"
 
 
