@@ -18,6 +18,7 @@ from ctxkeep.common.settings import load
 from ctxkeep.dsh import patches
 from ctxkeep.dsh.bridge import row_settings
 from ctxkeep.dsh.contract import BUNDLE
+from ctxkeep.plugin.files import remove_folder, write_whole
 
 PACKAGE = "ctxkeep-dsh"
 RECORD = "python.txt"
@@ -55,12 +56,12 @@ class Profile:
             patches.row_config(patch)
         with _about(self.path):
             for copy in self._source, self._loaded:
-                _remove(copy)
+                remove_folder(copy)
                 shutil.copytree(BUNDLE, copy)
                 (copy / RECORD).write_text(python, encoding="utf-8")
             if not self.manifest.exists():
-                _write(self.path / "pnpm-workspace.yaml", _PNPM_WORKSPACE)
-            _write(self.patch, patch)
+                write_whole(self.path / "pnpm-workspace.yaml", _PNPM_WORKSPACE)
+            write_whole(self.patch, patch)
             self._write_manifest(manifest)
 
     def uninstall(self) -> bool:
@@ -78,9 +79,9 @@ class Profile:
             if listed:
                 self._write_manifest(manifest)
             if patch != before:
-                _write(self.patch, patch)
-            _remove(self._source)
-            _remove(self._loaded)
+                write_whole(self.patch, patch)
+            remove_folder(self._source)
+            remove_folder(self._loaded)
         return listed
 
     def fault(self) -> tuple[str, str] | None:
@@ -120,7 +121,7 @@ class Profile:
         }
 
     def _write_manifest(self, manifest: object) -> None:
-        _write(self.manifest, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
+        write_whole(self.manifest, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
 
     def _read_patch(self) -> str:
         return self.patch.read_text(encoding="utf-8-sig") if self.patch.exists() else ""
@@ -147,21 +148,3 @@ def _about(path: Path) -> Iterator[None]:
         yield
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise Error(f"cannot use {path}: {error}") from None
-
-
-def _write(path: Path, text: str) -> None:
-    """A running host watches these files, and rows may hold keys: whole, and in the same mode."""
-    path = path.resolve()
-    draft = path.with_name(f"{path.name}.new")
-    draft.touch(0o600)
-    draft.write_text(text, encoding="utf-8")
-    if path.exists():
-        shutil.copymode(path, draft)
-    draft.replace(path)
-
-
-def _remove(copy: Path) -> None:
-    if copy.is_symlink():
-        copy.unlink()
-    elif copy.exists():
-        shutil.rmtree(copy)

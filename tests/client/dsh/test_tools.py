@@ -2,14 +2,13 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import sysconfig
-import venv
 
 from dsh_host import API_KEY, bash, call, results, text_of
-from harness import ROOT, everything_written
+from harness import everything_written
+from installing import installed_from_wheel
 
 from ctxkeep import tools
 from ctxkeep.dsh.contract import BUNDLE
@@ -30,25 +29,6 @@ server.run()
 
 def ref_in(text):
     return re.search(r"ref (\w+)", text)[1]
-
-
-def installed_from_wheel(folder):
-    """An interpreter that has ctxkeep from a wheel, and borrows the dependencies from this one."""
-    source = folder / "source"
-    for name in "broker", "client", "common", "workers":
-        shutil.copytree(ROOT / name, source / name)
-    for name in "pyproject.toml", "README.md", "LICENSE":
-        shutil.copy(ROOT / name, source)
-    venv.create(folder / "venv", symlinks=True)
-    python = folder / "venv/bin/python"
-    pip = [sys.executable, "-m", "pip", "-q"]
-    subprocess.run([*pip, "wheel", "--no-deps", "-w", folder, source], check=True)
-    subprocess.run(
-        [*pip, "--python", python, "install", "--no-deps", *folder.glob("*.whl")], check=True
-    )
-    (site,) = folder.glob("venv/lib/*/site-packages")
-    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    return python
 
 
 def test_the_wheel_installs_a_plugin_whose_tools_all_work(bare_host, tmp_path):
