@@ -1,11 +1,13 @@
 """Makes the spellings of a text alike: composed or not, full or half width, upper or lower case."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 from unicodedata import is_normalized, normalize
 
 Span = tuple[int, int]
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
 SHRINKS = 4  # normalising makes one character of at most this many
 
 
@@ -28,7 +30,7 @@ class Places:
     """
 
     def __init__(self, original: str, copy: str) -> None:
-        self._same = original == copy or (original.isascii() and copy.isascii())
+        self._same = original == copy or (len(original) == len(copy) and _keeps_length(original))
         if not self._same:
             folded = fold(copy) == copy
             self._original = _decomposed_ends(original, folded)
@@ -52,6 +54,11 @@ def find_folded(text: str, needle: str) -> Iterator[Span]:
     while position >= 0:
         yield places.start(position), places.end(position + len(needle))
         position = folded.find(needle, position + len(needle))
+
+
+def _keeps_length(text: str) -> bool:
+    """Whether no character becomes several, so that an equally long copy has every one in place."""
+    return text.isascii() or all(len(fold(c)) == 1 for c in set(_NOT_ASCII.findall(text)))
 
 
 def _decomposed_ends(text: str, folded: bool) -> list[int]:

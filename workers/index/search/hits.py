@@ -1,8 +1,10 @@
 """ctx_search: the exact text first, then chunks with all the terms, then those with any."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from itertools import islice
 
 from apsw import Connection
@@ -21,6 +23,7 @@ from ctxkeep.workers.index.store import lookups
 _EXAMINED = 12  # chunks read in each pass, beyond the number of hits asked for
 _SCANNED = 500  # chunks that one substring pass goes through
 _STRAY_TERMS = 3
+_ASCII_WORD = re.compile("[a-z0-9]+")  # WORD, for folded ASCII, and several times as fast
 
 
 class Tier(IntEnum):
@@ -32,15 +35,25 @@ class Tier(IntEnum):
     NONE = 3
 
 
-@dataclass(slots=True)
+@dataclass
 class Contender:
     """A chunk that may become a hit."""
 
     passage: Passage
     text: str
     tier: Tier
-    words: set[str] = field(default_factory=set)
-    matched_words: set[str] = field(default_factory=set)  # those on lines with a term
+    folded: str
+    roots: list[str]  # of the query's terms
+
+    @cached_property
+    def words(self) -> set[str]:
+        return _words(self.folded)
+
+    @cached_property
+    def matched_words(self) -> set[str]:
+        """The words on lines with a term."""
+        lines = self.folded.split("\n")
+        return _words("\n".join(line for root in self.roots for line in lines if root in line))
 
     @property
     def place(self) -> tuple[str, int]:
@@ -69,17 +82,15 @@ class Shortlist:
 
     def gather(self, passages: Iterable[Passage], aim: Tier, at_least: Tier | None) -> None:
         """Take passages until enough are of tier `aim`. `at_least` is what the pass proves."""
-        shapes: dict[int | None, int] = {}
+        shapes: set[int | None] = set()
         examined = 0
         for passage in passages:
             if passage in self._seen:
                 continue
-            shapes[passage.shape] = alike = shapes.get(passage.shape, 0) + 1
-            if passage.shape is not None and alike > self._size:
-                continue
             self._seen.add(passage)
             self._add(passage, at_least)
-            examined += alike == 1 or passage.shape is None
+            examined += passage.shape is None or passage.shape not in shapes
+            shapes.add(passage.shape)
             if self.full(aim) or examined >= self._size + _EXAMINED:
                 return
 
@@ -107,12 +118,7 @@ class Shortlist:
             tier = Tier.ALL if all(root in with_title for root in roots) else Tier.ANY
         else:
             tier = at_least
-        found = Contender(passage, text, tier)
-        for line in folded.split("\n"):
-            words = set(filter(str.isalpha, WORD.findall(line)))
-            found.words |= words
-            if any(root in line for root in roots):
-                found.matched_words |= words
+        found = Contender(passage, text, tier, folded, roots)
         for held in self._distinct, self._repeats:  # the same chunk, found again with more text
             if any(other.place == found.place and other.tier <= tier for other in held):
                 return
@@ -156,7 +162,7 @@ def search(db: Connection, request: Search, deadline: Deadline) -> list[Hit]:
     only_output = not any(found.passage.is_document for found in chosen)
     if only_output and len(chosen) == request.limit > 1 and documents.exists(db):
         as_good = Tier(max(Tier.ALL, chosen[-1].tier) + 1)
-        chosen[-1:] = best(documents, 1, as_good) or chosen[-1:]
+        chosen[-1:] = best(documents, 1, as_good, crowded=project is None) or chosen[-1:]
     return [_hit(found, query, request.full, found in older) for found in chosen]
 
 
@@ -164,7 +170,9 @@ def _gather(shortlist: Shortlist, finder: Finder, query: Query, to_beat: Tier) -
     """Fill the shortlist, from the strictest pass to the loosest that can be of use."""
     one_word = [term.match for term in query.terms] == [f"({query.phrase})"]
     if query.phrase and (one_word or finder.may_contain(query.needle)):
-        shortlist.gather(finder.ranked(query.phrase), Tier.EXACT, Tier.ALL if one_word else None)
+        shortlist.gather(
+            finder.ranked_unless_common(query.phrase), Tier.EXACT, Tier.ALL if one_word else None
+        )
     if not shortlist.full(Tier.EXACT):
         shortlist.gather(islice(finder.containing(query.needle), _SCANNED), Tier.EXACT, None)
     if one_word or to_beat <= Tier.ALL or shortlist.full(Tier.ALL):
@@ -174,7 +182,9 @@ def _gather(shortlist: Shortlist, finder: Finder, query: Query, to_beat: Tier) -
     strays = [term for term in query.terms if term not in known]
     if known and not strays:
         shortlist.gather(
-            finder.ranked(" AND ".join(term.match for term in known)), Tier.ALL, Tier.ALL
+            finder.ranked_unless_common(" AND ".join(term.match for term in known)),
+            Tier.ALL,
+            Tier.ALL,
         )
     if len(known) > (0 if strays else 1) and not shortlist.full(Tier.ALL):
         shortlist.gather(finder.ranked(any_of(known)), Tier.ANY, None if strays else Tier.ANY)
@@ -190,6 +200,10 @@ def _hit(found: Contender, query: Query, full: bool, earlier: bool) -> Hit:
     title = tokens.title(passage.title, passage.heading)
     line = passage.line + text.count("\n", 0, start)
     return Hit(title, text[start:end], passage.ref, line, matches, earlier)
+
+
+def _words(text: str) -> set[str]:
+    return set(filter(str.isalpha, set((_ASCII_WORD if text.isascii() else WORD).findall(text))))
 
 
 def _overlap(a: set[str], b: set[str]) -> float:

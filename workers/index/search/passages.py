@@ -1,8 +1,11 @@
 """The two ways to find chunks: by their words, ranked, and by a substring, newest first."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from apsw import Connection
@@ -15,6 +18,8 @@ from ctxkeep.workers.index.store import word_index
 from ctxkeep.workers.index.store.blocks import BlockReader
 
 _RANKED = 2000
+_COMMON = 500  # chunks of output
+_BY_BM25 = f"bm25(words, 5, 1), rowid & {word_index.ID_MASK} DESC"
 _LANES_AT_ONCE = 32
 _FEW_LANES = 4
 _ALIASED = "sources.id = ? AND start = 0"  # an alias leads to its source's first chunk
@@ -36,7 +41,7 @@ class Passage(NamedTuple):
 
 
 class Finder:
-    """Finds the chunks in one scope, each under at most `copies` of the refs that share it.
+    """Finds the chunks in one scope, with at most `copies` of any that are alike or shared.
 
     `crowded` says that many of the project's chunks are outside the scope.
     """
@@ -47,8 +52,7 @@ class Finder:
         self.reader = BlockReader(db)
         self._db, self._scope, self._deadline = db, scope, deadline
         self._copies, self._crowded = copies, crowded
-        ids = scope.chunks or (0, word_index.ID_MASK)
-        self._rows = [word_index.row_id(scope.project or 0, id) for id in ids]
+        self._rows = [word_index.row_id(scope.project or 0, id) for id in scope.rows]
         if scope.project is None:
             self._rows[1] = (1 << 63) - 1
         self._sieved: dict[str, tuple[list[int], int]] = {}
@@ -68,40 +72,76 @@ class Finder:
 
     def ranked(self, match: str) -> Iterator[Passage]:
         """The chunks that match an FTS5 expression, by bm25 and then newest first."""
-        mask, alias = word_index.ID_MASK, word_index.ALIAS
+        return self._matching(match, self._rows, _BY_BM25)
+
+    def ranked_unless_common(self, match: str) -> Iterator[Passage]:
+        """As `ranked`, but if very much output matches: the documents, and then output by age.
+
+        Ranking takes time for every match, and tells little among thousands of log lines.
+        """
+        first, last = self._rows
+        documents = first & ~word_index.PROJECT_ROWS | word_index.DOCUMENT
+        output = [first, min(last, documents - 1)]
+        probe = f"{self._select} ORDER BY rowid DESC LIMIT 1 OFFSET {_COMMON}"
+        if self._scope.project is None or not self._db.execute(probe, (match, *output)).get:
+            return self.ranked(match)
+        return chain(
+            self._matching(match, [documents, last], _BY_BM25),
+            self._matching(match, output, "rowid DESC"),
+        )
+
+    @cached_property
+    def _select(self) -> str:
+        """The query for the rows in a range that match, and that may be in scope."""
         in_scope = (
-            f"words.rowid & {alias} OR EXISTS (SELECT 1 FROM chunks CROSS JOIN texts"
-            f" ON texts.id = text WHERE chunks.id = words.rowid & {mask} AND {self._scope.texts})"
+            f"words.rowid & {word_index.ALIAS} OR EXISTS (SELECT 1 FROM chunks CROSS JOIN texts"
+            f" ON texts.id = text WHERE chunks.id = words.rowid & {word_index.ID_MASK}"
+            f" AND {self._scope.texts})"
         )
-        rows = self._db.execute(
-            f"SELECT rowid & {mask} AS id FROM words WHERE words MATCH ?"
-            f" AND rowid BETWEEN ? AND ? AND ({in_scope if self._crowded else 1})"
-            f" ORDER BY bm25(words, 5, 1), id DESC LIMIT {_RANKED}",
-            (match, *self._rows),
-        )
-        with closing(rows):  # left half read, it would keep the snapshot
-            for (id,) in rows:
-                which = _ALIASED if id & alias else "chunks.id = ?"
-                yield from self._passages(which, id & ~alias)
+        query = "SELECT rowid AS row FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ?"
+        return f"{query} AND ({in_scope})" if self._crowded else query
+
+    def _matching(self, match: str, rows: list[int], order: str) -> Iterator[Passage]:
+        shape = f"SELECT shape FROM chunks WHERE id = row & {word_index.ALIAS | word_index.ID_MASK}"
+        query = f"SELECT row, ({shape}) FROM ({self._select} ORDER BY {order} LIMIT {_RANKED})"
+        shapes: Counter[int] = Counter()
+        with closing(
+            self._db.execute(query, (match, *rows))
+        ) as found:  # else it keeps the snapshot
+            for row, its_shape in found:
+                if self._has_room_for(its_shape, shapes):
+                    which = _ALIASED if row & word_index.ALIAS else "chunks.id = ?"
+                    yield from self._passages(which, row & word_index.ID_MASK)
+
+    def _has_room_for(self, shape: int | None, shapes: Counter[int]) -> bool:
+        """Count a chunk in its pass, and say whether few enough of its shape came before it."""
+        if shape is None:
+            return True
+        shapes[shape] += 1
+        return shapes[shape] <= self._copies
 
     def may_contain(self, needle: str) -> bool:
         return bool(self._sieve(needle)[0] or self._unindexed)
 
     def containing(self, needle: str) -> Iterator[Passage]:
         """The chunks in which a folded needle starts."""
-        holder = "SELECT id FROM chunks WHERE text = ? AND start <= ? ORDER BY start DESC LIMIT 1"
+        holder = "SELECT id, shape, start + chars FROM chunks WHERE text = ? AND start <= ?"
+        shapes: Counter[int] = Counter()
         lanes, lead = self._sieve(needle)
         reach = SHRINKS * len(needle)
         for text, block in self._blocks(lanes):
             self._deadline.check("searching")
             piece, covered = self.reader.block(block), 0
-            runs_on = lead or needle[0] in fold(piece.text[-reach:])
+            runs_on = lead or _may_run_on(fold(piece.text[-reach:]), needle)
             first = max(0, piece.start - SHRINKS * lead)
             searched = self.reader.between(text, first, piece.end + (reach if runs_on else 0))
             for start, end in find_folded(searched, needle):
                 if covered <= first + start < piece.end:
-                    for passage in self._passages(f"chunks.id = ({holder})", text, first + start):
-                        covered = passage.end
+                    query = f"{holder} ORDER BY start DESC LIMIT 1"
+                    chunk, shape, covered = self._db.execute(query, (text, first + start)).get
+                    if not self._has_room_for(shape, shapes):
+                        continue
+                    for passage in self._passages("chunks.id = ?", chunk):
                         yield passage._replace(end=max(passage.end, first + end))
 
     def _passages(self, condition: str, *values: int) -> list[Passage]:
@@ -140,3 +180,8 @@ class Finder:
                     (json.dumps(lanes[first : first + _LANES_AT_ONCE]),),
                 )
             )
+
+
+def _may_run_on(ending: str, needle: str) -> bool:
+    """Whether a needle may start in a block's ending, and go on in the next block."""
+    return needle[0] in ending and (ending[-1] != "\n" or "\n" in needle)

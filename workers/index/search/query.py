@@ -1,6 +1,7 @@
 """What a query asks for. Nothing in it is syntax: all of it reaches FTS5 inside quotes."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from ctxkeep.common.errors import BadInput
@@ -53,7 +54,7 @@ def parse(text: str) -> Query:
         elif word := re.sub("['’]s$", "", found.strip(_WRAPPING)):
             terms.append(_term(word))
     telling = [term for term in terms if term.literal not in STOP_WORDS]
-    phrase = _quoted(WORD.findall(spaced(text))[:_MAX_TERMS])
+    phrase = _quoted(_until_repeats(WORD.findall(spaced(text))[:_MAX_TERMS]))
     return Query(fold(text), phrase, list(dict.fromkeys(telling or terms))[:_MAX_TERMS])
 
 
@@ -72,9 +73,19 @@ def _term(word: str) -> Term:
     literal, words = fold(word), WORD.findall(word)
     pieces = [piece for whole in words for piece in parts(whole)]
     spellings = [words, pieces, ["".join(words)]] if "".join(words).isalpha() else [words]
-    match = " OR ".join(dict.fromkeys(map(_quoted, spellings)))
+    match = " OR ".join(dict.fromkeys(_quoted(_until_repeats(each)) for each in spellings))
     root = stem(literal)  # which may end in a letter of its own: "copy" gives "copi"
     return Term(f"({match})" if words else "", literal, root if root in literal else root[:-1])
+
+
+def _until_repeats(words: list[str]) -> list[str]:
+    """The words before one comes for the fifth time. The index reads a word's list each time."""
+    counts: Counter[str] = Counter()
+    for place, word in enumerate(words):
+        counts[word] += 1
+        if counts[word] > 4:
+            return words[:place]
+    return words
 
 
 def _quoted(words: list[str]) -> str:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from apsw import Connection
 
+from ctxkeep.workers.index.store import word_index
+
 
 class Scope(NamedTuple):
     """The conditions are on rows of `texts` and of `sources`."""
@@ -12,7 +14,7 @@ class Scope(NamedTuple):
     texts: str
     sources: str
     earlier: bool = False
-    chunks: tuple[int, int] | None = None  # the lowest and the highest id, if that is known
+    rows: tuple[int, int] = 0, word_index.PROJECT_ROWS  # of the project's, in the word index
 
     def exists(self, db: Connection) -> bool:
         return bool(db.execute(f"SELECT 1 FROM texts WHERE {self.texts} LIMIT 1").get)
@@ -25,7 +27,8 @@ def current(project: int | None) -> Scope:
 
 def documents(project: int | None) -> Scope:
     scope = current(project)
-    return scope._replace(texts=f"{scope.texts} AND texts.kind != 'output'")
+    rows = word_index.DOCUMENT, word_index.ALIAS - 1
+    return scope._replace(texts=f"{scope.texts} AND texts.kind != 'output'", rows=rows)
 
 
 def earlier_runs(project: int | None) -> Scope:
@@ -35,11 +38,13 @@ def earlier_runs(project: int | None) -> Scope:
 
 def one_ref(db: Connection, ref: str) -> Scope:
     """The source with this ref, which must exist."""
-    query = "SELECT id, project, text, state FROM sources WHERE ref = ?"
-    source, project, text, state = db.execute(query, (ref,)).get
-    chunks = db.execute("SELECT min(id), max(id) FROM chunks WHERE text = ?", (text,)).get
-    conditions = f"texts.id = {text}", f"sources.id = {source}"
-    return Scope(project, *conditions, state == "superseded", chunks if chunks[0] else None)
+    query = "SELECT id, project, text, state, kind FROM sources WHERE ref = ?"
+    source, project, text, state, kind = db.execute(query, (ref,)).get
+    first, last = db.execute("SELECT min(id), max(id) FROM chunks WHERE text = ?", (text,)).get
+    rows = first or 0, (last or 0) | word_index.DOCUMENT * (kind != "output")
+    return Scope(
+        project, f"texts.id = {text}", f"sources.id = {source}", state == "superseded", rows
+    )
 
 
 def _in(project: int | None) -> str:

@@ -7,6 +7,7 @@ rows for each band however much text the band covers.
 """
 
 import json
+import weakref
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
@@ -27,6 +28,7 @@ _LANE_CHARS = 100_000
 _LANE_BITS = _BITS // 3  # a fuller lane would let too much through
 _PROBES = 32  # bits of a needle that are looked up in the bands
 _MIX = np.uint32(0x9E3779B1)
+_last_read: "tuple[weakref.ref[Connection], int, list[int], NDArray[np.uint8]] | None" = None
 
 
 def _bits(folded: str) -> Iterable[NDArray[np.integer]]:
@@ -82,13 +84,12 @@ def rewrite(db: Connection, lanes: Mapping[int, Iterable[Signature]]) -> None:
 def lanes_with(db: Connection, needle: str) -> list[int]:
     """Lanes that may hold the start of a folded needle, newest first."""
     wanted = np.concatenate(list(_bits(needle[:OVERLAP]))[::-1])  # long runs first: they are rarer
-    rows = list(db.execute("SELECT id, bits FROM lanes"))
-    unsealed = np.frombuffer(b"".join(bits for _, bits in rows), np.uint8).reshape(-1, _BITS // 8)
+    ids, unsealed = _unsealed(db)
     present = unsealed[:, wanted >> 3] & (0x80 >> (wanted & 7)) != 0
-    found = [rows[place][0] for place in np.flatnonzero(present.all(axis=1))]
+    found = [ids[place] for place in np.flatnonzero(present.all(axis=1))]
     # The unsealed lanes are a sample of the rest: a bit that is rare here empties bands soonest.
     rarest = wanted[np.argsort(present.sum(axis=0), kind="stable")][:_PROBES].tolist()
-    alive = dict.fromkeys(range(rows[0][0] // _BAND if rows else 0), (1 << _BAND) - 1)
+    alive = dict.fromkeys(range(ids[0] // _BAND if ids else 0), (1 << _BAND) - 1)
     for bit in rarest:
         if not alive:
             break
@@ -106,6 +107,18 @@ def lanes_with(db: Connection, needle: str) -> list[int]:
     for band, left in alive.items():
         found += [band * _BAND + lane for lane in range(left.bit_length()) if left >> lane & 1]
     return sorted(found, reverse=True)
+
+
+def _unsealed(db: Connection) -> tuple[list[int], NDArray[np.uint8]]:
+    """The ids and bits of the lanes that are in no band yet, read again only after a write."""
+    global _last_read
+    version, last = db.pragma("data_version"), _last_read
+    if last and last[0]() is db and last[1] == version:
+        return last[2], last[3]
+    rows = list(db.execute("SELECT id, bits FROM lanes"))
+    bits = np.frombuffer(b"".join(bits for _, bits in rows), np.uint8).reshape(-1, _BITS // 8)
+    _last_read = last = weakref.ref(db), version, [id for id, _ in rows], bits
+    return last[2], bits
 
 
 def _count(bits: Signature) -> int:

@@ -49,9 +49,15 @@ def _term_matches(text: str, query: Query) -> list[Match]:
     words = {word for term in query.terms for word in WORD.findall(term.literal)}
     stems = {stem(word) for word in words - STOP_WORDS or words}
     matches = []
+    starts = {
+        root[: min(3, len(root) - 1)] for root in stems
+    }  # stemming is slow, and leaves these letters
     for word in WORD.finditer(text):
+        folded = word[0].casefold()
+        if not any(start in folded for start in starts):
+            continue
         position, pieces = word.start(), parts(word[0])
-        for piece in [word[0]] if stem(word[0].casefold()) in stems else pieces:
+        for piece in [word[0]] if stem(folded) in stems else pieces:
             if (root := stem(piece.casefold())) in stems:
                 matches.append(Match(position, position + len(piece), root))
             position += len(piece)

@@ -40,11 +40,11 @@ _TO_FORMAT_2 = f"""
     DROP TABLE recalled;
 
     ALTER TABLE indexed ADD COLUMN title TEXT NOT NULL DEFAULT '';
-    ALTER TABLE indexed ADD COLUMN normalised INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE indexed ADD COLUMN format INTEGER NOT NULL DEFAULT 1;
     UPDATE indexed SET title = texts.title
         FROM blocks JOIN texts ON texts.id = blocks.text WHERE blocks.id = indexed.block;
 
-    -- Earlier runs enter the index, and other blocks are checked for text that is not normalised.
+    -- Earlier runs enter the index, and documents and text that is not normalised enter it anew.
     DROP TABLE backlog;
     {schema.INDEX["backlog"]}
     INSERT INTO backlog

@@ -116,7 +116,7 @@ INDEX = {
             block INTEGER PRIMARY KEY,
             lane INTEGER NOT NULL,
             title TEXT NOT NULL DEFAULT '',
-            normalised INTEGER NOT NULL DEFAULT 0
+            format INTEGER NOT NULL DEFAULT 1
         );
         CREATE INDEX indexed_by_lane ON indexed (lane);
     """,

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from apsw import Connection
 
-ID_MASK = (1 << 40) - 1  # the low bits of a row id: a chunk, or ALIAS and a source
-ALIAS = 1 << 39
+# A row id is a project, then two flags, then a chunk or, with ALIAS, a source.
+PROJECT_ROWS = (1 << 40) - 1
+ALIAS, DOCUMENT = 1 << 39, 1 << 38
+ID_MASK = DOCUMENT - 1
 _MERGED_PAGES = 500
 _SEGMENT_SHIFT = 37  # a row of words_data has a segment's number above that of a leaf page
 
@@ -25,7 +27,7 @@ class WordRow(NamedTuple):
 
 
 def row_id(project: int, id: int) -> int:
-    """The row of a chunk or an alias. The rows of one project are one range."""
+    """The row for an id and its flags. A project is one range, and so are its documents."""
     return project << 40 | id
 
 

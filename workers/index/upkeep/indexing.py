@@ -20,12 +20,13 @@ class IndexedBlock(NamedTuple):
     id: int
     text: int
     project: int
+    is_document: bool
     title: str
-    normalised: bool
+    format: int  # of the store, when it was indexed
 
 
 INDEXED_BLOCKS = (
-    "SELECT blocks.id, text, project, indexed.title, normalised FROM texts"
+    "SELECT blocks.id, text, project, kind != 'output', indexed.title, format FROM texts"
     " JOIN blocks ON text = texts.id JOIN indexed ON block = blocks.id"
 )
 
@@ -35,7 +36,7 @@ def advance(db: Connection, project: int, later: bool, interrupted: Callable[[],
     reader = BlockReader(db)
     waiting = list(
         db.execute(
-            "SELECT block, text, backlog.project, title, 1 FROM backlog"
+            "SELECT block, text, backlog.project, kind != 'output', title, 2 FROM backlog"
             " JOIN blocks ON blocks.id = block"
             " JOIN texts ON texts.id = text WHERE later = ? AND backlog.project = ?"
             " ORDER BY block LIMIT ?",
@@ -47,7 +48,7 @@ def advance(db: Connection, project: int, later: bool, interrupted: Callable[[],
         db.execute("DELETE FROM backlog WHERE block = ?", (block.id,))
         if row := db.execute(f"{INDEXED_BLOCKS} WHERE block = ?", (block.id,)).fetchone():
             if _is_current(db, reader, old := IndexedBlock(*row), block.title):
-                db.execute("UPDATE indexed SET normalised = 1 WHERE block = ?", (block.id,))
+                db.execute("UPDATE indexed SET format = 2 WHERE block = ?", (block.id,))
                 continue
             outdated.append(old)
         for chunk, heading, text in _chunks(db, reader, block):
@@ -65,7 +66,7 @@ def advance(db: Connection, project: int, later: bool, interrupted: Callable[[],
         db.executemany("UPDATE chunks SET shape = ? WHERE id = ?", shapes)
         lanes = zip(added, sieve.add(db, signatures), strict=True)
         rows = [(block.id, lane, block.title) for block, lane in lanes]
-        db.executemany("INSERT INTO indexed VALUES (?, ?, ?, 1)", rows)
+        db.executemany("INSERT INTO indexed VALUES (?, ?, ?, 2)", rows)
         word_index.add(db, words)
 
 
@@ -108,8 +109,10 @@ def start_over(db: Connection) -> None:
 
 def _is_current(db: Connection, reader: BlockReader, old: IndexedBlock, title: str) -> bool:
     """Whether indexing a block again, under this title, would give what the index has."""
-    if old.title != title or old.normalised:
-        return old.title == title
+    if old.title != title or (old.format == 1 and old.is_document):
+        return False
+    if old.format > 1:
+        return True
     texts = [title, reader.block(old.id).text]
     texts += [part for _, heading, text in _chunks(db, reader, old) for part in (heading, text)]
     return all(normalise(text) == text and fold(text) == text.casefold() for text in texts)
@@ -117,8 +120,9 @@ def _is_current(db: Connection, reader: BlockReader, old: IndexedBlock, title: s
 
 def _word_row(block: IndexedBlock, chunk: int, heading: str, text: str) -> word_index.WordRow:
     title = tokens.title(block.title, heading)
-    if block.normalised:
+    if block.format > 1:
         title, text = normalise(title), normalise(text)
+        chunk |= word_index.DOCUMENT * block.is_document
     id = word_index.row_id(block.project, chunk)
     return word_index.WordRow(id, tokens.indexable(title), tokens.indexable(text))
 
