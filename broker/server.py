@@ -17,7 +17,7 @@ from ctxkeep.broker import health
 from ctxkeep.broker.router import Router
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.processes.child import Child, python_argv, stop_children
+from ctxkeep.common.processes.child import Child, python_argv, spawn, stop_children
 from ctxkeep.common.processes.lifeline import BEAT
 from ctxkeep.common.processes.pool import WorkerPool
 from ctxkeep.common.transport import link
@@ -50,7 +50,7 @@ class Server:
         argv = python_argv("ctxkeep.workers.index", str(folder.path), "", store, refusal)
         # glibc would keep a heap for each of its threads, each as large as it has ever been.
         env = {"MALLOC_ARENA_MAX": "2", **os.environ}
-        self._index = WorkerPool("index", lambda: Child(argv, b"", env=env), wanted=1)
+        self._index = WorkerPool("index", lambda _: [Child(spawn(argv, env), b"")], wanted=1)
         self._index.step(self._started)
         self._index_cpu = 0.0, 0.0
         self._index_worked = self._started

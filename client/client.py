@@ -16,8 +16,6 @@ from ctxkeep.cluster.caller import Cluster
 from ctxkeep.common import system
 from ctxkeep.common.deadline import DEFAULT_DEADLINE, Deadline, seconds
 from ctxkeep.common.errors import BadInput, Cancelled, Unavailable
-from ctxkeep.common.output.capture import capture_stream, capture_text
-from ctxkeep.common.output.upload import Destination, Label, Upload, run_key, title_key
 from ctxkeep.common.settings import load, override
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.secret_variables import secrets_in
@@ -47,7 +45,8 @@ from ctxkeep.common.wire.index import (
 from ctxkeep.jobs import Job, JobList
 from ctxkeep.projects import project_name
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # what a command does not need is loaded by the calls that do
+    from ctxkeep.common.output.upload import Destination
     from ctxkeep.common.wire.status import Status
     from ctxkeep.conversation.chat import Conversation
     from ctxkeep.conversation.items import Part
@@ -184,6 +183,9 @@ class Client:
         would have shown, for `stats`. Pass a `ref` derived from the text to get the same reply
         every time; one that holds another text is an error.
         """
+        from ctxkeep.common.output.capture import capture_stream, capture_text
+        from ctxkeep.common.output.upload import Label, run_key
+
         until, name = Deadline.after(deadline, cancel), self._project(project)
         command, ref = checks.text("command", command), ref and checks.text("ref", ref, 64)
         folder = os.fsencode(self.folder if project is None else checks.folder(project))
@@ -209,6 +211,8 @@ class Client:
         project: StrPath | None = None,
     ) -> Stored:
         """Store a document for search, in the place of an earlier one with the same title."""
+        from ctxkeep.common.output.upload import Label, Upload, title_key
+
         until = Deadline.after(deadline, cancel)
         text = clean_document(checks.text("text", text, MAX_DOCUMENT))
         if not text or text.isspace():
@@ -435,7 +439,9 @@ class Client:
             self._connect()
         return self._jobs
 
-    def _destination(self, project: str) -> Destination:
+    def _destination(self, project: str) -> "Destination":
+        from ctxkeep.common.output.upload import Destination
+
         return Destination(self.cluster, project, self._options())
 
     def _connect(self) -> None:

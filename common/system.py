@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,15 +32,17 @@ def inheritable_copy(descriptor: int) -> int:
     return copy
 
 
-def inheriting(handle: int | None) -> dict[str, Any]:
-    """Popen options that pass this handle on."""
-    if handle is None:
+def inheriting(handles: Sequence[int]) -> dict[str, Any]:
+    """Popen options that pass these handles on."""
+    if not handles:
         return {}
     if sys.platform == "win32":
         import subprocess
 
-        return {"startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})}
-    return {"pass_fds": [handle]}
+        return {
+            "startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": list(handles)})
+        }
+    return {"pass_fds": handles}
 
 
 def adopt_orphans() -> None:

@@ -1,5 +1,6 @@
 """The entry point of the command line: turns errors into messages and exit statuses."""
 
+import gc
 import io
 import os
 import sys
@@ -17,6 +18,7 @@ def complain(message: str) -> None:
 
 def main() -> None:
     """Run the command that the arguments name."""
+    gc.freeze()  # spares the collector, at exit above all, a walk through every module
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

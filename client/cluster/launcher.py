@@ -7,7 +7,7 @@ import time
 
 from ctxkeep.common import system
 from ctxkeep.common.errors import Unavailable
-from ctxkeep.common.processes.child import Child, python_argv
+from ctxkeep.common.processes.child import Child, python_argv, spawn
 from ctxkeep.common.processes.pool import Backoff
 from ctxkeep.common.text.secret_names import is_secret_name
 from ctxkeep.common.transport.folder import ClusterFolder
@@ -87,7 +87,8 @@ class SupervisorLauncher:
         stdin = "" if self._stdin is None else str(self._stdin)
         argv = python_argv("ctxkeep.common.processes.supervisor", *map(str, arguments), stdin)
         try:
-            self.child = Child(argv, self._key, env=_environment(), inherits=self._stdin)
+            inherits = [] if self._stdin is None else [self._stdin]
+            self.child = Child(spawn(argv, _environment(), inherits), self._key)
         except OSError as error:
             raise Unavailable(f"the supervisor cannot start: {error}") from None
 

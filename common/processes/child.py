@@ -6,9 +6,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from itertools import chain
 
 from ctxkeep.common import system
+from ctxkeep.common.processes.siblings import ForkedProcess
 
 SUSPECT = 3.0  # seconds without a heartbeat until a process is shown as hung
 HUNG = 6.0  # and until it is killed
@@ -20,29 +22,51 @@ def python_argv(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, *arguments]  # -P: never import from the folder
 
 
+def spawn(
+    argv: Sequence[str], env: dict[str, str] | None = None, inherits: Sequence[int] = ()
+) -> "subprocess.Popen[bytes]":
+    """Start a process with the two pipes of a lifeline."""
+    return subprocess.Popen(
+        argv,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        bufsize=0,
+        cwd=os.path.abspath(os.sep),
+        env=env,
+        **system.DETACHED,
+        **system.inheriting(inherits),
+    )
+
+
+def spawn_with_siblings(
+    argv: Sequence[str], siblings: int, inherits: Sequence[int]
+) -> "list[subprocess.Popen[bytes] | ForkedProcess]":
+    """Start a process that calls `fork_siblings` on the arguments that this adds."""
+    with ExitStack() as ends:
+        forked = []
+        for _ in range(siblings):
+            forked.append(sibling := ForkedProcess())
+            for end in sibling.pipe_ends:
+                ends.callback(os.close, end)
+        pairs = [sibling.pipe_ends for sibling in forked]
+        first = spawn([*argv, *(f"{a},{b}" for a, b in pairs)], None, [*inherits, *chain(*pairs)])
+    for sibling in forked:
+        sibling.pid = first.pid
+    return [first, *forked]
+
+
 class Child:
     """A process on a lifeline (see `lifeline`). `ended` runs, on another thread, when it exits."""
 
     def __init__(
         self,
-        argv: Sequence[str],
+        process: "subprocess.Popen[bytes] | ForkedProcess",
         key: bytes,
         ended: Callable[[], None] = lambda: None,
-        env: dict[str, str] | None = None,
-        inherits: int | None = None,
     ) -> None:
-        self._process = subprocess.Popen(
-            argv,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            cwd=os.path.abspath(os.sep),
-            env=env,
-            **system.DETACHED,
-            **system.inheriting(inherits),
-        )
-        self.pid = self._process.pid
+        self._process = process
+        self.pid = process.pid
         self.started = self.heard = self._checked = time.monotonic()
         self.beating = False
         self.groups: set[int] = set()  # of its commands, where orphans cannot be adopted
@@ -101,6 +125,8 @@ class Child:
                 match line.split():
                     case [b"beat", pid]:  # not Popen's pid where Python runs behind a launcher
                         self.pid, self.heard, self.beating = int(pid), time.monotonic(), True
+                        if isinstance(self._process, ForkedProcess):
+                            self._process.pid, self._process.known = self.pid, True
                     case [b"group", group]:
                         self.groups |= {int(group)}
                     case [b"ended", group]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # the supervisor starts its first worker before it loads msgs
 
 _STABLE = 5.0  # a process that lived this long did not crash on start
 _CRASH_LOOP = 5
+_BATCHING = 0.1  # seconds
 
 
 class Backoff:
@@ -38,9 +39,9 @@ class Backoff:
 
 
 class WorkerPool:
-    """Keeps `wanted` workers of one role running."""
+    """Keeps `wanted` workers of one role running. `spawn` starts from one to so many."""
 
-    def __init__(self, role: "Role", spawn: Callable[[], Child], wanted: int = 0) -> None:
+    def __init__(self, role: "Role", spawn: Callable[[int], list[Child]], wanted: int = 0) -> None:
         self.role, self.wanted = role, wanted
         self.children: list[Child] = []
         self._spawn = spawn
@@ -59,10 +60,14 @@ class WorkerPool:
         for child in self.children:
             child.kill_if_hung(now)
             self._backoff.survived(now - child.started)
-        if len(self.children) < self.wanted and self._backoff.ready(now):
+        # Waiting for those that are loading lets the next ones start together, which is cheaper.
+        loading = any(
+            not child.beating and now - child.started < _BATCHING for child in self.children
+        )
+        if len(self.children) < self.wanted and self._backoff.ready(now) and not loading:
             try:
                 while len(self.children) < self.wanted:
-                    self.children.append(self._spawn())
+                    self.children += self._spawn(self.wanted - len(self.children))
             except OSError as error:
                 self._backoff.died(0, now)
                 self._last_error, self._never_ran = str(error), True

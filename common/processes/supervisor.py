@@ -16,7 +16,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ctxkeep.common import system
-from ctxkeep.common.processes.child import Child, python_argv, stop_children
+from ctxkeep.common.processes.child import Child, python_argv, spawn_with_siblings, stop_children
 from ctxkeep.common.processes.lifeline import BEAT, Lifeline
 from ctxkeep.common.processes.pool import WorkerPool
 
@@ -59,7 +59,7 @@ class Supervisor:
             if self._step() or time.monotonic() - reported > BEAT:
                 self._report()
                 reported = time.monotonic()
-            for message, _ in self._uplink.receive(0.1):
+            for message, _ in self._uplink.receive(0.02 if self._lacks_workers() else 0.1):
                 if isinstance(message, SetPoolSize):
                     for role, count in message.counts.items():
                         self._pools[role].wanted = count
@@ -68,12 +68,20 @@ class Supervisor:
         stop_children(workers, timeout=8)
         self._sweep(workers)
 
-    def _spawn(self, role: str) -> Child:
+    def _spawn(self, role: str, count: int) -> list[Child]:
         argv = python_argv(f"ctxkeep.workers.{role}", self._folder, self._owner)
-        child = Child(argv, self._lifeline.key, ended=lambda: self._wake(), inherits=self._stdin)
-        for id in list(self._abandoned):
-            child.tell(id)
-        return child
+        siblings = count - 1 if (role, sys.platform) == ("exec", "linux") else 0
+        processes = spawn_with_siblings(
+            argv, siblings, [] if self._stdin is None else [self._stdin]
+        )
+        children = [Child(each, self._lifeline.key, lambda: self._wake()) for each in processes]
+        for child in children:
+            for id in list(self._abandoned):
+                child.tell(id)
+        return children
+
+    def _lacks_workers(self) -> bool:
+        return any(len(pool.children) < pool.wanted for pool in self._pools.values())
 
     def _workers(self) -> list[Child]:
         return [child for pool in self._pools.values() for child in pool.children]

@@ -15,7 +15,6 @@ import msgspec
 from ctxkeep.common import errors
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, Cancelled, Error, Outcome, Unavailable
-from ctxkeep.common.transport.link import Link
 from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.envelope import (
     Body,
@@ -31,6 +30,7 @@ from ctxkeep.common.wire.exec import GRACE
 
 if TYPE_CHECKING:
     from ctxkeep.common.transport.caller import Caller
+    from ctxkeep.common.transport.link import Link
 
 T = TypeVar("T")
 OnProgress = Callable[[str], None]  # takes a command's latest line
@@ -113,7 +113,7 @@ class Call:
                 self._idle(deadline, f"the {service} service")
         return None
 
-    def _send(self, link: Link, deadline: Deadline) -> None:
+    def _send(self, link: "Link", deadline: Deadline) -> None:
         # The deadline on the wire is a little early, so that "not started" gets back in time.
         early = deadline.at - min(0.2, deadline.left / 10)
         request = Request(os.urandom(12).hex(), self._request.service, self._caller.owner, early)
@@ -148,7 +148,7 @@ class Call:
             if self._link:
                 self._link.send(Cancel(self._id))
 
-    def _cancel_and_wait(self, link: Link, deadline: Deadline) -> bytes:
+    def _cancel_and_wait(self, link: "Link", deadline: Deadline) -> bytes:
         """Stop a command, and return the reply with its output so far."""
         self._cancel()
         while received := link.receive(deadline.left):

@@ -4,15 +4,17 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Unavailable
 from ctxkeep.common.transport.call import TICK, Call, OnProgress
 from ctxkeep.common.transport.folder import Address, ClusterFolder
-from ctxkeep.common.transport.link import Link
 from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.envelope import Body, CountEvent, Message, Request
+
+if TYPE_CHECKING:  # zmq loads once the workers are on their way
+    from ctxkeep.common.transport.link import Link
 
 T = TypeVar("T")
 _IDLE_LINKS = 16
@@ -65,7 +67,7 @@ class Caller:
     def abandon(self, id: str) -> None:
         """Tell the workers that nobody waits for this private request any more."""
 
-    def idle_link(self) -> Link | None:
+    def idle_link(self) -> "Link | None":
         """Take a live connection that no call is using, if there is one."""
         with self._lock:
             while self._idle:
@@ -74,8 +76,10 @@ class Caller:
                 link.close()
         return None
 
-    def dial(self, deadline: Deadline, waiting: Callable[[], None]) -> Link:
+    def dial(self, deadline: Deadline, waiting: Callable[[], None]) -> "Link":
         """Open a connection. `waiting` runs between attempts, and raises to end them."""
+        from ctxkeep.common.transport.link import Link
+
         while True:
             waiting()
             if (address := self.locate(deadline)) is None:
@@ -96,7 +100,7 @@ class Caller:
                 raise
             link.close()
 
-    def put_back(self, link: Link) -> None:
+    def put_back(self, link: "Link") -> None:
         """Keep a connection for a later call."""
         with self._lock:
             self._idle.append(link)
