@@ -17,7 +17,6 @@ from ctxkeep.common import system
 from ctxkeep.common.deadline import DEFAULT_DEADLINE, Deadline, seconds
 from ctxkeep.common.errors import BadInput, Cancelled, Unavailable
 from ctxkeep.common.settings import load, override
-from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.secret_variables import secrets_in
 from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.wire.envelope import Body
@@ -46,6 +45,7 @@ from ctxkeep.jobs import Job, JobList
 from ctxkeep.projects import project_name
 
 if TYPE_CHECKING:  # what a command does not need is loaded by the calls that do
+    from ctxkeep.common.output.documents import DocumentBatch
     from ctxkeep.common.output.upload import Destination
     from ctxkeep.common.wire.status import Status
     from ctxkeep.conversation.chat import Conversation
@@ -53,7 +53,6 @@ if TYPE_CHECKING:  # what a command does not need is loaded by the calls that do
     from ctxkeep.conversation.keeper import Keeper
 
 T = TypeVar("T")
-MAX_DOCUMENT = 64_000_000  # characters
 _CLIENT_ONLY = {"db_path", "mask_credentials", "truncation", "whole_chars", "scope"}
 
 
@@ -211,17 +210,25 @@ class Client:
         project: StrPath | None = None,
     ) -> Stored:
         """Store a document for search, in the place of an earlier one with the same title."""
-        from ctxkeep.common.output.upload import Label, Upload, title_key
+        from ctxkeep.common.output.documents import MAX_DOCUMENT, TextToIndex
+        from ctxkeep.common.output.upload import PIECE
 
-        until = Deadline.after(deadline, cancel)
-        text = clean_document(checks.text("text", text, MAX_DOCUMENT))
-        if not text or text.isspace():
+        batch = self.document_batch(Deadline.after(deadline, cancel), project)
+        text = checks.text("text", text, MAX_DOCUMENT)
+        pieces = (text[start : start + PIECE] for start in range(0, len(text), PIECE))
+        title = checks.text("title", "" if title is None else title)
+        document = TextToIndex(pieces, title, checks.text("origin", origin), bool(markdown))
+        stored: list[Stored] = []
+        if not batch.add(document, stored.append):
             raise BadInput("text is empty")
-        title = checks.text("title", "" if title is None else title).strip()
-        key = title_key(title) if title else None
-        label = Label(title, checks.text("origin", origin), key)
-        upload = Upload(self._destination(self._project(project)), label)
-        return upload.store(text, "markdown" if markdown else "text", until)
+        batch.flush()
+        return stored[0]
+
+    def document_batch(self, deadline: Deadline, project: StrPath | None = None) -> "DocumentBatch":
+        """For ctxkeep's own use: a way to index many documents with few requests."""
+        from ctxkeep.common.output.documents import DocumentBatch
+
+        return DocumentBatch(self._destination(self._project(project)), deadline)
 
     def search(
         self,

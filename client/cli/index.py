@@ -1,34 +1,27 @@
 """`ctxkeep index`: files and folders as people have them."""
 
-import codecs
 import os
-import re
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from ctxkeep import checks
+from ctxkeep.cli.index_read import NotText, read_document
 from ctxkeep.cli.main import complain
 from ctxkeep.cli.shared import LONG_JOB, JsonOption, Project, client, console, print_json
-from ctxkeep.client import MAX_DOCUMENT, Client
+from ctxkeep.client import Client
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.errors import BadInput
+from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.output.upload import title_key
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.wire.index import Stored, Supersede, Withdraw
 
-_MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
-_HTML = (".html", ".htm", ".xhtml")
-_PAGE_START = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _WITHDRAWN_AT_ONCE = 1000
-
-
-class Skipped(Exception):
-    """The file is passed over, without an error, because it is empty or not text."""
+Entry = dict[str, object]  # what became of one file
 
 
 def index(
@@ -43,8 +36,6 @@ def index(
     as_json: JsonOption = False,
 ) -> None:
     """Store files for search. Indexing a file, a folder or a title again replaces it."""
-    from rich.progress import track
-
     if missing := [path for path in paths if path != "-" and not os.path.exists(path)]:
         raise BadInput(f"{missing[0]} does not exist")
     try:
@@ -52,25 +43,24 @@ def index(
     except (LookupError, ValueError):
         raise BadInput(f"there is no encoding {encoding!r}") from None
     files = list(dict.fromkeys(file for path in paths for file in _files(path)))
-    watched = sys.stderr.isatty() and "-" not in files
-    report: list[dict[str, object]] = []
+    report: list[Entry] = []
     with client(project) as ctx:
-        steps = track(files, "Indexing", console=console(True), transient=True, disable=not watched)
-        for file in steps:
+        batch = ctx.document_batch(Deadline.after(LONG_JOB))
+        for file in _with_progress(files):
             name = _title(ctx, file, title, alone=files == paths[:1])
-            entry: dict[str, object] = {"path": clean_document(file), "title": name}
+            entry: Entry = {"path": clean_document(file), "title": name}
             report.append(entry)
             try:
-                stored = _store(ctx, file, _text(file, encoding), name)
-            except (Skipped, BadInput, OSError) as error:
+                document = read_document(file, checks.text("title", name or ""), encoding, complain)
+                if not batch.add(document, partial(_note_stored, entry, not as_json)):
+                    _remove_emptied(ctx, file, name)
+            except (NotText, BadInput, OSError) as error:
+                if isinstance(error, Error) and not isinstance(error, BadInput):
+                    raise  # a deadline that has passed is an OSError too
                 why = error.strerror if isinstance(error, OSError) else str(error)
-                entry["skipped" if isinstance(error, Skipped) else "error"] = why
+                entry["skipped" if isinstance(error, NotText) else "error"] = why
                 complain(f"skipped {file}: {why}")
-                continue
-            entry |= {"ref": stored.ref, "chunks": stored.chunks}
-            if not as_json:
-                chunks = f"{stored.chunks} chunk{'s' * (stored.chunks != 1)}"
-                print(f"{stored.ref}  {chunks}  {name or ''}".rstrip(), flush=True)
+        batch.flush()
         removed = _remove_deleted(ctx, list(filter(os.path.isdir, paths)), title, report)
     for name in removed:
         complain(f"removed {name}: its file is gone")
@@ -90,8 +80,31 @@ def _files(path: str) -> Iterable[str]:
     return files_in(path, unreadable=lambda error: complain(f"skipped {error}"))
 
 
+def _with_progress(files: list[str]) -> Iterable[str]:
+    if not sys.stderr.isatty() or "-" in files:
+        return files
+    from rich.progress import track
+
+    return track(files, "Indexing", console=console(True), transient=True)
+
+
+def _note_stored(entry: Entry, aloud: bool, stored: Stored) -> None:
+    entry |= {"ref": stored.ref, "chunks": stored.chunks}
+    if aloud:
+        chunks = f"{stored.chunks} chunk{'s' * (stored.chunks != 1)}"
+        print(f"{stored.ref}  {chunks}  {entry['title'] or ''}".rstrip())
+
+
+def _remove_emptied(ctx: Client, file: str, title: str | None) -> NoReturn:
+    """Erase what a blank file held before, and raise NotText."""
+    if title and file != "-":
+        gone = Supersede(ctx.project, title_key(title.strip()))
+        ctx.cluster.call(gone, type(None), Deadline.after(LONG_JOB))
+    raise NotText("an empty file")
+
+
 def _remove_deleted(
-    ctx: Client, folders: list[str], title: str | None, report: list[dict[str, object]]
+    ctx: Client, folders: list[str], title: str | None, report: list[Entry]
 ) -> list[str]:
     """Erase what this command once took from files in these folders that are gone since.
 
@@ -124,38 +137,7 @@ def _title(ctx: Client, file: str, given: str | None, alone: bool) -> str | None
     """A file's title: its path in the project, so that two READMEs keep apart."""
     if file == "-" or (given and alone):
         return given
-    path = Path(file).resolve()
-    name = path.relative_to(ctx.project) if path.is_relative_to(ctx.project) else path
-    shown = os.fsencode(name.as_posix()).decode(errors="backslashreplace")
+    path, top = os.path.realpath(file), os.path.join(ctx.project, "")
+    name = path.removeprefix(top).replace(os.sep, "/")
+    shown = os.fsencode(name).decode(errors="backslashreplace")
     return clean_document(f"{given}: {shown}" if given else shown)
-
-
-def _store(ctx: Client, file: str, text: str, title: str | None) -> Stored:
-    suffix = Path(file).suffix.lower()
-    if is_page := suffix in _HTML or (not suffix and bool(_PAGE_START.match(text))):
-        from ctxkeep.common.text.html import page_text
-
-        text = page_text(text)
-    if not text.strip():
-        if title and file != "-":  # what the file held before is out of date
-            gone = Supersede(ctx.project, title_key(title.strip()))
-            ctx.cluster.call(gone, type(None), Deadline.after(LONG_JOB))
-        raise Skipped("an empty file")
-    origin = "standard input" if file == "-" else os.path.abspath(file)
-    markdown = is_page or suffix in _MARKDOWN
-    return ctx.index(text, title, origin=origin, markdown=markdown, deadline=LONG_JOB)
-
-
-def _text(file: str, encoding: str | None) -> str:
-    from ctxkeep.common.text.decode import decode
-
-    with open(0 if file == "-" else file, "rb", closefd=file != "-") as stream:
-        data = stream.read(MAX_DOCUMENT + 1)
-    if len(data) > MAX_DOCUMENT:
-        raise BadInput(f"it is over the limit of {MAX_DOCUMENT:,} bytes")
-    if (text := data.decode(encoding, "replace") if encoding else decode(data)) is None:
-        raise Skipped("a binary file, or text that needs --encoding")
-    certain = encoding or data.startswith(_BYTE_ORDER_MARKS) or text.encode() == data
-    if not certain:
-        complain(f"{file} is not sound UTF-8, so its encoding was guessed; --encoding names it")
-    return text

@@ -88,7 +88,13 @@ class Upload:
         """Make the text a stored source. `digest` tells what the model gets in its place."""
         if digest and not self._label.ref:
             digest.text = None
-        return self._commit(self.spool.hash.digest(), self.spool.position, digest, deadline)
+        request = self._commit_request(self.spool.hash.digest(), self.spool.position, digest)
+        return self._commit(request, deadline)
+
+    def requests(self, kind: TextKind, deadline: Deadline) -> tuple[Append, Commit]:
+        """In the place of `send` and `commit`, for a small text that is sent along with others."""
+        append = self._append_request(kind, list(self.spool.blocks()), deadline)
+        return append, self._commit_request(self.spool.hash.digest(), self.spool.position, None)
 
     def last_summary(self, deadline: Deadline) -> bytes | None:
         """What the digest of this command's last run left for comparison, if it had one."""
@@ -99,26 +105,34 @@ class Upload:
     def begin_growing(self, deadline: Deadline) -> None:
         """Store an empty text under the ref, to which `Extend` requests can add."""
         self._append("output", [], deadline)
-        self._commit(None, Position(), DigestRecord(0, "job", HOSTS_SHOW), deadline)
+        digest = DigestRecord(0, "job", HOSTS_SHOW)
+        self._commit(self._commit_request(None, Position(), digest), deadline)
 
     def _append(self, kind: TextKind, blocks: list[Block], deadline: Deadline) -> None:
         self._await_append(deadline)
-        expires = time.time() + deadline.left + _GRACE
-        request = Append(self._project, self._id, kind, os.getpid(), expires, blocks)
         self._uncommitted = True
-        self._in_flight = self._caller.begin(request, deadline)
+        self._in_flight = self._caller.begin(self._append_request(kind, blocks, deadline), deadline)
+
+    def _append_request(self, kind: TextKind, blocks: list[Block], deadline: Deadline) -> Append:
+        expires = time.time() + deadline.left + _GRACE
+        return Append(self._project, self._id, kind, os.getpid(), expires, blocks)
 
     def _await_append(self, deadline: Deadline) -> None:
         call, self._in_flight = self._in_flight, None
         if call:
             call.result(type(None), deadline)
 
-    def _commit(
-        self, hash: bytes | None, size: Position, digest: DigestRecord | None, deadline: Deadline
-    ) -> Stored:
+    def _commit(self, request: Commit, deadline: Deadline) -> Stored:
         self._await_append(deadline)
+        stored = self._caller.call(request, Stored, deadline)
+        self._uncommitted = False
+        return stored
+
+    def _commit_request(
+        self, hash: bytes | None, size: Position, digest: DigestRecord | None
+    ) -> Commit:
         label = self._label
-        commit = Commit(
+        return Commit(
             project=self._project,
             upload=self._id,
             ref=self.ref,
@@ -131,9 +145,6 @@ class Upload:
             digest=digest,
             ref_is_hash=label.ref_is_hash,
         )
-        stored = self._caller.call(commit, Stored, deadline)
-        self._uncommitted = False
-        return stored
 
     def store(self, text: str, kind: TextKind, deadline: Deadline) -> Stored:
         """Write, send, commit and close clean text that is at hand."""

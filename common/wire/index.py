@@ -74,6 +74,12 @@ class Commit(Write):
     ref_is_hash: bool = False  # so a text that has this ref is the same, however it was masked
 
 
+class StoreTexts(Write):
+    """Append and commit several small texts, in one transaction."""
+
+    texts: list[tuple[Append, Commit]]
+
+
 class Extend(Write):
     """Add blocks to a text that was committed with no hash, and give its new sizes."""
 

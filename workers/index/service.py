@@ -15,7 +15,16 @@ from ctxkeep.workers.index.upkeep import repair
 from ctxkeep.workers.index.upkeep.erasing import Eraser
 from ctxkeep.workers.index.upkeep.indexer import Indexer
 
-Change = r.Append | r.Commit | r.Extend | r.Abandon | r.Supersede | r.Withdraw | r.JournalAppend
+Change = (
+    r.Append
+    | r.Commit
+    | r.StoreTexts
+    | r.Extend
+    | r.Abandon
+    | r.Supersede
+    | r.Withdraw
+    | r.JournalAppend
+)
 Figures = r.GetSavings | r.GetFollowUps
 Question = r.Search | r.Read | r.ListSources | r.JournalLoad | r.GetDigests | r.GetLastRun | Figures
 Maintenance = r.Forget | r.Prune | r.FinishErasing | r.Probe | r.Repair
@@ -52,7 +61,7 @@ class IndexService:
                 self._indexer.write_follow_ups()
                 self._eraser.finish(Deadline.after(_LAST_ERASING))
 
-    def _change(self, request: Change, deadline: Deadline) -> r.Stored | None:
+    def _change(self, request: Change, deadline: Deadline) -> r.Stored | list[r.Stored] | None:
         with self._database.writing() as db:
             deadline.check("waiting for the store")
             match request:
@@ -62,6 +71,8 @@ class IndexService:
                     if request.key and request.digest:
                         run_markers.add(self._database.folder, request.key)
                     return uploads.commit(db, request)
+                case r.StoreTexts():
+                    return [uploads.store(db, *text) for text in request.texts]
                 case r.Extend():
                     uploads.extend(db, request)
                 case r.Abandon():

@@ -1,11 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxkeep.workers.index.store.chunking import markdown, plain
+from ctxkeep.workers.index.store.chunking import MarkdownChunker, plain
 
 
 def outline(text):
-    return [(chunk.heading, text[chunk.start : chunk.end]) for chunk in markdown(text)]
+    return [
+        (chunk.heading, text[chunk.start : chunk.end]) for chunk in MarkdownChunker().chunks(text)
+    ]
 
 
 def test_headings_give_titles():
@@ -41,7 +43,7 @@ blocks = st.lists(lines | fences | st.sampled_from(["\n", "# One\n", "## Two\n"]
 @given(blocks)
 def test_chunks_tile_the_text_and_respect_fences(blocks):
     text = "".join(blocks)
-    chunks = markdown(text)
+    chunks = MarkdownChunker().chunks(text)
     assert "".join(text[chunk.start : chunk.end] for chunk in chunks) == text
     assert all(0 < chunk.end - chunk.start <= 1600 for chunk in chunks)
     start = 0
@@ -50,3 +52,10 @@ def test_chunks_tile_the_text_and_respect_fences(blocks):
         if block.startswith("```"):
             assert not cuts if len(block) <= 1600 else all(text[cut - 1] == "\n" for cut in cuts)
         start += len(block)
+
+
+def test_headings_and_fences_carry_over_to_the_next_part():
+    chunker = MarkdownChunker()
+    chunker.chunks("# Guide\n\n## Setup\n\n```\ncode\n")
+    later = chunker.chunks("# a comment\n```\n\n## Use\n\ntext\n")
+    assert [chunk.heading for chunk in later] == ["Guide > Setup", "Guide > Use"]

@@ -30,39 +30,47 @@ def plain(text: str) -> list[Chunk]:
     return list(_cut(text, Chunk(0, len(text), ""), []))
 
 
-def markdown(text: str) -> list[Chunk]:
-    sections, fences = _outline(text)
-    return [chunk for section in sections for chunk in _cut(text, section, fences)]
+class MarkdownChunker:
+    """Chunks Markdown by its headings. A long text can come in several parts."""
 
+    def __init__(self) -> None:
+        self._path: list[tuple[int, str]] = []  # the level and name of each open heading
+        self._fence = ""  # that opened the code in which the last part ended
 
-def _outline(text: str) -> tuple[list[Chunk], list[Span]]:
-    """The text under each heading, and the code fences that must stay whole."""
-    sections: list[Chunk] = []
-    fences: list[Span] = []
-    path: list[tuple[int, str]] = []
-    start = body = settled = 0
-    opening: re.Match[str] | None = None
-    for line in _STRUCTURE.finditer(text):
-        fence, begins = line["fence"], line.start()
-        if opening:
-            if fence and fence.startswith(opening["fence"]) and not line["info"].strip():
-                fences.append((opening.start(), line.end()))
-                opening = None
-        elif fence:
-            opening = None if fence[0] == "`" and "`" in line["info"] else line
-        elif heading := _heading(text, line, settled):
-            begins, level, name = heading
-            # A heading with nothing of its own joins the first heading below it.
-            if text[body:begins].strip() or (path and level <= path[-1][0]):
-                sections.append(Chunk(start, begins, " > ".join(name for _, name in path)))
-                start = begins
-            path = [*(entry for entry in path if entry[0] < level), (level, name[:_HEADING_CHARS])]
-            body = line.end()
-        settled = line.end() + 1
-    if opening:
-        fences.append((opening.start(), len(text)))
-    sections.append(Chunk(start, len(text), " > ".join(name for _, name in path)))
-    return sections, [(begin, end) for begin, end in fences if end - begin <= LONGEST]
+    def chunks(self, text: str) -> list[Chunk]:
+        sections, fences = self._outline(text)
+        return [chunk for section in sections for chunk in _cut(text, section, fences)]
+
+    def _outline(self, text: str) -> tuple[list[Chunk], list[Span]]:
+        """The text under each heading, and the code fences that must stay whole."""
+        sections: list[Chunk] = []
+        fences: list[Span] = []
+        start = body = settled = opened = 0
+        for line in _STRUCTURE.finditer(text):
+            fence = line["fence"]
+            if self._fence:
+                if fence and fence.startswith(self._fence) and not line["info"].strip():
+                    fences.append((opened, line.end()))
+                    self._fence = ""
+            elif fence:
+                if not (fence[0] == "`" and "`" in line["info"]):
+                    self._fence, opened = fence, line.start()
+            elif heading := _heading(text, line, settled):
+                begins, level, name = heading
+                # A heading with nothing of its own joins the first heading below it.
+                if text[body:begins].strip() or (self._path and level <= self._path[-1][0]):
+                    sections.append(Chunk(start, begins, self._title()))
+                    start = begins
+                above = [entry for entry in self._path if entry[0] < level]
+                self._path, body = [*above, (level, name[:_HEADING_CHARS])], line.end()
+            settled = line.end() + 1
+        if self._fence:
+            fences.append((opened, len(text)))
+        sections.append(Chunk(start, len(text), self._title()))
+        return sections, [(begin, end) for begin, end in fences if end - begin <= LONGEST]
+
+    def _title(self) -> str:
+        return " > ".join(name for _, name in self._path)
 
 
 def _heading(text: str, line: re.Match[str], settled: int) -> tuple[int, int, str] | None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import islice
 
 import msgspec
 import psutil
@@ -12,6 +13,8 @@ from ctxkeep.common.errors import BadInput, NotFound, StoreError
 from ctxkeep.common.wire.index import Append, Block, Commit, Extend, Stored
 from ctxkeep.workers.index.store import aliases, chunking, lookups, records
 from ctxkeep.workers.index.store.blocks import BlockReader, Piece
+
+_MARKDOWN_WINDOW = 64  # blocks that are held at once
 
 
 def append(db: Connection, request: Append) -> None:
@@ -46,6 +49,11 @@ def commit(db: Connection, request: Commit) -> Stored:
     return Stored(
         request.ref, db.execute("SELECT count(*) FROM chunks WHERE text = ?", (text,)).get
     )
+
+
+def store(db: Connection, blocks: Append, request: Commit) -> Stored:
+    append(db, blocks)
+    return commit(db, request)
 
 
 def extend(db: Connection, request: Extend) -> None:
@@ -113,8 +121,10 @@ def _finish(db: Connection, project: int, request: Commit) -> int:
         abandon(db, request.upload)
         return int(twin)
     if kind == "markdown":
-        whole = Piece(0, 1, BlockReader(db).between(text, 0, request.chars))
-        _add_chunks(db, text, whole, chunking.markdown(whole.text))
+        chunker, pieces = chunking.MarkdownChunker(), BlockReader(db).pieces(text)
+        while window := list(islice(pieces, _MARKDOWN_WINDOW)):
+            part = window[0]._replace(text="".join(piece.text for piece in window))
+            _add_chunks(db, text, part, chunker.chunks(part.text))
     if db.execute("SELECT total(chars) FROM chunks WHERE text = ?", (text,)).get != request.chars:
         raise StoreError("part of the text was lost while it was being stored")
     db.execute(

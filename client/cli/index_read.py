@@ -1,0 +1,55 @@
+"""Reads a file for `ctxkeep index`, as people save it."""
+
+import codecs
+import os
+import re
+from collections.abc import Callable
+from itertools import chain
+
+from ctxkeep.common.errors import BadInput
+from ctxkeep.common.output.documents import MAX_DOCUMENT, TextToIndex
+from ctxkeep.common.output.upload import PIECE
+from ctxkeep.common.text.decode import detect
+
+_MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
+_HTML = (".html", ".htm", ".xhtml")
+_PAGE_START = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
+_UNREADABLE = re.compile("[\0\ufffd]")  # over a tenth of its start, and a file is not text
+_START = 8192
+
+
+class NotText(Exception):
+    """The file is passed over, without an error, because it is empty or not text."""
+
+
+def read_document(
+    file: str, title: str, encoding: str | None, warn: Callable[[str], None]
+) -> TextToIndex:
+    """The document in a file, or on standard input for "-". It is decoded as it is used."""
+    data = _bytes_of(file)
+    codec = encoding or detect(data)
+    parts = (data[start : start + PIECE] for start in range(0, len(data), PIECE))
+    pieces = codecs.iterdecode(parts, codec, "replace")
+    first = next(pieces, "")
+    if not encoding and len(_UNREADABLE.findall(first, 0, _START)) > max(
+        3, min(len(first), _START) // 10
+    ):
+        raise NotText("a binary file, or text that needs --encoding")
+    if not encoding and (not codec.startswith("utf") or "\ufffd" in first):
+        warn(f"{file} is not sound UTF-8, so its encoding was guessed; --encoding names it")
+    origin = "standard input" if file == "-" else os.path.abspath(file)
+    suffix = os.path.splitext(file)[1].lower()
+    if suffix in _HTML or (not suffix and _PAGE_START.match(first)):
+        from ctxkeep.common.text.html import page_text
+
+        return TextToIndex([page_text("".join([first, *pieces]))], title, origin, markdown=True)
+    return TextToIndex(chain([first], pieces), title, origin, suffix in _MARKDOWN)
+
+
+def _bytes_of(file: str) -> bytes:
+    with open(0 if file == "-" else file, "rb", closefd=file != "-") as stream:
+        size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+        data = stream.read(min(size or MAX_DOCUMENT, MAX_DOCUMENT) + 1)
+    if len(data) > MAX_DOCUMENT:
+        raise BadInput(f"it is over the limit of {MAX_DOCUMENT:,} bytes")
+    return data
