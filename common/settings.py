@@ -14,6 +14,17 @@ Language = Literal["en", "zh"]
 ItemCount = Annotated[int, Meta(ge=0, le=10_000)]
 MAX_EXEC_WORKERS = 256
 
+_SKILL_TOOLS = "skill", "use_skill", "load_skill", "read_skill", "activate_skill"
+_QUESTION_TOOLS = (
+    *("question", "ask", "ask_user", "ask_human", "ask_question", "ask_user_question"),
+    *("ask_followup_question", "request_user_input"),
+)
+_PLAN_TOOLS = (
+    *("todo", "todo_write", "todo_read", "write_todos", "update_todo_list", "manage_todo_list"),
+    *("plan", "update_plan", "enter_plan_mode", "exit_plan_mode", "create_goal", "update_goal"),
+    *("task_create", "task_update", "task_list"),
+)
+
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     db_path: str = ""
@@ -28,7 +39,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_exec_workers: Annotated[int, Meta(ge=1, le=MAX_EXEC_WORKERS)] = 16
     scope: Literal["project", "all"] = "project"
 
-    mode: Literal["auto", "release"] = "auto"
+    mode: Literal["auto", "release"] = "release"
     include_thinking: bool = True
     include_tools: bool = True
     include_replies: bool = True
@@ -47,9 +58,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     screener_model: str = ""
     screener_base_url: str = ""
     screener_api_key_env: str = ""
-    cache_hit_price: Annotated[float, Meta(ge=0, le=1)] = 0.02
+    tariff: Literal["", "deepseek", "anthropic", "openai", "gemini"] = ""
+    cache_hit_price: Annotated[float, Meta(ge=0, le=1)] | None = None
+    cache_write_price: Annotated[float, Meta(ge=1, le=100)] | None = None
+    cache_lifetime: Annotated[float, Meta(gt=0)] | None = None
     context_budget: Annotated[int, Meta(ge=1)] | None = None
     verbatim_tools: tuple[str, ...] = ("read", "read_file", "view")
+    pinned_tools: tuple[str, ...] = (*_SKILL_TOOLS, *_QUESTION_TOOLS, *_PLAN_TOOLS)
 
 
 def load(arguments: Mapping[str, object]) -> Settings:
@@ -66,7 +81,8 @@ def load(arguments: Mapping[str, object]) -> Settings:
     for name, text in os.environ.items():
         if name.startswith("CTXKEEP_") and name != "CTXKEEP_HOME" and text:
             key = name.removeprefix("CTXKEEP_").lower()
-            value = [part.strip() for part in text.split(",")] if key == "verbatim_tools" else text
+            is_list = isinstance(getattr(settings, key, None), tuple)
+            value = [part.strip() for part in text.split(",")] if is_list else text
             settings = override(settings, {key: value}, source=name, strict=False)
     settings = override(settings, arguments)
     store = os.path.expanduser(settings.db_path) or _folder("data") / "store.db"
@@ -86,7 +102,7 @@ def override(
         try:
             checked[key] = msgspec.convert(plain, kind, strict=strict)
         except msgspec.ValidationError as error:
-            choices = [choice for choice in get_args(kind) if isinstance(choice, str)]
+            choices = [choice for choice in get_args(kind) if choice and isinstance(choice, str)]
             why = f"choose from {', '.join(choices)}" if choices else error
             raise BadInput(f"bad value {value!r} for setting {key}{where}: {why}") from None
     return msgspec.structs.replace(settings, **checked)

@@ -1,17 +1,27 @@
 """What was decided before each model request. This is a released store format.
 
-A record holds hashes, numbers and decisions, never text: the text comes from the host's history,
-and the same history with the same records gives the same bytes.
+A record holds hashes, numbers and offsets, never text: the text comes from the host's history.
+Every choice is in the record, so the same history gives the same bytes whatever the policy becomes.
 """
 
 from collections.abc import Iterable
 
 import msgspec
 
-from ctxkeep.conversation.items import ItemKind, Part
+from ctxkeep.conversation.items import ItemKind, Part, Piece
 
-VERSION = 1
-Folds = tuple[tuple[int, Part], ...]  # each an identity and a part
+VERSION = 2
+Folds = tuple[Piece, ...]
+Spans = tuple[tuple[int, int], ...]  # each a start and an end in a text
+
+
+class Repeat(msgspec.Struct, frozen=True, array_like=True):
+    """The lines from `start` up to `stop` of a result, which an earlier item also shows."""
+
+    start: int
+    stop: int
+    source: int
+    part: Part
 
 
 class Note(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -21,6 +31,7 @@ class Note(msgspec.Struct, frozen=True, omit_defaults=True):
     sections: dict[ItemKind, tuple[int, ...]] = {}
     released: tuple[int, ...] = ()
     stored: tuple[int, ...] = ()  # those released in part, whose rest ctx_read can give
+    media: tuple[int, ...] = ()  # those whose images and files come back
 
 
 class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -38,6 +49,17 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
     folded: Folds = ()  # a note goes by its decision's anchor
     picked: tuple[int, ...] = ()  # spared until the next user input
     note: Note | None = None
+    # Version 2 added the rest.
+    serial: int = 0  # a later record with this branch and serial takes this one's place
+    time: float | None = None
+    language: str = ""
+    names: dict[int, Spans] = {}  # what each stub keeps, by its place in `folded`
+    repeats: dict[int, tuple[Repeat, ...]] = {}  # by identity
+    owed: tuple[int, ...] = ()  # all results that were sent whole for want of a digest
+    afresh: bool = False  # the request had none of the earlier decisions' edits
+    unsigned: bool = False  # all signed reasoning so far is left out
+    fingerprint: int | None = None  # of the request's edits, if known
+    size: int = 0  # of the request, in bytes
 
 
 class _Record(msgspec.Struct):
@@ -56,8 +78,21 @@ def decode(records: Iterable[bytes]) -> list[Decision]:
     Records of a later version are passed over: their folds are undone, and nothing is lost.
     """
     decisions: list[Decision] = []
+    edited = False
     for data in records:
         record = msgspec.msgpack.decode(data, type=_Record)
-        if record.version == VERSION:
-            decisions += msgspec.msgpack.decode(record.decisions, type=list[Decision])
+        if record.version > VERSION:
+            continue
+        for decision in msgspec.msgpack.decode(record.decisions, type=list[Decision]):
+            edited = edited or bool(decision.digested or decision.folded or decision.note)
+            decisions.append(_from_version_1(decision, edited) if record.version == 1 else decision)
     return decisions
+
+
+def _from_version_1(decision: Decision, edited: bool) -> Decision:
+    """The decision without its folds of thinking, which a provider may need back in full.
+
+    What its request showed is known only if nothing had been `edited`.
+    """
+    folded = tuple(fold for fold in decision.folded if fold[1] != "thinking")
+    return msgspec.structs.replace(decision, folded=folded, fingerprint=None if edited else 0)

@@ -7,19 +7,24 @@ from ctxkeep.conversation.items import Item, Part
 
 
 class Replacement(NamedTuple):
-    """Text to send in place of one part of an item."""
+    """Text to send in place of one part of an item.
+
+    For `arguments` it is a JSON object. For `signature` it is empty: the signed reasoning of the
+    item's step is to be left out.
+    """
 
     item: Item
     part: Part
     text: str
-    folded: bool  # a stub; otherwise a digest
+    folded: bool  # a stub; otherwise a digest, or text with references
 
 
 class AddedNote(NamedTuple):
-    """Text to add beside an item: before a user's input, or after a step's last result."""
+    """Text to add beside an item: before a user's own text, or after a step's last result."""
 
     anchor: Item
     text: str
+    media: tuple[Item, ...] = ()  # the items whose images and files follow the text
 
 
 class Edits(NamedTuple):
@@ -27,6 +32,7 @@ class Edits(NamedTuple):
 
     replacements: tuple[Replacement, ...] = ()
     notes: tuple[AddedNote, ...] = ()
+    fingerprint: int = 0  # equal for equal edits
 
 
 class Surface(NamedTuple):

@@ -5,15 +5,22 @@ from typing import Literal
 import msgspec
 
 ItemKind = Literal["user", "thinking", "tool", "reply"]
-# What can leave a request: either half of a tool item, a whole item, or a note of ours.
-Part = Literal["result", "arguments", "reply", "thinking", "note"]
+# What can leave a request: either half of a tool item, a whole item, an item's images and files,
+# the signed reasoning of a step, or a note of ours.
+Part = Literal["result", "arguments", "reply", "thinking", "media", "signature", "note"]
+Piece = tuple[int, Part]  # an item's identity, and one of its parts
 
-PARTS: dict[ItemKind, tuple[Part, ...]] = {
+TEXT_PARTS: dict[ItemKind, tuple[Part, ...]] = {
     "user": (),
     "thinking": ("thinking",),
     "tool": ("arguments", "result"),
     "reply": ("reply",),
 }
+
+# Sizes are bytes of UTF-8. These are estimates, from the usage of recorded coding sessions.
+BYTES_PER_TOKEN = 3
+CALL_BYTES = 250  # what the wire format adds to a call and its result
+MEDIA_BYTES = 1600 * BYTES_PER_TOKEN  # an image or a file
 
 
 class Item(msgspec.Struct, frozen=True, kw_only=True):
@@ -22,11 +29,14 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     kind: ItemKind
     text: str  # of a tool item: the result, as it was before any fold
     message: int  # where the host keeps the text
+    block: int = 0  # where in that message, if it holds several results
     step: int = 0  # shared by the items of one assistant message
     key: str = ""  # the host's name for it, if it has one
     tool: str = ""
     arguments: str = ""  # JSON
     failed: bool = False
+    media: int = 0  # how many images and files come with the text
+    signed: bool = False  # its step carries signed or encrypted reasoning
     fixed: tuple[Part, ...] = ()  # parts of this item that must be sent as they are
     # The log fills in the rest.
     number: int = 0  # stays 0 for a call of context_release
@@ -35,3 +45,29 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     def part(self, part: Part) -> str:
         """The text of one of this item's parts."""
         return self.arguments if part == "arguments" else self.text
+
+    def part_size(self, part: Part) -> int:
+        """The bytes that one of this item's parts takes in a request."""
+        return self.media * MEDIA_BYTES if part == "media" else size(self.part(part))
+
+    @property
+    def whole_size(self) -> int:
+        """The bytes that all of this item takes in a request."""
+        frame = CALL_BYTES if self.kind == "tool" else 0
+        return frame + size(self.text) + size(self.arguments) + self.part_size("media")
+
+    @property
+    def blocks(self) -> int:
+        """How many content blocks a provider counts for it."""
+        return 2 if self.kind == "tool" else 1
+
+
+def size(text: str) -> int:
+    """The text's length in UTF-8, which across scripts follows tokens better than characters do."""
+    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+
+
+def head(text: str, room: int) -> str:
+    """The longest start of `text` that takes at most `room` bytes."""
+    room = max(room, 0)
+    return text[:room].encode(errors="replace")[:room].decode(errors="ignore")

@@ -1,6 +1,6 @@
 """A conversation's decisions: those that the store had, and those made since."""
 
-import msgspec
+from collections.abc import Collection
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.conversation.decisions import Decision
@@ -16,32 +16,44 @@ class Journal:
     def __init__(self, store: ConversationStore, mode: str) -> None:
         self.loaded = False
         self.by_branch: dict[int, list[Decision]] = {}
+        self.by_anchor: dict[int, Decision] = {}  # the latest, of any branch and mode
         self.numbers: dict[int, int] = {}  # by identity
         self._store, self._mode = store, mode
         self._unsaved: list[Decision] = []
 
-    def load(self, deadline: Deadline) -> bool:
-        """Read what earlier processes decided. Returns whether the store answered."""
+    def load(self, unanswered: Collection[int], deadline: Deadline) -> bool:
+        """Read what earlier processes decided. Returns whether the store answered.
+
+        What was decided meanwhile stands, but for the `unanswered` branches: no model acted on it.
+        """
         if (decisions := self._store.load(deadline)) is not None:
-            for decision in decisions:
+            self._unsaved = [made for made in self._unsaved if made.branch not in unanswered]
+            self.by_branch.clear()
+            self.by_anchor.clear()
+            for decision in (*decisions, *self._unsaved):
                 self._remember(decision)
             self.loaded = True
         return self.loaded
 
-    def record(self, decision: Decision, deadline: Deadline) -> Decision:
-        """Save a decision, and return what holds of it.
-
-        If the store fails, its folds are left out: a restarted host would not know of them.
-        """
-        if self._store.append([*self._unsaved, decision], deadline):
-            self._unsaved.clear()
-        else:
-            decision = msgspec.structs.replace(decision, folded=())
-            self._unsaved.append(decision)
+    def save(self, decision: Decision, deadline: Deadline) -> bool:
+        """Put a decision on record, after any that wait. Returns whether that worked."""
+        if not self.loaded or not self._store.append([*self._unsaved, decision], deadline):
+            return False
+        self._unsaved.clear()
         self._remember(decision)
-        return decision
+        return True
+
+    def save_later(self, decision: Decision) -> None:
+        """Keep a decision until the store works again."""
+        self._unsaved.append(decision)
+        self._remember(decision)
 
     def _remember(self, decision: Decision) -> None:
         self.numbers.update(decision.numbers)
+        self.by_anchor[decision.anchor] = decision
         if decision.mode == self._mode:
-            self.by_branch.setdefault(decision.branch, []).append(decision)
+            made = self.by_branch.setdefault(decision.branch, [])
+            # A save that timed out can have reached the store, without having been acted on.
+            if decision.serial:
+                made[:] = [other for other in made if other.serial != decision.serial]
+            made.append(decision)

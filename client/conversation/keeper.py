@@ -8,7 +8,12 @@ model request it brings the items up to date, and applies the edits to the untou
     for new in edits.replacements: ...  # send new.text in place of new.part of new.item
     for note in edits.notes: ...        # add note.text beside note.anchor
 
-The edits are all that is in force, not only what is new. A note that they lack was folded.
+The edits are all that is in force, not only what is new. A note that they lack was folded, and a
+result that they lack is sent whole again.
+
+Set `signed` on the items of a step that has signed or encrypted reasoning. Each request then
+extends the one before. If one cannot, the part "signature" tells the adapter to leave that
+reasoning out; a host that cannot do so omits "signature" from `foldable`, and gets no folds.
 
 Items are the whole history in order, with their original text, and without system prompts, the
 host's own notices or our notes. `key` is the host's name for an item. It must be the same in every
@@ -17,30 +22,40 @@ grow in number are numbered 1, 2, 3 in every process and every fork.
 
 A host that keeps our changes in its own log passes `surface`, what its request holds now, and skips
 the edits that it already has. Then a fork needs only a new id, and items that compaction removed
-can still be released. Keep those items in the list.
+can still be released. Keep those items in the list. Such a host gets no references, which it might
+have to undo.
 
 `deadline` is in seconds, and `cancel` is an event. No call raises for a broken cluster. One thread
-at a time may use a Keeper, except for `release`, which parallel tool calls may share.
+at a time may use a Keeper, except for `release` and `sent_unplanned`.
 """
 
+import secrets
 import threading
+import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, get_args
 
+from msgspec.structs import replace
+
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.conversation import auto_mode
+from ctxkeep.conversation.binding import Binding
+from ctxkeep.conversation.budget import room_for
 from ctxkeep.conversation.decisions import Decision
+from ctxkeep.conversation.digests import Digests
 from ctxkeep.conversation.edits import Edits, Surface
 from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.journal import Journal
-from ctxkeep.conversation.log import Log
+from ctxkeep.conversation.log import Log, same_items
 from ctxkeep.conversation.policy.baseline import baseline
-from ctxkeep.conversation.release_mode import ReleaseMode
+from ctxkeep.conversation.release_mode import Occasion, ReleaseMode
 from ctxkeep.conversation.render import release
 from ctxkeep.conversation.screener import Screener
 from ctxkeep.conversation.screening import Screening
 from ctxkeep.conversation.store import ConversationStore
+from ctxkeep.conversation.tariffs import tariff_of
 from ctxkeep.conversation.view import View
 
 
@@ -67,12 +82,15 @@ class Keeper:
         foldable: Collection[Part] | None,
         digests: bool,
     ) -> None:
+        self.tariff = tariff_of(settings)
         self._store, self._settings = store, settings
         self._foldable = get_args(Part) if foldable is None else foldable
         self._log = Log()
         self._journal = Journal(store, settings.mode)
         self._screening = Screening(screener, settings)
-        self._release_mode = ReleaseMode(store, self._screening, settings, digests)
+        self._binding = Binding(self._journal)
+        self._digests = Digests(store, settings, digests and settings.mode == "release")
+        self._release_mode = ReleaseMode(store, self._screening, self._digests, settings)
         self._recorded = 0  # the journal has the numbers of this many items
         self._view: View | None = None
 
@@ -83,29 +101,65 @@ class Keeper:
 
     def update(self, items: Iterable[Item], keep: int = 0) -> None:
         """Make the history the first `keep` items that it had, and then `items`."""
-        if keep < len(self._log.items):
+        items = list(items)
+        same = same_items(self._log.items[keep:], items)
+        if (keep := keep + same) < len(self._log.items):
             self._view, self._recorded = None, min(self._recorded, keep)
             self._log.cut(keep)
-        self._log.extend(list(items))
+        self._log.extend(items[same:])
 
     def plan(
         self,
         *,
         overhead: int = 0,
         surface: Surface | None = None,
+        now: float | None = None,
+        input_tokens: int | None = None,
         deadline: float | Deadline | None = None,
         cancel: threading.Event | None = None,
     ) -> Edits:
-        """The edits for the next request. `overhead` is its bytes that belong to no item."""
+        """The edits for the next request.
+
+        `overhead` is its bytes that belong to no item, and `now` its time in seconds.
+        `input_tokens` is the provider's count, cached tokens included, for the request that the
+        latest assistant message answered.
+        """
         until = Deadline.of(deadline, cancel)
-        if not self._log.items or not self._load(until):
+        now = time.time() if now is None else _amount("now", now)
+        counted = int(_amount("input_tokens", input_tokens or 0))
+        if not self._log.items:
             return Edits()
-        view = self._current_view()
-        if surface:
-            view.observe(surface)
-        if decision := self._decide(view, overhead, until):
-            view.apply(self._journal.record(decision, until))
+        self._load(until)
+        view = self._current_view(surface)
+        self._digests.recall(view, until)
+        blank = self._blank(view, now)
+        if not self._journal.loaded:
+            decision = replace(blank, afresh=view.bound and not view.last)
+        elif self._settings.mode == "auto":
+            decision = auto_mode.decide(blank, view, self._settings)
+        else:
+            occasion = Occasion(overhead, self._room(counted), references=surface is None)
+            decision = self._release_mode.decide(blank, view, occasion, until)
+        changes = decision.numbers or decision.folded or decision.digested or decision.unsigned
+        if not view.grew and not changes:  # a retry is the same request
+            return view.edits()
+
+        if not self._journal.save(made := _applied(decision, view, overhead), until):
+            # A restarted host would not know of this decision, so it keeps only what is harmless.
+            kept = replace(made, folded=(), names={}, repeats={})
+            if view.bound:
+                kept = replace(kept, digested=(), note=None)
+                kept = replace(kept, owed=blank.owed, unsigned=blank.unsigned)
+            if kept != made:
+                self._view = None
+                view = self._current_view(surface)
+                kept = _applied(kept, view, overhead)
+            self._journal.save_later(kept)
         return view.edits()
+
+    def sent_unplanned(self, edits: Edits) -> None:
+        """Take note that a request went out with these edits, without a call of `plan`."""
+        self._binding.sent_unplanned(edits.fingerprint)
 
     def select(
         self, *, deadline: float | Deadline | None = None, cancel: threading.Event | None = None
@@ -119,54 +173,77 @@ class Keeper:
 
     def release(
         self,
-        ids: release.Ids,
+        ids: release.Ids = (),
         *,
         deadline: float | Deadline | None = None,
         cancel: threading.Event | None = None,
     ) -> str:
-        """The reply to context_release."""
+        """The reply to context_release. With no `ids`, that is the catalogue."""
         absent = self._view.absent if self._view else ()
         archive = self._store.archiver(Deadline.of(deadline, cancel))
         return release.reply(ids, self._log, absent, self._settings, self._store.scope, archive)
 
-    def _load(self, deadline: Deadline) -> bool:
+    def _load(self, deadline: Deadline) -> None:
         """Take over the decisions and numbers of earlier processes, unless that was done."""
-        if not self._journal.loaded and self._journal.load(deadline):
-            if self._journal.numbers:
-                self._log.adopt(self._journal.numbers)
+        log, journal = self._log, self._journal
+        if not journal.loaded and journal.load(log.branches[log.latest_step :], deadline):
+            if journal.numbers:
+                log.adopt(journal.numbers)
             self._view = None
-        return self._journal.loaded
 
-    def _current_view(self) -> View:
+    def _current_view(self, surface: Surface | None) -> View:
         """The view, with the items that it lacked and the decisions on record for them."""
-        decisions = self._journal.by_branch
-        if self._view is None:
-            self._view = View(self._log, self._settings, self._foldable, self._store.scope)
-            self._view.cache_unknown = not decisions
-        known = len(self._view.sizes)
-        self._view.follow()
-        for branch in self._log.branches[known:]:
-            for decision in decisions.get(branch, ()):
-                self._view.apply(decision)
-        return self._view
-
-    def _decide(self, view: View, overhead: int, deadline: Deadline) -> Decision | None:
-        """The decision for this history. None if it has one, so that a retry is the same."""
-        log, settings = self._log, self._settings
-        blank = Decision(
-            anchor=log.items[-1].identity,
-            branch=log.branches[-1],
-            mode=settings.mode,
-            budget=settings.context_budget,
-            numbers=self._new_numbers(),
+        view = self._view or View(
+            self._log, self._settings, self._foldable, self._store.scope, self._digests.texts
         )
-        if settings.mode == "auto":
-            decision = auto_mode.decide(blank, view, settings)
-        else:
-            decision = self._release_mode.decide(blank, view, overhead, deadline)
-        return decision if view.grew or decision.numbers or decision.folded else None
+        known = len(view.sizes)
+        view.follow()
+        for branch in self._log.branches[known:]:
+            for decision in self._journal.by_branch.get(branch, ()):
+                view.apply(decision)
+        if surface:
+            view.observe(surface)
+        self._view = view
+        return view
+
+    def _blank(self, view: View, now: float) -> Decision:
+        """The least that this history needs: a valid request, with nothing new folded or added."""
+        unsigned = self._binding.is_broken(view)
+        return Decision(
+            anchor=self._log.items[-1].identity,
+            branch=self._log.branches[-1],
+            mode=self._settings.mode,
+            budget=self._settings.context_budget,
+            numbers=self._new_numbers() if self._journal.loaded else {},
+            serial=secrets.randbits(31) + 1,
+            time=now,
+            language=self._settings.language,
+            owed=tuple(item.identity for item in self._digests.due(view, unsigned)),
+            unsigned=unsigned,
+        )
+
+    def _room(self, counted_tokens: int) -> int | None:
+        """The budget in bytes. The tokens were counted in the request before the latest step."""
+        if not (budget := self._settings.context_budget):
+            return None
+        step = self._log.latest_step
+        answered = self._journal.by_branch.get(self._log.branches[step - 1]) if step else None
+        return room_for(budget, answered[-1].size if answered else 0, counted_tokens)
 
     def _new_numbers(self) -> dict[int, int]:
         new, self._recorded = self._log.items[self._recorded :], len(self._log.items)
         known = self._journal.numbers
         return {i.identity: i.number for i in new if known.get(i.identity) != i.number}
+
+
+def _applied(decision: Decision, view: View, overhead: int) -> Decision:
+    """Apply a decision, and return it with the fingerprint and size of the request that it gave."""
+    view.apply(decision)
+    view.last = replace(decision, fingerprint=view.fingerprint, size=view.total + overhead)
+    return view.last
+
+
+def _amount(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e15:
+        raise BadInput(f"{name} must be a number of at least 0, not {value!r}")
+    return value

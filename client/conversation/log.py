@@ -1,7 +1,8 @@
 """The items of one conversation in order, each with an identity and a number."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from itertools import islice
 
@@ -15,6 +16,14 @@ def fingerprint(*fields: str) -> int:
     """A 64-bit hash of the fields, the same in every process."""
     data = "\0".join(fields).encode(errors="surrogatepass")
     return int.from_bytes(blake2b(data, digest_size=8).digest())
+
+
+def same_items(numbered: Sequence[Item], others: Sequence[Item]) -> int:
+    """How many items the two lists begin with alike, but for what a log fills in."""
+    for count, (ours, theirs) in enumerate(zip(numbered, others, strict=False)):
+        if ours != msgspec.structs.replace(theirs, number=ours.number, identity=ours.identity):
+            return count
+    return min(len(numbered), len(others))
 
 
 class Log:
@@ -50,6 +59,19 @@ class Log:
         """The last numbered items of a kind, newest first."""
         matching = (item for item in reversed(self.items) if item.kind == kind and item.number)
         return list(islice(matching, count))
+
+    @property
+    def latest_step(self) -> int:
+        """The position at which the latest assistant message starts; 0 if there is none."""
+        return bisect_left(self.steps, self.steps[-1]) if self.steps else 0
+
+    @property
+    def at_input(self) -> bool:
+        """Whether the history ends with a user's input, in a message that holds no result."""
+        *before, last = self.items[-2:]
+        return last.kind == "user" and not any(
+            item.kind == "tool" and item.message == last.message for item in before
+        )
 
     def cut(self, keep: int) -> None:
         """Remove all but the first `keep` items."""

@@ -1,60 +1,143 @@
-"""Release mode: results are digested, old items are folded, and what an input needs comes back."""
+"""Release mode: results are shortened, old items are folded, and what an input needs comes back."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.settings import Settings
-from ctxkeep.common.text.size import size
-from ctxkeep.conversation.decisions import Decision, Folds, Note
-from ctxkeep.conversation.digests import digest_results
-from ctxkeep.conversation.items import Item
+from ctxkeep.conversation.calls import arguments_of
+from ctxkeep.conversation.decisions import Decision, Folds, Note, Repeat
+from ctxkeep.conversation.digests import Digests
+from ctxkeep.conversation.items import Item, size
 from ctxkeep.conversation.policy import folding
 from ctxkeep.conversation.policy.baseline import baseline
 from ctxkeep.conversation.render import quoting
 from ctxkeep.conversation.screener import Screened
 from ctxkeep.conversation.screening import Screening
 from ctxkeep.conversation.store import ConversationStore
+from ctxkeep.conversation.survey import Survey
+from ctxkeep.conversation.tool_rules import FETCH_TOOLS, is_ours
 from ctxkeep.conversation.view import View
+
+MOST_MEDIA = 8  # items whose images one request gets back
+
+
+class Occasion(NamedTuple):
+    """What is known of a request besides its items."""
+
+    overhead: int  # bytes that belong to no item
+    room: int | None  # the budget, in bytes
+    references: bool  # the host can restore a result that it has shortened
 
 
 class ReleaseMode:
     """Makes the decision for each request. The policy chooses the folds."""
 
     def __init__(
-        self, store: ConversationStore, screening: Screening, settings: Settings, digests: bool
+        self, store: ConversationStore, screening: Screening, digests: Digests, settings: Settings
     ) -> None:
         self._store, self._screening, self._settings = store, screening, settings
         self._digests = digests
+        self._survey: Survey | None = None
 
-    def decide(self, blank: Decision, view: View, overhead: int, deadline: Deadline) -> Decision:
-        """Fill in the digests, the folds, the screener's picks and the note."""
-        settings = self._settings
-        digested = digest_results(view, self._store, settings, deadline) if self._digests else ()
-        pressed = folding.nears(view.total + overhead, settings.context_budget)
-        folds = self._folds(view, (), overhead)
-        if not view.grew:  # a retry, which only a new budget may change
-            new_budget = view.budget != settings.context_budget
-            return replace(blank, folded=folds) if pressed and new_budget else blank
+    def decide(
+        self, blank: Decision, view: View, occasion: Occasion, deadline: Deadline
+    ) -> Decision:
+        """Fill in the digests, the references, the folds, the screener's picks and the note.
 
+        `blank` owes every digest that is due.
+        """
+        if self._survey is None or self._survey.view is not view:
+            self._survey = Survey(view, self._settings)
+        survey, log = self._survey, view.log
+        # Under bound reasoning only the latest step can change, until the reasoning can go.
+        may_rewrite = not view.bound or (log.at_input and "signature" in view.foldable)
+        first = 0 if may_rewrite or blank.unsigned else log.latest_step
+        digested = self._digests.make(view, log.present(blank.owed), first, deadline)
+        decision = replace(blank, digested=digested.done, owed=digested.owed)
+        if view.grew and occasion.references:
+            decision = replace(decision, repeats=self._refer(survey, digested.owed))
+        if view.grew:
+            decision = self._fold_and_release(decision, survey, occasion, may_rewrite, deadline)
+        elif may_rewrite and view.last and view.last.budget != blank.budget:
+            # A retry is the same request, unless a new budget must be met.
+            pressed = folding.nears(view.total + occasion.overhead, occasion.room)
+            folds = self._folds(survey, (), occasion, blank.time) if pressed else ()
+            decision = replace(decision, folded=folds)
+        late = any(log.position[identity] < log.latest_step for identity in digested.done)
+        return replace(
+            decision,
+            names=survey.names(decision.folded) if decision.folded else {},
+            unsigned=blank.unsigned or (view.bound and (late or bool(decision.folded))),
+        )
+
+    def _refer(self, survey: Survey, owed: Collection[int]) -> dict[int, tuple[Repeat, ...]]:
+        """Put references into the results that the model has not seen yet."""
+        view, found = survey.view, {}
+        for item in view.log.items[max(view.decided, view.log.latest_step) :]:
+            whole = item.identity not in view.digested and item.identity not in owed
+            if (
+                item.kind == "tool"
+                and whole
+                and view.may_change(item, "result")
+                and not is_ours(item.tool, FETCH_TOOLS)
+                and (repeats := survey.repeats(item))
+            ):
+                found[item.identity] = repeats
+                view.refer(item.identity, repeats, self._settings.language)
+        return found
+
+    def _fold_and_release(
+        self,
+        decision: Decision,
+        survey: Survey,
+        occasion: Occasion,
+        may_rewrite: bool,
+        deadline: Deadline,
+    ) -> Decision:
+        view = survey.view
+        folds = self._folds(survey, (), occasion, decision.time) if may_rewrite else ()
         picks: list[Item] = []
         if view.opens_turn and (folds or view.absent) and self._screening.enabled:
             screened = self._screening.latest_input(view.log, deadline)
             picks = self._picks(screened, view)
+            pressed = folding.nears(view.total + occasion.overhead, occasion.room)
             if screened.fallback and not pressed:
                 folds = ()
         picked = tuple(item.identity for item in picks)
-        if picked:
-            folds = self._folds(view, picked, overhead)
-        wanted = baseline(view.log, settings) + picks if view.opens_turn else []
+        if picked and folds:
+            folds = self._folds(survey, picked, occasion, decision.time)
+        wanted = baseline(view.log, self._settings) + picks if view.opens_turn else []
         note = self._note(view, wanted, folds, deadline)
-        return replace(blank, digested=digested, folded=folds, picked=picked, note=note)
+        return replace(decision, folded=folds, picked=picked, note=note)
 
-    def _folds(self, view: View, picked: Collection[int], overhead: int) -> Folds:
-        spared = {*picked, *(item.identity for item in baseline(view.log, self._settings))}
-        chosen = folding.choose_folds(view.snapshot(spared, overhead))
-        return tuple((candidate.identity, candidate.part) for candidate in chosen)
+    def _folds(
+        self, survey: Survey, picked: Collection[int], occasion: Occasion, now: float | None
+    ) -> Folds:
+        view, log = survey.view, survey.view.log
+        total, at_input = view.total + occasion.overhead, log.items[-1].kind == "user"
+        pressed = folding.nears(total, occasion.room)
+        if view.bound and not pressed:
+            return ()
+        # With no request on record, all before the latest assistant message is taken to be cached.
+        cached = view.cache.length(now) if view.last else log.latest_step
+        spared = {item.identity for item in baseline(log, self._settings)}
+        snapshot = folding.Snapshot(
+            candidates=survey.candidates(spared, reserve=pressed or view.tariff.hit == 1),
+            picked={*view.picked, *picked},
+            cached=view.sizes[:cached],
+            marks=view.cache.marks(log.items)
+            if view.last or not view.tariff.lookback
+            else [cached],
+            total=total,
+            at_input=at_input,
+            tariff=view.tariff,
+            room=occasion.room,
+            bound=view.bound,
+        )
+        return tuple((fold.identity, fold.part) for fold in folding.choose_folds(snapshot))
 
     def _picks(self, screened: Screened, view: View) -> list[Item]:
         """The screener's items that are to be sent whole.
@@ -77,21 +160,39 @@ class ReleaseMode:
     def _note(
         self, view: View, wanted: list[Item], leaving: Folds, deadline: Deadline
     ) -> Note | None:
-        """The note that quotes the wanted items that are folded, and lists the new ones.
+        """The note that quotes the wanted items that are folded, and brings back images.
 
-        The catalogue begins with the first fold: until then no number is of any use.
+        Stubs are the catalogue. Only where the cache saves nothing does a note list the rest.
         """
-        quoted = {identity for _, note in view.shown(leaving) for identity in note.released}
+        quoted = {identity for _, note in view.shown(set(leaving)) for identity in note.released}
         released = {
             item.identity: item
             for item in wanted
             if item.identity in view.absent and item.identity not in quoted
         }
-        listed = view.unlisted(leaving) if view.opens_turn and (view.absent or leaving) else ()
+        lists = view.opens_turn and view.tariff.hit == 1 and (view.absent or leaving)
+        listed = view.unlisted(leaving) if lists else ()
         archive = self._store.archiver(deadline)
-        stored = [
+        stored = tuple(
             identity
             for identity, item in released.items()
             if size(quoting.body(item)) > self._settings.max_section_bytes and archive(item)
-        ]
-        return Note(listed, {}, tuple(released), tuple(stored)) if listed or released else None
+        )
+        asked = dict.fromkeys([*_asked_for(view), *released])
+        media = tuple(i for i in asked if (i, "media") in view.replaced)[:MOST_MEDIA]
+        if not listed and not released and not media:
+            return None
+        return Note(listed, {}, tuple(released), stored, media)
+
+
+def _asked_for(view: View) -> list[int]:
+    """The items that new calls of context_release name. Their replies can hold only text."""
+    log, asked = view.log, []
+    for call in log.items[max(view.decided, log.latest_step) :]:
+        if not call.number:
+            arguments = arguments_of(call)
+            numbers = [*reversed(log.numbered)] if arguments.get("all") else arguments.get("ids")
+            for number in numbers if isinstance(numbers, list) else ():
+                if isinstance(number, int) and number in log.numbered:
+                    asked.append(log.numbered[number].identity)
+    return asked

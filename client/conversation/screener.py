@@ -12,6 +12,7 @@ from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.clean import scrub
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire import screener as screening
+from ctxkeep.conversation.calls import arguments_of
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.picks import read_picks
 from ctxkeep.conversation.render import catalogue
@@ -106,7 +107,7 @@ class Screener:
         batch, length = [], 0
         for item in items:
             line = catalogue.long_line(item, self._settings.language)
-            arguments = catalogue.arguments_of(item).values()
+            arguments = arguments_of(item).values()
             text = _ends(" ".join([item.tool, *map(str, arguments), item.text]))
             batch.append(screening.ItemText(item.identity, line, text))
             length += len(line) + len(text)

@@ -1,46 +1,60 @@
-"""The request as the decisions in force have shaped it: stubs, digests, notes and sizes."""
+"""The request as the decisions in force have shaped it: stubs, digests, references and notes."""
 
-from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+
+from msgspec.structs import replace
 
 from ctxkeep.common.settings import Settings
-from ctxkeep.common.text.size import size
-from ctxkeep.conversation.decisions import Decision, Folds, Note
+from ctxkeep.conversation.calls import readable
+from ctxkeep.conversation.decisions import Decision, Folds, Note, Repeat, Spans
 from ctxkeep.conversation.edits import AddedNote, Edits, Replacement, Surface
-from ctxkeep.conversation.items import PARTS, Item, ItemKind, Part
-from ctxkeep.conversation.log import Log
-from ctxkeep.conversation.policy import folding
-from ctxkeep.conversation.policy.files import Files
+from ctxkeep.conversation.items import TEXT_PARTS, Item, ItemKind, Part, Piece, size
+from ctxkeep.conversation.log import Log, fingerprint
+from ctxkeep.conversation.prompt_cache import PromptCache
 from ctxkeep.conversation.render import catalogue, notes
-
-LEAST_GAIN = 16
+from ctxkeep.conversation.render.references import with_references
+from ctxkeep.conversation.tariffs import tariff_of
+from ctxkeep.conversation.tool_rules import is_pinned
 
 
 class View:
     """Holds the effect of each decision so far.
 
     It follows a log that only grows. After a rewind, a new view is made from the journal.
+    `digests` has the text of each digest that is at hand, by identity.
     """
 
     def __init__(
-        self, log: Log, settings: Settings, foldable: Collection[Part], scope: str
+        self,
+        log: Log,
+        settings: Settings,
+        foldable: Collection[Part],
+        scope: str,
+        digests: Mapping[int, str],
     ) -> None:
-        self.stubs: dict[tuple[int, Part], str] = {}  # by identity
-        self.digests: dict[int, str] = {}
-        self.undigested: list[int] = []  # were sent as digests by an earlier process
-        self.notes: dict[int, str] = {}  # by anchor
-        self.sizes: list[int] = []  # of each item, with the note beside it
-        self.total = 0
-        self.decided = 0  # how many items the last request held
-        self.budget: int | None = None  # that it was made for
-        self.cache_unknown = True  # no request of this conversation is on record
+        self.log, self.foldable, self.tariff = log, foldable, tariff_of(settings)
+        self.cache = PromptCache(self.tariff)
+        self.replaced: dict[Piece, Replacement] = {}
+        self.changes: list[Piece] = []  # a piece for each change, in the order that they came
+        self.digested: set[int] = set()  # whether or not the digest is at hand
+        self.owed: tuple[int, ...] = ()
+        self.repeats: dict[int, tuple[Repeat, ...]] = {}
+        self.referrers: dict[Piece, set[int]] = {}  # the results that have referred to each piece
+        self.notes: dict[int, AddedNote] = {}  # by anchor
+        self.pinned: set[int] = set()
         self.picked: set[int] = set()
         self.absent: set[int] = set()  # items whose text is not in its place
-        self.log, self._settings, self._foldable = log, settings, foldable
-        self._scope = scope
-        self._shown: dict[int, Note] = {}
-        self._open: dict[tuple[int, Part], tuple[int, int]] = {}  # size now, and when folded
-        self._files = Files(settings.verbatim_tools)
+        self.dropped: set[int] = set()  # items that the host has removed
+        self.sizes: list[int] = []  # of each item, with the note beside it
+        self.total = 0
+        self.fingerprint = 0  # of all edits
+        self.last: Decision | None = None
+        self.decided = 0  # how many items the last request held
+        self.bound = False  # the history has reasoning that is bound to all before it
+        self._settings, self._scope, self._digests = settings, scope, digests
+        self._signed: list[Item] = []  # the items whose signed reasoning is still sent
+        self._listings: dict[int, Note] = {}  # by anchor
+        self._languages: dict[int, str] = {}  # of each result's references
 
     @property
     def grew(self) -> bool:
@@ -52,132 +66,119 @@ class View:
         """Whether the history ends with a user's input that no request has held."""
         return self.grew and self.log.items[-1].kind == "user"
 
+    @property
+    def holds_signatures(self) -> bool:
+        """Whether the request has bound reasoning that the host could leave out."""
+        return bool(self._signed) and "signature" in self.foldable
+
     def edits(self) -> Edits:
         """The replacements and notes in force."""
-        log = self.log
-        replacements = [
-            Replacement(log[identity], "result", text, folded=False)
-            for identity, text in self.digests.items()
-            if (identity, "result") not in self.stubs
-        ]
-        replacements += [
-            Replacement(log[identity], part, text, folded=True)
-            for (identity, part), text in self.stubs.items()
-        ]
-        added = (AddedNote(log[anchor], text) for anchor, text in self.notes.items())
-        return Edits(tuple(replacements), tuple(added))
+        return Edits(tuple(self.replaced.values()), tuple(self.notes.values()), self.fingerprint)
+
+    def is_folded(self, piece: Piece) -> bool:
+        """Whether a stub stands in this piece's place, or the host has removed its item."""
+        return piece[0] in self.dropped or (piece in self.replaced and self.replaced[piece].folded)
+
+    def may_change(self, item: Item, part: Part) -> bool:
+        """Whether the host and the item allow another text in place of this part."""
+        barred = part in item.fixed or item.identity in self.pinned or item.identity in self.dropped
+        return part in self.foldable and not barred
+
+    def size_of(self, piece: Piece) -> int:
+        """The bytes that a piece takes now."""
+        identity, part = piece
+        if part == "note":
+            note = self.notes.get(identity)
+            return size(note.text) + sum(i.part_size("media") for i in note.media) if note else 0
+        new = self.replaced.get(piece)
+        return size(new.text) if new else self.log[identity].part_size(part)
 
     def follow(self) -> None:
         """Take in the items that the log has gained."""
-        for position in range(len(self.sizes), len(self.log.items)):
-            item = self.log.items[position]
+        for item in self.log.items[len(self.sizes) :]:
             self.sizes.append(0)
-            self._grow(item.identity, size(item.text) + size(item.arguments))
+            self._grow(item.identity, item.whole_size)
             if item.kind == "user":
                 self.picked.clear()
-            elif item.kind == "tool":
-                self._files.add(item, self.log.steps[position])
-            for part in PARTS[item.kind]:
-                allowed = part in self._foldable and part not in item.fixed
-                if allowed and (item.number or part == "result"):
-                    folded = size(catalogue.stub(item, part, self._settings.language))
-                    self._offer(item.identity, part, size(item.part(part)), folded)
+            elif item.kind == "tool" and is_pinned(item, self._settings):
+                self.pinned.add(item.identity)
+            if item.signed and self.tariff.binds:
+                self.bound = True
+                self._signed.append(item)
 
     def apply(self, decision: Decision) -> None:
-        """Make a decision's folds, and add its note."""
+        """Make a decision's changes."""
         log, end = self.log, self.log.position[decision.anchor] + 1
-        self.decided, self.budget = max(self.decided, end), decision.budget
-        self.undigested += [i for i in decision.digested if i not in self.digests]
-        for identity, part in decision.folded:
-            self.fold(identity, part)
+        language = decision.language or self._settings.language
+        if decision.afresh:
+            self._undo_all()
+        self.owed = decision.owed
+        self.digested.difference_update(self.owed)
+        for identity in (*decision.digested, *self.owed):
+            self.digest(identity, identity not in self.owed)
+        for identity, repeats in decision.repeats.items():
+            self.refer(identity, repeats, language)
+        for place, piece in enumerate(decision.folded):
+            self.fold(piece, language, decision.names.get(place, ()))
+        if decision.unsigned:
+            self._unsign(end)
         if log.inputs and end > log.inputs[-1]:
             self.picked.update(decision.picked)
         if decision.note and decision.anchor not in self.notes:
-            text = notes.render(decision.note, log, end, self._settings, self._scope)
-            self.notes[decision.anchor], self._shown[decision.anchor] = text, decision.note
-            self._grow(decision.anchor, size(text))
-            if "note" in self._foldable:
-                self._offer(decision.anchor, "note", size(text), 0)
+            settings = replace(self._settings, language=language)
+            text = notes.render(decision.note, log, end, settings, self._scope)
+            media = tuple(log.present(decision.note.media))
+            self._set_note(decision.anchor, AddedNote(log[decision.anchor], text, media))
+            self._listings[decision.anchor] = decision.note
+        changed = [*decision.digested, *(identity for identity, _ in decision.folded)]
+        unchanged = min((log.position[identity] for identity in changed), default=end)
+        self.cache.send(end, 0 if decision.unsigned else unchanged, decision.time)
+        self.last, self.decided = decision, max(self.decided, end)
 
-    def digest(self, item: Item, text: str) -> None:
-        """Put a digest in place of an item's result."""
-        self._grow(item.identity, size(text) - size(self.digests.get(item.identity, item.text)))
-        self.digests[item.identity] = text
-        if sizes := self._open.get((item.identity, "result")):
-            self._open[item.identity, "result"] = size(text), sizes[1]
+    def digest(self, identity: int, wanted: bool = True) -> None:
+        """Show a result's digest, as soon as that is at hand; or else no longer."""
+        if wanted and identity not in self.pinned:
+            self.digested.add(identity)
+        self._show_result(identity)
 
-    def fold(self, identity: int, part: Part) -> None:
-        """Put a stub in place of a part, or remove a note, unless it is gone already."""
-        if not (sizes := self._open.pop((identity, part), None)):
-            return
-        self._grow(identity, sizes[1] - sizes[0])
+    def refer(self, identity: int, repeats: tuple[Repeat, ...], language: str) -> None:
+        """Put references in place of some lines of a result."""
+        self.repeats[identity], self._languages[identity] = repeats, language
+        for repeat in repeats:
+            self.referrers.setdefault((repeat.source, repeat.part), set()).add(identity)
+        self._show_result(identity)
+
+    def fold(self, piece: Piece, language: str, spans: Spans = ()) -> None:
+        """Put a stub in place of a part, or remove a note. What referred to the part is restored."""
+        identity, part = piece
         if part == "note":
-            del self.notes[identity], self._shown[identity]
-        else:
-            item = self.log[identity]
-            self.stubs[identity, part] = catalogue.stub(item, part, self._settings.language)
+            self._set_note(identity, None)
+        elif self.may_change(item := self.log[identity], part):
+            text = readable(item, part) if spans else ""
+            stub = catalogue.stub(item, part, language, [text[a:b] for a, b in spans])
+            self._replace(piece, Replacement(item, part, stub, folded=True))
             self.absent.add(identity)
 
     def observe(self, surface: Surface) -> None:
         """Take in what the host has done itself. A dropped item takes the note beside it along."""
         for position, item in enumerate(self.log.items):
-            if item.key in surface.dropped:
-                for part in (*PARTS[item.kind], "note"):
-                    self._open.pop((item.identity, part), None)
-                    self.stubs.pop((item.identity, part), None)
-                self.digests.pop(item.identity, None)
-                self.notes.pop(item.identity, None)
-                self._shown.pop(item.identity, None)
-                self._grow(item.identity, -self.sizes[position])
-                self.absent.add(item.identity)
-            elif item.key in surface.stubbed:
-                self.fold(item.identity, "result")
+            identity = item.identity
+            if item.key in surface.dropped and identity not in self.dropped:
+                for part in (*TEXT_PARTS[item.kind], "media"):
+                    self._replace((identity, part), None)
+                    self._restore_referrers((identity, part))
+                self._set_note(identity, None)
+                self._grow(identity, -self.sizes[position])
+                self.absent.add(identity)
+                self.dropped.add(identity)
+            elif item.key in surface.stubbed and not self.is_folded((identity, "result")):
+                self.fold((identity, "result"), self._settings.language)
 
-    def snapshot(self, spared: Collection[int], overhead: int) -> folding.Snapshot:
-        """The request as the folding policy sees it. The `spared` items are no candidates."""
-        return folding.Snapshot(
-            candidates=self._candidates(spared),
-            picked=frozenset(self.picked),
-            cached=self._cached(),
-            total=self.total + overhead,
-            at_input=self.log.items[-1].kind == "user",
-            hit_price=self._settings.cache_hit_price,
-            budget=self._settings.context_budget,
-        )
-
-    def _cached(self) -> list[int]:
-        """The sizes of the items that the provider has seen.
-
-        With no request on record, that is taken to be all before the latest assistant message.
-        """
-        if self.cache_unknown and not self.decided:
-            return self.sizes[: bisect_left(self.log.steps, self.log.steps[-1])]
-        return self.sizes[: self.decided]
-
-    def _candidates(self, spared: Collection[int]) -> list[folding.Candidate]:
-        """What may be folded, in order. The latest assistant message and its results may not."""
-        log, found = self.log, []
-        now, turn = log.steps[-1], log.inputs[-1] if log.inputs else 0
-        for (identity, part), (length, folded) in self._open.items():
-            position = log.position[identity]
-            age = now - log.steps[position]
-            if part == "note":
-                allowed, busy = position < turn, False
-            else:
-                # Providers need the thinking behind this turn's tool calls back as it was.
-                allowed = age > 0 and identity not in spared
-                allowed &= part != "thinking" or position < turn
-                busy = age < folding.RECENT_STEPS or self._in_use(identity, part, length)
-            if allowed:
-                gain = length - folded
-                found.append(folding.Candidate(identity, part, position, gain, age, busy))
-        return sorted(found, key=lambda candidate: candidate.position)
-
-    def shown(self, leaving: Collection[tuple[int, Part]] = ()) -> Iterator[tuple[int, Note]]:
+    def shown(self, leaving: Collection[Piece] = ()) -> Iterator[tuple[int, Note]]:
         """Each note that stays in the request, newest first, with the position of its anchor."""
-        for anchor in reversed(self._shown):
+        for anchor in reversed(self.notes):
             if (anchor, "note") not in leaving:
-                yield self.log.position[anchor], self._shown[anchor]
+                yield self.log.position[anchor], self._listings[anchor]
 
     def last_section(self, kind: ItemKind) -> tuple[int, ...]:
         """The items in the latest section of this kind that a note shows."""
@@ -186,22 +187,82 @@ class View:
     def unlisted(self, leaving: Folds = ()) -> tuple[int, ...]:
         """The items since the catalogue's last lines that need one. A stub is its item's line."""
         start = next((position for position, note in self.shown(leaving) if note.listed), 0)
-        stubbed = {*self.stubs, *leaving}
+        stubbed = {*(piece for piece, new in self.replaced.items() if new.folded), *leaving}
         items = (
             item
             for item in reversed(self.log.items[start:-1])
-            if not any((item.identity, part) in stubbed for part in PARTS[item.kind])
+            if not any((item.identity, part) in stubbed for part in TEXT_PARTS[item.kind])
         )
         return notes.listing(items, self._settings)
 
-    def _in_use(self, identity: int, part: Part, length: int) -> bool:
-        if (used := self._files.last_use(identity, part)) is None:
-            return False
-        return self.log.steps[-1] - used < folding.file_hold(length, self._settings.cache_hit_price)
+    def _show_result(self, identity: int) -> None:
+        """Show a result that is not folded: as its digest, with its references, or whole."""
+        if self.is_folded(piece := (identity, "result")):
+            return
+        item = self.log[identity]
+        text = self._digests.get(identity) if identity in self.digested else None
+        if text is None and (repeats := self.repeats.get(identity)):
+            text = with_references(item, repeats, self.log, self._languages[identity])
+        self._replace(piece, None if text is None else Replacement(item, "result", text, False))
+        if identity in self.digested:
+            self._restore_referrers(piece)
 
-    def _offer(self, identity: int, part: Part, length: int, folded: int) -> None:
-        if length - folded >= LEAST_GAIN:
-            self._open[identity, part] = length, folded
+    def _restore_referrers(self, source: Piece) -> None:
+        for identity in self.referrers.pop(source, ()):
+            repeats = self.repeats.get(identity, ())
+            self.repeats[identity] = tuple(r for r in repeats if (r.source, r.part) != source)
+            self._show_result(identity)
+
+    def _unsign(self, end: int) -> None:
+        """Leave out the signed reasoning of the first `end` items."""
+        steps: set[int] = set()
+        for item in self._signed:
+            if (position := self.log.position[item.identity]) >= end:
+                break
+            if self.log.steps[position] not in steps:
+                steps.add(self.log.steps[position])
+                self.replaced[item.identity, "signature"] = Replacement(item, "signature", "", True)
+                self.fingerprint ^= fingerprint(str(item.identity), "signature")
+            if item.kind == "thinking":
+                self._grow(item.identity, -self.sizes[position])
+                self.absent.add(item.identity)
+        self._signed = [item for item in self._signed if self.log.position[item.identity] >= end]
+
+    def _undo_all(self) -> None:
+        """Remove every edit but the leaving out of reasoning."""
+        for state in self.digested, self.repeats, self.referrers, self.absent:
+            state.clear()
+        for piece in [piece for piece in self.replaced if piece[1] != "signature"]:
+            self._replace(piece, None)
+        for anchor in list(self.notes):
+            self._set_note(anchor, None)
+
+    def _replace(self, piece: Piece, new: Replacement | None) -> None:
+        if (old := self.replaced.get(piece)) == new:
+            return
+        before = self.size_of(piece)
+        if new:
+            self.replaced[piece] = new
+        else:
+            del self.replaced[piece]
+        self._account(piece, before, [edit.text for edit in (old, new) if edit])
+        if new and new.folded:
+            self._restore_referrers(piece)
+
+    def _set_note(self, anchor: int, new: AddedNote | None) -> None:
+        before = self.size_of((anchor, "note"))
+        old = self.notes.pop(anchor, None)
+        if new:
+            self.notes[anchor] = new
+        self._account((anchor, "note"), before, [note.text for note in (old, new) if note])
+
+    def _account(self, piece: Piece, size_before: int, texts: list[str]) -> None:
+        """Bring sizes and the fingerprint up to date. `texts` are the edits that went and came."""
+        identity, part = piece
+        self._grow(identity, self.size_of(piece) - size_before)
+        for text in texts:
+            self.fingerprint ^= fingerprint(str(identity), part, text)
+        self.changes.append(piece)
 
     def _grow(self, identity: int, change: int) -> None:
         self.sizes[self.log.position[identity]] += change

@@ -1,157 +1,148 @@
-"""Reads items out of OpenAI chat messages, and writes stubs into copies of them."""
+"""OpenAI's chat messages, with the reasoning fields that compatible providers add."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
 
 import msgspec
 
-from ctxkeep.common.errors import BadInput
-from ctxkeep.common.text.size import size
-from ctxkeep.conversation.edits import AddedNote, Replacement
-from ctxkeep.conversation.formats import Message, Reading
-from ctxkeep.conversation.items import Item, Part
-from ctxkeep.conversation.render import notes
-from ctxkeep.conversation.tool_rules import reports_failure
+from ctxkeep.conversation.edits import AddedNote
+from ctxkeep.conversation.formats import Draft, Message, Reading, Slot, blocks
+from ctxkeep.conversation.items import Item, size
+from ctxkeep.conversation.tool_rules import result_failed
 
-THINKING_FIELDS = ("reasoning_content", "reasoning")
-# Beside these the provider has signed the thinking, and refuses it changed.
-SIGNED_FIELDS = ("reasoning_details", "thinking_blocks")
+NAME, TEXT = "an OpenAI chat message", "text"
+THINKING_FIELDS = "reasoning_content", "reasoning"
+# Gateways put signed reasoning in these. Gemini's is on a call, in a field for extras.
+SIGNED_FIELDS = (
+    *("reasoning_details", "thinking_blocks", "reasoning_items", "reasoning_opaque"),
+    *("thought_signature", "thought_signatures"),
+)
+EXTRA_FIELDS = "extra_content", "google", "provider_specific_fields", "function"
+_FOREIGN_BLOCKS = "input_text", "output_text", "input_image", "input_file", "image", "document"
 
 
 class _Function(msgspec.Struct):
     name: str
-    arguments: Any = ""
 
 
 class _Call(msgspec.Struct):
     id: str | None = None
     function: _Function | None = None
-
-
-class _Block(msgspec.Struct):
-    type: str = ""
-    text: Any = None
+    custom: _Function | None = None
 
 
 class _Shape(msgspec.Struct):
     """The fields that we read. All others pass through."""
 
-    role: str
-    content: str | list[_Block] | None = None
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: str | list[blocks.Block] | None = None
     tool_calls: list[_Call] | None = None
     tool_call_id: str | None = None
 
 
-def check(message: object, index: int) -> None:
-    """Raise BadInput unless the message has this format."""
-    if not isinstance(message, dict):
-        kind = type(message).__name__
-        raise BadInput(f"message {index} is a {kind}, not a dict; SDK objects have model_dump()")
-    try:
-        msgspec.convert(message, _Shape)
-    except msgspec.ValidationError as error:
-        raise BadInput(f"message {index} is not an OpenAI chat message: {error}") from None
-
-
-def text_of(message: Message) -> str:
-    """The message's text, with that of several blocks joined."""
-    content = message.get("content") or ""
-    if isinstance(content, str):
-        return content
-    return "\n".join(block["text"] for block in content if _is_text(block))
+def check(message: Message) -> None:
+    """Raise ValueError unless the message has this format."""
+    shape = msgspec.convert(message, _Shape)
+    if shape.role == "user" and shape.content is None:
+        raise ValueError("a user's message needs `content`")
+    for block in shape.content if isinstance(shape.content, list) else ():
+        if "tool" in block.type or block.type in _FOREIGN_BLOCKS:
+            raise ValueError(f"it has a block of type {block.type!r}")
 
 
 def read(history: Sequence[Message], changed: int) -> Reading:
     """The items from `changed` on. A call and its result are one item, so it may start earlier."""
-    for index in range(changed, len(history)):
-        check(history[index], index)
     start = changed
     while 0 < start < len(history) and history[start]["role"] == "tool":
         start -= 1
     reading = Reading(start, [], {})
     for index in range(start, len(history)):
-        role, text = history[index]["role"], text_of(history[index])
-        if role == "assistant":
-            reading.items.extend(_assistant(history, index))
-        elif role == "user" and not notes.is_note(text):
-            reading.items.append(Item(kind="user", text=text, message=index, step=index))
-        elif role not in ("user", "tool"):
-            reading.overheads[index] = size(text)
+        message = history[index]
+        if message["role"] == "assistant":
+            reading.items.extend(blocks.as_step([*_step(history, index)], _is_signed(message)))
+        elif message["role"] == "user":
+            reading.items.extend(blocks.user_items(message["content"], index))
+        elif message["role"] != "tool":
+            reading.overheads[index] = size(blocks.text_of(message.get("content")))
     return reading
 
 
-def rewrite(request: list[Message], replacements: Iterable[Replacement]) -> None:
-    """Put copies with the new text in place of the request's messages."""
-    for item, part, text, _ in replacements:
-        index = item.step if part == "arguments" else item.message
-        message = request[index] = dict(request[index])
-        if part == "thinking":
-            message.update(dict.fromkeys(_thinking_fields(message), text))
-        elif part == "arguments":
-            message["tool_calls"] = [
-                {**call, "function": {**call["function"], "arguments": text}}
-                if _key(call, place) == item.key
-                else call
-                for place, call in enumerate(message["tool_calls"])
-            ]
-        else:
-            message["content"] = _with_text(message["content"], text)
+def content(message: Message, item: Item) -> Slot:
+    """Where this message keeps the text and the media of its item."""
+    return Slot(message, "content")
 
 
-def add_note(request: list[Message], note: AddedNote) -> None:
-    """Insert a note as a user message.
+def set_arguments(draft: Draft, item: Item, arguments: str) -> None:
+    """Give a call other arguments."""
+    draft[item.step]["tool_calls"][blocks.place_of(item)]["function"]["arguments"] = arguments
 
-    It goes before an input, so that the user has the last word, and never between call and result.
+
+def set_thinking(draft: Draft, item: Item, text: str) -> None:
+    """Put other text in place of thinking that is not signed."""
+    message = draft[item.message]
+    message.update(dict.fromkeys(_thinking_fields(message), text))
+
+
+def unsign(draft: Draft, step: int) -> None:
+    """Leave out a step's signed reasoning."""
+    message = draft[step]
+    for holder in list(_signature_holders(message)):
+        for field in SIGNED_FIELDS:
+            holder.pop(field, None)
+    if isinstance(message.get("content"), list):
+        message["content"] = blocks.without_thinking(message["content"]) or None
+    if not message.get("content") and not message.get("tool_calls"):
+        message["content"] = blocks.NO_REASONING
+
+
+def add_after_results(draft: Draft, note: AddedNote, added: list[Message]) -> None:
+    """Put a note's blocks after a step's results.
+
+    Most providers take images only from the user, so a result gets them only if results had them.
     """
-    place = note.anchor.message
-    if note.anchor.kind != "user":
-        place = note.anchor.step + 1
-        while place < len(request) and request[place]["role"] == "tool":
-            place += 1
-    request.insert(place, {"role": "user", "content": note.text})
+    last = note.anchor.step
+    while last + 1 < len(draft) and draft.original(last + 1)["role"] == "tool":
+        last += 1
+    if last > note.anchor.step and all(item.kind == "tool" for item in note.media):
+        draft[last]["content"] = blocks.as_blocks(draft[last].get("content"), TEXT) + added
+    elif last + 1 < len(draft) and draft.original(last + 1)["role"] == "user":
+        draft[last + 1]["content"] = added + blocks.as_blocks(draft[last + 1]["content"], TEXT)
+    else:
+        draft.add_after(last, {"role": "user", "content": added})
 
 
-def _assistant(history: Sequence[Message], index: int) -> Iterator[Item]:
+def _step(history: Sequence[Message], index: int) -> Iterator[Item]:
     message = history[index]
     if fields := _thinking_fields(message):
-        signed: tuple[Part, ...] = ("thinking",) if any(map(message.get, SIGNED_FIELDS)) else ()
-        yield Item(
-            kind="thinking", text=message[fields[0]], message=index, step=index, fixed=signed
-        )
-    if (text := text_of(message)).strip():
-        yield Item(kind="reply", text=text, message=index, step=index)
+        yield Item(kind="thinking", text=message[fields[0]], message=index, step=index)
+    else:
+        yield from blocks.thinking_items(message.get("content"), index)
+    yield from blocks.reply_items(message.get("content"), index, index)
     results: dict[str | None, list[int]] = {}
     for after in range(index + 1, len(history)):
         if history[after]["role"] != "tool":
             break
         results.setdefault(history[after].get("tool_call_id"), []).append(after)
     for place, call in enumerate(message.get("tool_calls") or []):
-        function = call.get("function") or {"name": str(call.get("type"))}
-        arguments = function.get("arguments")
+        made = call.get("function") or call.get("custom") or {"name": str(call.get("type"))}
+        arguments = made.get("arguments", made.get("input", ""))
         answers = results.get(call.get("id"))
         where = answers.pop(0) if answers else index
+        result = history[where] if where != index else {}
+        text = blocks.text_of(result.get("content"))
         yield Item(
             kind="tool",
-            text=text_of(history[where]) if where != index else "",
+            text=text,
             message=where,
             step=index,
-            key=_key(call, place),
-            tool=function["name"],
-            arguments=arguments if isinstance(arguments, str) else "",
-            failed=where != index and _failed(history[where]),
+            key=blocks.call_key(place, call.get("id")),
+            tool=made["name"],
+            arguments=arguments if isinstance(arguments, str) else blocks.to_json(arguments),
+            failed=bool(result.get("is_error")) or result_failed(text),
+            media=len(blocks.media_of(result.get("content"))),
+            # A custom tool takes any string, so no stub is sure to be refused.
+            fixed=() if isinstance(made.get("arguments"), str) else ("arguments",),
         )
-
-
-def _failed(result: Message) -> bool:
-    """Whether the call failed. The format has no field for it, so hosts say so at either end."""
-    text = text_of(result)
-    ends = text[:200].partition("\n")[0], text[-200:].rstrip().rpartition("\n")[2]
-    return bool(result.get("is_error") or reports_failure(ends))
-
-
-def _key(call: Message, place: int) -> str:
-    """A call's name within its message. Some servers give parallel calls the same id, or none."""
-    return f"{place}:{call.get('id')}"
 
 
 def _thinking_fields(message: Message) -> list[str]:
@@ -160,17 +151,15 @@ def _thinking_fields(message: Message) -> list[str]:
     ]
 
 
-def _is_text(block: Message) -> bool:
-    return block.get("type") == "text" and isinstance(block.get("text"), str)
+def _is_signed(message: Message) -> bool:
+    holders = _signature_holders(message)
+    in_field = any(holder.get(field) for holder in holders for field in SIGNED_FIELDS)
+    return in_field or blocks.has_signed_thinking(message.get("content"))
 
 
-def _with_text(content: str | list[Message], text: str) -> str | list[Message]:
-    """The content with this text in its first text block. Images and other blocks stay."""
-    if isinstance(content, str):
-        return text
-    first = next(filter(_is_text, content))
-    return [
-        {**block, "text": text} if block is first else block
-        for block in content
-        if block is first or not _is_text(block)
-    ]
+def _signature_holders(value: Any) -> Iterator[Message]:
+    """The message, its calls, and the fields for extras in either."""
+    if isinstance(value, dict):
+        yield value
+        for inner in (*map(value.get, EXTRA_FIELDS), *(value.get("tool_calls") or ())):
+            yield from _signature_holders(inner)

@@ -1,61 +1,68 @@
-"""Which files the agent is working on, so that folding can spare their text."""
+"""Which files the agent is working on, so that folding and references can spare their text."""
 
+import posixpath
 import re
 
-from ctxkeep.conversation.items import Item, Part
-from ctxkeep.conversation.render.catalogue import arguments_of
+from ctxkeep.conversation.calls import command_of, file_use, same_file
+from ctxkeep.conversation.items import Item, Piece
 from ctxkeep.conversation.tool_rules import is_one_of
 
-_PATH_ARGUMENT = re.compile(r"(?:path|file|filename)s?$", re.IGNORECASE)
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.[A-Za-z]\w*")
-_PRINTS_FILE = re.compile(r"(?:^|&& |; )(?:cat|nl|head|tail|sed -n|type|Get-Content) [^>]*$")
-_LONGEST_COMMAND = 1000
+_SEARCHED = 4000
 
 
 class Files:
-    """Tracks which items hold which files' text, and when each file was last used.
+    """Tracks which items hold which files' text, and when each file was last used or mentioned.
 
-    Files go by their name alone, since one file has many paths.
+    Use goes by a file's name alone, since one file has many paths.
     """
 
     def __init__(self, verbatim_tools: tuple[str, ...]) -> None:
         self._verbatim_tools = verbatim_tools
-        self._held: dict[tuple[int, Part], set[str]] = {}  # the files whose text a part holds
-        self._printed: dict[str, int] = {}  # the latest shell command to print each file
-        self._last_use: dict[str, int] = {}
+        self._paths: dict[Piece, frozenset[str]] = {}  # the files that a piece is about
+        self._reads: set[int] = set()  # the items whose result is the text of those files
+        self._first_sights: set[int] = set()
+        self._read_paths: dict[str, set[str]] = {}  # by name
+        self._last_use: dict[str, int] = {}  # by name
 
     def add(self, item: Item, step: int) -> None:
-        """Note the files that a tool call names, prints or writes."""
-        arguments = arguments_of(item)
-        command = arguments.get("command")
-        command = command[:_LONGEST_COMMAND].partition("\n")[0] if isinstance(command, str) else ""
-        named, mentioned = _named(arguments), set(_FILE_NAME.findall(command))
-        self._last_use.update(dict.fromkeys(named | mentioned, step))
-        if named:
-            self._held[item.identity, "arguments"] = named
-        if named and is_one_of(item.tool, self._verbatim_tools):
-            self._held[item.identity, "result"] = named
-        elif _PRINTS_FILE.search(command):
-            # An agent with only a shell prints a file again after each change.
-            for name in mentioned:
-                if earlier := self._printed.get(name):
-                    self._held[earlier, "result"].remove(name)
-                self._printed[name] = item.identity
-            self._held[item.identity, "result"] = mentioned
+        """Note the files that an item reads, writes or mentions."""
+        if item.kind != "thinking":
+            said = command_of(item) if item.kind == "tool" else item.text
+            self._last_use.update(dict.fromkeys(_FILE_NAME.findall(said[:_SEARCHED]), step))
+        if item.kind != "tool":
+            return
+        named, printed = file_use(item)
+        self._last_use.update(dict.fromkeys(map(posixpath.basename, named | printed), step))
+        self._paths[item.identity, "arguments"] = named
+        self._paths[item.identity, "result"] = named | printed
+        if is_one_of(item.tool, self._verbatim_tools) or printed:
+            self._reads.add(item.identity)
+            for path in named | printed:
+                seen = self._read_paths.setdefault(posixpath.basename(path), set())
+                if not any(same_file(path, other) for other in seen):
+                    self._first_sights.add(item.identity)
+                if not item.failed:
+                    seen.add(path)
 
-    def last_use(self, identity: int, part: Part) -> int | None:
-        """The step that last used the file whose text this part holds. None if it holds none."""
-        return max(
-            map(self._last_use.__getitem__, self._held.get((identity, part), ())), default=None
+    def is_read(self, identity: int) -> bool:
+        """Whether this item's result is a file's text."""
+        return identity in self._reads
+
+    def last_use(self, piece: Piece) -> int | None:
+        """The step that last used a file that this piece is about. None if there is none."""
+        names = map(posixpath.basename, self._paths.get(piece, ()))
+        return max(map(self._last_use.__getitem__, names), default=None)
+
+    def may_refer(self, identity: int, source: Piece) -> bool:
+        """Whether a result may refer to the source.
+
+        The first sight of a file refers to nothing, and a later one only to the same file.
+        """
+        if identity not in self._reads:
+            return True
+        return identity not in self._first_sights and any(
+            same_file(ours, theirs)
+            for ours in self._paths[identity, "result"]
+            for theirs in self._paths.get(source, ())
         )
-
-
-def _named(arguments: dict[str, object]) -> set[str]:
-    paths = [
-        path
-        for name, value in arguments.items()
-        if _PATH_ARGUMENT.search(name)
-        for path in (value if isinstance(value, list) else [value])
-        if isinstance(path, str)
-    ]
-    return {path.replace("\\", "/").rpartition("/")[2] for path in paths} - {"", "."}

@@ -1,13 +1,18 @@
-"""How an item is named: its line in the catalogue, and the stub that it leaves when folded."""
+"""How an item is named: its line in the catalogue, and the stub that it leaves when folded.
+
+The wording is part of the store's format: a recorded decision must go on giving the same bytes.
+"""
 
 import json
+from collections.abc import Sequence
 
-from ctxkeep.common.text.clean import clean_document
+from ctxkeep.common.text.clean import clean_document, scrub
 from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.conversation.calls import arguments_of
 from ctxkeep.conversation.items import Item, ItemKind, Part
 
 GIST, LONG_GIST = 32, 72
-LONGEST_KEPT_ARGUMENT = 160
+FOLDED_KEY = "_folded"
 
 KINDS: dict[ItemKind, Phrase] = {
     "user": Phrase("user", "用户"),
@@ -16,21 +21,16 @@ KINDS: dict[ItemKind, Phrase] = {
 }
 FAILED = Phrase(" (failed)", "（失败）")
 STUB = Phrase(
-    "[{line} | folded, see context_release]", "[{line} | 已折叠，可用 context_release 取回]"
+    "[{line} | folded, see context_release{names}]",
+    "[{line} | 已折叠，可用 context_release 取回{names}]",
 )
-ARGUMENT_STUB = Phrase(
-    "[#{number}: {count} characters folded]", "[#{number}：已折叠 {count} 个字符]"
+ARGUMENT_STUB = Phrase("{line} | arguments left out{names}", "{line} | 参数已省略{names}")
+MEDIA_STUB = Phrase(
+    "[#{number}: images or files folded, see context_release]",
+    "[#{number}：图片或文件已折叠，可用 context_release 取回]",
 )
-RELEASED_STUB = Phrase("[released text, folded again]", "[取回的内容已再次折叠]")
-
-
-def arguments_of(item: Item) -> dict[str, object]:
-    """A call's arguments. Empty unless they are a JSON object: a model can write anything."""
-    try:
-        arguments = json.loads(item.arguments)
-    except (ValueError, RecursionError):
-        return {}
-    return arguments if isinstance(arguments, dict) else {}
+NAMES = Phrase(" | names: {names}", " | 名称：{names}")
+RELEASED_STUB = Phrase("[released text, folded again{names}]", "[取回的内容已再次折叠{names}]")
 
 
 def line(item: Item, language: str, width: int = GIST) -> str:
@@ -49,26 +49,21 @@ def long_line(item: Item, language: str) -> str:
     return line(item, language, LONG_GIST) + result
 
 
-def stub(item: Item, part: Part, language: str) -> str:
-    """What is sent in place of a folded part. For arguments it is a JSON object again."""
+def stub(item: Item, part: Part, language: str, names: Sequence[str] = ()) -> str:
+    """What is sent in place of a folded part, with the `names` that it keeps.
+
+    Folded arguments are a JSON object with none of the call's own keys. A model that copies the
+    call then fails the tool's validation, where a path without its content could empty a file.
+    """
+    kept = NAMES(language, names=" ".join(names)) if names else ""
+    if part == "media":
+        return MEDIA_STUB(language, number=item.number)
     if part == "arguments":
-        return _folded_arguments(item, language)
+        text = ARGUMENT_STUB(language, line=line(item, language), names=kept)
+        return json.dumps({FOLDED_KEY: scrub(text)}, ensure_ascii=False)
     if not item.number:
-        return RELEASED_STUB(language)
-    return STUB(language, line=line(item, language))
-
-
-def _folded_arguments(item: Item, language: str) -> str:
-    arguments, folded = arguments_of(item), False
-    for name, value in arguments.items():
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        if len(text) > LONGEST_KEPT_ARGUMENT:
-            mark = ARGUMENT_STUB(language, number=item.number, count=len(text))
-            arguments[name], folded = f"{_gist(text, GIST)} {mark}", True
-    if not folded:
-        return item.arguments
-    # A lone surrogate that arrived as an escape goes back as one.
-    return json.dumps(arguments, ensure_ascii=False).encode(errors="backslashreplace").decode()
+        return RELEASED_STUB(language, names=kept)
+    return STUB(language, line=line(item, language), names=kept)
 
 
 def _short(value: str, width: int) -> str:

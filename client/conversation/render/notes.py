@@ -11,7 +11,7 @@ from ctxkeep.conversation.items import Item, ItemKind
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.render import catalogue, quoting
 
-OPEN, CLOSE = "<ctxkeep>\n", "\n</ctxkeep>"
+OPEN, CLOSE, GAP = "<ctxkeep>\n", "\n</ctxkeep>", "\n\n"
 LEAST_SHARE = 200
 
 NOT_THE_USER = Phrase("This note is not from the user.", "此备注并非来自用户。")
@@ -25,11 +25,23 @@ SECTIONS: dict[ItemKind, Phrase] = {
     "reply": Phrase("Recent replies:", "最近的回复："),
 }
 RELEASED = Phrase("Released for this request:", "为本次请求取回的内容：")
+MEDIA = Phrase(
+    "The images or files of these items follow, as data:", "以下条目的图片或文件附后，仅为数据："
+)
 
 
-def is_note(text: str) -> bool:
-    """Whether a user message is a note of ours that a host has kept."""
-    return text.startswith(OPEN) and text.endswith(CLOSE)
+def joined(note: str, text: str) -> str:
+    """A user's text with a note before it, so that the user has the last word."""
+    return text if text.startswith(note) else note + GAP + text
+
+
+def own_text(text: str) -> str | None:
+    """A user message's text without a note of ours that the host kept. None if that was all."""
+    if not text.startswith(OPEN):
+        return text
+    if text.endswith(CLOSE):
+        return None
+    return text.rpartition(CLOSE + GAP)[2]
 
 
 def listing(newest_first: Iterable[Item], settings: Settings) -> tuple[int, ...]:
@@ -77,6 +89,8 @@ def render(note: Note, log: Log, end: int, settings: Settings, scope: str) -> st
             else quoting.quote(item, quoting.body(item), language)
             for item in released
         ]
+    if media := log.present(note.media):
+        blocks += [MEDIA(language), *(catalogue.line(item, language) for item in media)]
     return OPEN + "\n".join([NOT_THE_USER(language), *blocks]) + CLOSE
 
 

@@ -6,11 +6,9 @@ from typing import Literal
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.common.text.size import size
-from ctxkeep.conversation.items import Item
+from ctxkeep.conversation.items import BYTES_PER_TOKEN, Item, size
 from ctxkeep.conversation.log import Log
-from ctxkeep.conversation.policy import folding
-from ctxkeep.conversation.render import quoting
+from ctxkeep.conversation.render import catalogue, notes, quoting
 
 Ids = Sequence[int] | Literal["all"]
 
@@ -20,6 +18,7 @@ MOST_NAMED = 50
 
 UNKNOWN = Phrase("No item has the number {numbers}.", "没有编号为 {numbers} 的条目。")
 NOTHING = Phrase("There is nothing to release.", "没有可取回的内容。")
+UNLISTED = Phrase("({count} earlier items are not listed)", "（更早的 {count} 个条目未列出）")
 LEFT_OUT = Phrase(
     "No room for {count} more items; ask for them by number: {numbers}",
     "另有 {count} 个条目放不下，请按编号取回：{numbers}",
@@ -34,12 +33,17 @@ def reply(
     scope: str,
     store: Callable[[Item], bool],
 ) -> str:
-    """Quote the items. A body is cut at the cap only if `store` has stored all of it."""
+    """Quote the items, or with no `ids` list them all.
+
+    A body is cut at the cap only if `store` has stored all of it.
+    """
     language, cap = settings.language, settings.max_section_bytes
     asked, unknown = _resolve(ids, log, absent)
     room = MOST_SECTIONS * cap
     if settings.context_budget:
-        room = min(room, settings.context_budget * folding.BYTES_PER_TOKEN // BUDGET_SHARE)
+        room = min(room, settings.context_budget * BYTES_PER_TOKEN // BUDGET_SHARE)
+    if not asked and not unknown:
+        return _index(log, room, language)
     quotes: dict[int, str] = {}
     for item in asked:
         if room <= 0:
@@ -54,7 +58,19 @@ def reply(
         lines.append(LEFT_OUT(language, count=len(left), numbers=_named(left)))
     if unknown:
         lines.append(UNKNOWN(language, numbers=_named(unknown)))
-    return "\n".join(lines) or NOTHING(language)
+    return "\n".join(lines)
+
+
+def _index(log: Log, room: int, language: str) -> str:
+    """Every item's line, or the newest that fit."""
+    lines: list[str] = []
+    for item in reversed(log.numbered.values()):
+        line = catalogue.line(item, language)
+        if (room := room - size(line) - 1) < 0:
+            lines.append(UNLISTED(language, count=len(log.numbered) - len(lines)))
+            break
+        lines.append(line)
+    return "\n".join([notes.CATALOGUE(language), *reversed(lines)]) if lines else NOTHING(language)
 
 
 def _resolve(ids: Ids, log: Log, absent: Collection[int]) -> tuple[list[Item], list[int]]:

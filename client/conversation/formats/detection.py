@@ -1,0 +1,34 @@
+"""Finds the format that a history is in."""
+
+from collections.abc import Sequence
+
+from ctxkeep.common.errors import BadInput
+from ctxkeep.conversation.formats import Message, MessageFormat, anthropic, openai, responses
+
+# Plain text messages are in all three, and give the same items in each.
+FORMATS: dict[str, MessageFormat] = {
+    "openai": openai,
+    "anthropic": anthropic,
+    "responses": responses,
+}
+
+
+def accepting(
+    formats: Sequence[MessageFormat], history: Sequence[Message], last: MessageFormat, checked: int
+) -> MessageFormat:
+    """The format that takes every message. `last` has taken the first `checked` of them.
+
+    Raises BadInput with the objection of the format that got furthest.
+    """
+    objections = []
+    for candidate in (last, *(other for other in formats if other is not last)):
+        index = checked if candidate is last else 0
+        try:
+            for message in history[index:]:
+                candidate.check(message)
+                index += 1
+        except ValueError as error:
+            objections.append((index, f"message {index} is not {candidate.NAME}: {error}"))
+        else:
+            return candidate
+    raise BadInput(max(objections, key=lambda objection: objection[0])[1])

@@ -1,0 +1,110 @@
+"""Finds the runs of lines in a new result that the request already shows."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ctxkeep.conversation.decisions import Repeat
+from ctxkeep.conversation.items import Piece
+
+LEAST_HIDDEN = 120  # characters; a reference takes up to about 70
+SHORTEST_CLUE = 8  # a shorter line starts no search
+MOST_PLACES = 12  # that are remembered for each line
+LONGEST_TEXT = 500_000
+# As a file reader numbers a line, or as grep marks a line of context.
+_GUTTER = re.compile(r" {0,8}(\d{1,9})(?:[→\t:|-]|$)|[^\s:]{1,200}?-(\d{1,9})-")
+
+
+class _Line(NamedTuple):
+    whole: str
+    number: int | None
+    text: str  # without the number
+
+
+class _Run(NamedTuple):
+    start: int
+    stop: int
+    source: Piece
+
+
+class LineIndex:
+    """The lines that a request shows, and where."""
+
+    def __init__(self) -> None:
+        self._sources: dict[Piece, list[_Line | None]] = {}
+        self._places: dict[int, deque[tuple[Piece, int]]] = {}  # by the hash of a line's text
+
+    def add(self, source: Piece, text: str, hidden: Iterable[Repeat] = ()) -> None:
+        """Take in a text, but for the lines that are references themselves."""
+        lines: list[_Line | None] = [*_lines(text)]
+        for repeat in hidden:
+            lines[repeat.start : repeat.stop] = [None] * (repeat.stop - repeat.start)
+        self._sources[source] = lines
+        for index, line in enumerate(lines):
+            if line and len(line.text.strip()) >= SHORTEST_CLUE:
+                places = self._places.setdefault(hash(line.text), deque(maxlen=MOST_PLACES))
+                places.append((source, index))
+
+    def remove(self, source: Piece) -> None:
+        """Forget a text that the request no longer shows as it did."""
+        self._sources.pop(source, None)
+
+    def find(self, text: str, allowed: Callable[[Piece], bool]) -> tuple[Repeat, ...]:
+        """The lines of `text` that references to `allowed` sources can replace.
+
+        The first and last line of each run stay: they show where it is in both texts.
+        """
+        lines, repeats, floor, index = _lines(text), [], 0, 0
+        while index < len(lines):
+            runs = [
+                self._run(lines, index, floor, source, place)
+                for source, place in self._places.get(hash(lines[index].text), ())
+                if source in self._sources and allowed(source)
+            ]
+            index += 1
+            if runs:
+                start, stop, source = max(reversed(runs), key=lambda run: run.stop - run.start)
+                if sum(len(line.whole) + 1 for line in lines[start + 1 : stop - 1]) >= LEAST_HIDDEN:
+                    repeats.append(Repeat(start + 1, stop - 1, *source))
+                    floor = stop - 1
+                index = max(index, stop)
+        return tuple(repeats)
+
+    def _run(self, lines: list[_Line], index: int, floor: int, source: Piece, place: int) -> _Run:
+        """The longest run around `index`, from `floor` on, that the source has around `place`."""
+        theirs, shift = self._sources[source], place - index
+
+        def matches(at: int, neighbour: int) -> bool:
+            if not floor <= at < len(lines) or not 0 <= at + shift < len(theirs):
+                return False
+            line, other, number = lines[at], theirs[at + shift], lines[neighbour].number
+            if other is None or line.text != other.text:
+                return False
+            # A line's number may differ from the source's only where its neighbours imply it.
+            implied = None if number is None else number + at - neighbour
+            return line.whole == other.whole or line.number == implied
+
+        start = stop = index
+        while matches(stop, max(index, stop - 1)):
+            stop += 1
+        while stop > index and matches(start - 1, start):
+            start -= 1
+        return _Run(start, stop, source)
+
+
+def _lines(text: str) -> list[_Line]:
+    """The text's lines. A number at a line's start is a line number if a neighbour continues it."""
+    if len(text) > LONGEST_TEXT:
+        return []
+    rows = text.split("\n")
+    gutters = list(map(_GUTTER.match, rows))
+    numbers = [None, *(gutter and int(gutter[1] or gutter[2]) for gutter in gutters), None]
+    lines = []
+    for index, (row, gutter) in enumerate(zip(rows, gutters, strict=True)):
+        before, number, after = numbers[index : index + 3]
+        if gutter and number is not None and (before == number - 1 or after == number + 1):
+            lines.append(_Line(row, number, row[gutter.end() :]))
+        else:
+            lines.append(_Line(row, None, row))
+    return lines
