@@ -24,6 +24,13 @@ class Repeat(msgspec.Struct, frozen=True, array_like=True):
     part: Part
 
 
+class Abridgement(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a result leaves out because the request shows it already."""
+
+    repeats: tuple[Repeat, ...] = ()
+    paths_once: bool = False  # a search's lines of context do not repeat their path
+
+
 class Note(msgspec.Struct, frozen=True, omit_defaults=True):
     """The identities of the items that a note shows."""
 
@@ -54,7 +61,7 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
     time: float | None = None
     language: str = ""
     names: dict[int, Spans] = {}  # what each stub keeps, by its place in `folded`
-    repeats: dict[int, tuple[Repeat, ...]] = {}  # by identity
+    abridged: dict[int, Abridgement] = {}  # by identity
     owed: tuple[int, ...] = ()  # all results that were sent whole for want of a digest
     afresh: bool = False  # the request had none of the earlier decisions' edits
     unsigned: bool = False  # all signed reasoning so far is left out

@@ -146,7 +146,7 @@ class Keeper:
 
         if not self._journal.save(made := _applied(decision, view, overhead), until):
             # A restarted host would not know of this decision, so it keeps only what is harmless.
-            kept = replace(made, folded=(), names={}, repeats={})
+            kept = replace(made, folded=(), names={}, abridged={})
             if view.bound:
                 kept = replace(kept, digested=(), note=None)
                 kept = replace(kept, owed=blank.owed, unsigned=blank.unsigned)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.settings import Settings
 from ctxkeep.conversation.calls import arguments_of
-from ctxkeep.conversation.decisions import Decision, Folds, Note, Repeat
+from ctxkeep.conversation.decisions import Abridgement, Decision, Folds, Note
 from ctxkeep.conversation.digests import Digests
 from ctxkeep.conversation.items import Item, size
 from ctxkeep.conversation.policy import folding
@@ -58,7 +58,7 @@ class ReleaseMode:
         digested = self._digests.make(view, log.present(blank.owed), first, deadline)
         decision = replace(blank, digested=digested.done, owed=digested.owed)
         if view.grew and occasion.references:
-            decision = replace(decision, repeats=self._refer(survey, digested.owed))
+            decision = replace(decision, abridged=self._abridge(survey, digested.owed))
         if view.grew:
             decision = self._fold_and_release(decision, survey, occasion, may_rewrite, deadline)
         elif may_rewrite and view.last and view.last.budget != blank.budget:
@@ -73,7 +73,7 @@ class ReleaseMode:
             unsigned=blank.unsigned or (view.bound and (late or bool(decision.folded))),
         )
 
-    def _refer(self, survey: Survey, owed: Collection[int]) -> dict[int, tuple[Repeat, ...]]:
+    def _abridge(self, survey: Survey, owed: Collection[int]) -> dict[int, Abridgement]:
         """Put references into the results that the model has not seen yet."""
         view, found = survey.view, {}
         for item in view.log.items[max(view.decided, view.log.latest_step) :]:
@@ -83,10 +83,10 @@ class ReleaseMode:
                 and whole
                 and view.may_change(item, "result")
                 and not is_ours(item.tool, FETCH_TOOLS)
-                and (repeats := survey.repeats(item))
+                and (how := survey.abridgement(item))
             ):
-                found[item.identity] = repeats
-                view.refer(item.identity, repeats, self._settings.language)
+                found[item.identity] = how
+                view.abridge(item.identity, how, self._settings.language)
         return found
 
     def _fold_and_release(

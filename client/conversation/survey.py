@@ -1,20 +1,22 @@
 """What the policy needs to know of a view: what could fold, what repeats, which names are kept."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
 from ctxkeep.common.settings import Settings
 from ctxkeep.conversation.calls import arguments_of, readable
-from ctxkeep.conversation.decisions import Folds, Repeat, Spans
+from ctxkeep.conversation.decisions import Abridgement, Folds, Spans
 from ctxkeep.conversation.items import TEXT_PARTS, Item, Part, Piece, size
 from ctxkeep.conversation.policy import folding, names
 from ctxkeep.conversation.policy.files import Files
 from ctxkeep.conversation.policy.folding import Candidate
-from ctxkeep.conversation.policy.repeats import LineIndex
+from ctxkeep.conversation.policy.repeats import LONGEST_TEXT, LineIndex
 from ctxkeep.conversation.render import catalogue
+from ctxkeep.conversation.render.references import with_paths_once
 from ctxkeep.conversation.tool_rules import FETCH_TOOLS, is_ours
 from ctxkeep.conversation.view import View
 
-LEAST_GAIN = 40
+LEAST_GAIN, LEAST_PATHS_GAIN = 40, 300
 SHORTEST_ARGUMENTS = 300  # shorter ones say what a call did at little cost
 NAMES_SHARE = 0.06  # of a text, the usual size of the names that its stub keeps
 
@@ -33,21 +35,15 @@ class Survey:
         self._unnamed: list[str] = []  # such text, not yet searched
         self._items = self._changes = 0  # how many of each were taken in
 
-    def repeats(self, item: Item) -> tuple[Repeat, ...]:
-        """The lines of a result of the latest step that the request shows before it."""
+    def abridgement(self, item: Item) -> Abridgement | None:
+        """What a result of the latest step can leave out, if anything."""
         self._follow()
-        view, log = self.view, self.view.log
-        for piece in list(self._unindexed):
-            identity, part = piece
-            if log.position[identity] + (part == "result") <= log.position[item.identity]:
-                del self._unindexed[piece]
-                text_is_shown = part != "result" or identity not in {*view.digested, *view.owed}
-                if text_is_shown and not view.is_folded(piece):
-                    hidden = view.repeats.get(identity, ()) if part == "result" else ()
-                    self._lines.add(piece, readable(log[identity], part), hidden)
-        return self._lines.find(
-            item.text, lambda piece: self._files.may_refer(item.identity, piece)
-        )
+        self._index_before(item)
+        repeats = self._lines.find(item.text, partial(self._files.may_refer, item.identity))
+        searched = len(item.text) <= LONGEST_TEXT and not self._files.is_read(item.identity)
+        shorter = "\n".join(with_paths_once(item.text.split("\n"))) if searched else item.text
+        paths_once = len(item.text) - len(shorter) >= LEAST_PATHS_GAIN
+        return Abridgement(repeats, paths_once) if repeats or paths_once else None
 
     def candidates(self, spared: Collection[int], reserve: bool) -> list[Candidate]:
         """What may be folded, in order. With `reserve`, also what only the budget can claim."""
@@ -86,6 +82,22 @@ class Survey:
             elif piece[1] == "result" and view.log[piece[0]].number:
                 self._unindexed[piece] = None
         self._items, self._changes = len(view.log.items), len(view.changes)
+
+    def _index_before(self, item: Item) -> None:
+        """Index the lines that the request shows before this item's result."""
+        view, log = self.view, self.view.log
+        for piece in list(self._unindexed):
+            identity, part = piece
+            if log.position[identity] + (part == "result") > log.position[item.identity]:
+                continue
+            del self._unindexed[piece]
+            if view.is_folded(piece):
+                continue
+            if part == "arguments":
+                self._lines.add(piece, readable(log[identity], part))
+            elif identity not in view.digested and identity not in view.owed:
+                hidden = view.abridged.get(identity, Abridgement()).repeats
+                self._lines.add(piece, log[identity].text, hidden)
 
     def _add(self, item: Item, step: int) -> None:
         self._files.add(item, step)
@@ -156,5 +168,5 @@ class Survey:
     def _restored(self, identity: int, source: Piece) -> int:
         """The bytes that a result gets back if the source folds."""
         lines = self.view.log[identity].text.split("\n")
-        repeats = (r for r in self.view.repeats[identity] if (r.source, r.part) == source)
+        repeats = (r for r in self.view.abridged[identity].repeats if (r.source, r.part) == source)
         return sum(size("\n".join(lines[repeat.start : repeat.stop])) for repeat in repeats)

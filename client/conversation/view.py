@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from ctxkeep.common.settings import Settings
 from ctxkeep.conversation.calls import readable
-from ctxkeep.conversation.decisions import Decision, Folds, Note, Repeat, Spans
+from ctxkeep.conversation.decisions import Abridgement, Decision, Folds, Note, Spans
 from ctxkeep.conversation.edits import AddedNote, Edits, Replacement, Surface
 from ctxkeep.conversation.items import TEXT_PARTS, Item, ItemKind, Part, Piece, size
 from ctxkeep.conversation.log import Log, fingerprint
 from ctxkeep.conversation.prompt_cache import PromptCache
 from ctxkeep.conversation.render import catalogue, notes
-from ctxkeep.conversation.render.references import with_references
+from ctxkeep.conversation.render.references import abridged
 from ctxkeep.conversation.tariffs import tariff_of
 from ctxkeep.conversation.tool_rules import is_pinned
 
@@ -38,7 +38,7 @@ class View:
         self.changes: list[Piece] = []  # a piece for each change, in the order that they came
         self.digested: set[int] = set()  # whether or not the digest is at hand
         self.owed: tuple[int, ...] = ()
-        self.repeats: dict[int, tuple[Repeat, ...]] = {}
+        self.abridged: dict[int, Abridgement] = {}
         self.referrers: dict[Piece, set[int]] = {}  # the results that have referred to each piece
         self.notes: dict[int, AddedNote] = {}  # by anchor
         self.pinned: set[int] = set()
@@ -116,8 +116,8 @@ class View:
         self.digested.difference_update(self.owed)
         for identity in (*decision.digested, *self.owed):
             self.digest(identity, identity not in self.owed)
-        for identity, repeats in decision.repeats.items():
-            self.refer(identity, repeats, language)
+        for identity, how in decision.abridged.items():
+            self.abridge(identity, how, language)
         for place, piece in enumerate(decision.folded):
             self.fold(piece, language, decision.names.get(place, ()))
         if decision.unsigned:
@@ -141,10 +141,10 @@ class View:
             self.digested.add(identity)
         self._show_result(identity)
 
-    def refer(self, identity: int, repeats: tuple[Repeat, ...], language: str) -> None:
-        """Put references in place of some lines of a result."""
-        self.repeats[identity], self._languages[identity] = repeats, language
-        for repeat in repeats:
+    def abridge(self, identity: int, how: Abridgement, language: str) -> None:
+        """Leave out of a result what the request shows already."""
+        self.abridged[identity], self._languages[identity] = how, language
+        for repeat in how.repeats:
             self.referrers.setdefault((repeat.source, repeat.part), set()).add(identity)
         self._show_result(identity)
 
@@ -201,16 +201,17 @@ class View:
             return
         item = self.log[identity]
         text = self._digests.get(identity) if identity in self.digested else None
-        if text is None and (repeats := self.repeats.get(identity)):
-            text = with_references(item, repeats, self.log, self._languages[identity])
+        if text is None and (how := self.abridged.get(identity, Abridgement())) != Abridgement():
+            text = abridged(item, how, self.log, self._languages[identity])
         self._replace(piece, None if text is None else Replacement(item, "result", text, False))
         if identity in self.digested:
             self._restore_referrers(piece)
 
     def _restore_referrers(self, source: Piece) -> None:
         for identity in self.referrers.pop(source, ()):
-            repeats = self.repeats.get(identity, ())
-            self.repeats[identity] = tuple(r for r in repeats if (r.source, r.part) != source)
+            how = self.abridged[identity]
+            rest = tuple(repeat for repeat in how.repeats if (repeat.source, repeat.part) != source)
+            self.abridged[identity] = replace(how, repeats=rest)
             self._show_result(identity)
 
     def _unsign(self, end: int) -> None:
@@ -230,7 +231,7 @@ class View:
 
     def _undo_all(self) -> None:
         """Remove every edit but the leaving out of reasoning."""
-        for state in self.digested, self.repeats, self.referrers, self.absent:
+        for state in self.digested, self.abridged, self.referrers, self.absent:
             state.clear()
         for piece in [piece for piece in self.replaced if piece[1] != "signature"]:
             self._replace(piece, None)

@@ -53,9 +53,11 @@ class LineIndex:
     def find(self, text: str, allowed: Callable[[Piece], bool]) -> tuple[Repeat, ...]:
         """The lines of `text` that references to `allowed` sources can replace.
 
-        The first and last line of each run stay: they show where it is in both texts.
+        A run's first telling line stays, to show where the run is in the source. So does the text's
+        last line, which often says how a command ended.
         """
         lines, repeats, floor, index = _lines(text), [], 0, 0
+        last = text.rstrip().count("\n")
         while index < len(lines):
             runs = [
                 self._run(lines, index, floor, source, place)
@@ -65,9 +67,12 @@ class LineIndex:
             index += 1
             if runs:
                 start, stop, source = max(reversed(runs), key=lambda run: run.stop - run.start)
-                if sum(len(line.whole) + 1 for line in lines[start + 1 : stop - 1]) >= LEAST_HIDDEN:
-                    repeats.append(Repeat(start + 1, stop - 1, *source))
-                    floor = stop - 1
+                while start < stop and len(lines[start].text.strip()) < SHORTEST_CLUE:
+                    start += 1
+                hidden = Repeat(start + 1, min(stop, last), *source)
+                if sum(len(x.whole) + 1 for x in lines[hidden.start : hidden.stop]) >= LEAST_HIDDEN:
+                    repeats.append(hidden)
+                    floor = hidden.stop
                 index = max(index, stop)
         return tuple(repeats)
 
