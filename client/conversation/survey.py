@@ -18,7 +18,7 @@ from ctxkeep.conversation.view import View
 
 LEAST_GAIN, LEAST_PATHS_GAIN = 40, 300
 SHORTEST_ARGUMENTS = 300  # shorter ones say what a call did at little cost
-NAMES_SHARE = 0.06  # of a text, the usual size of the names that its stub keeps
+NAMES_SHARE = 0.04  # of a text, the usual size of the names that its stub keeps
 
 
 class Survey:

@@ -20,10 +20,11 @@ Content = Literal["file", "change", "about file", "fetched", "other"]
 NEAR_BUDGET, AFTER_FOLDING, LEAST_RELIEF = 0.9, 0.6, 0.05
 # A fold is credited with HORIZON requests, and with a share of those for which it has waited.
 HORIZON, WAITED = 16, 0.0
+AGING = 0.0
 RECENT_STEPS = 2
 # For how many steps after its last use each kind of content stays.
 HOLDS: dict[Content, int] = {"file": 30, "change": 10, "about file": 0, "fetched": 10, "other": 0}
-EXPIRED_HOLD = 0.5
+EXPIRED_HOLD = 0.33
 TYPICAL, POWER = 8000, 0.0
 
 
@@ -80,7 +81,7 @@ def idle_steps(candidate: Candidate, snapshot: Snapshot) -> float:
     hold: float = HOLDS[candidate.content] * (TYPICAL / candidate.gain) ** POWER
     if not snapshot.cached:
         hold *= EXPIRED_HOLD
-    return min(candidate.age - RECENT_STEPS, candidate.unused - hold)
+    return min(candidate.age - RECENT_STEPS, candidate.unused + AGING * (candidate.age - candidate.unused) - hold)
 
 
 def worthwhile(snapshot: Snapshot) -> list[Candidate]:

@@ -6,6 +6,7 @@ The wording is part of the store's format: a recorded decision must go on giving
 import re
 
 from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.conversation.calls import same_file
 from ctxkeep.conversation.decisions import Abridgement
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.log import Log
@@ -13,9 +14,7 @@ from ctxkeep.conversation.render import catalogue
 
 REFERENCE = Phrase("[… {count} lines as in {source}]", "[… 此处 {count} 行同 {source}]")
 SAME_PATH = "…"
-_HIT = re.compile(r"([^\s:]{1,300}):\d+:")
-_CONTEXT = re.compile(r"-\d+(?=-)")
-_LONGEST_PATH = 320
+_SEARCH_LINE = re.compile(r"([^\s:]{1,300}?\.\w+)([:-])(\d{1,9})\2")
 
 
 def abridged(item: Item, how: Abridgement, log: Log, language: str) -> str:
@@ -34,15 +33,17 @@ def abridged(item: Item, how: Abridgement, log: Log, language: str) -> str:
 
 
 def with_paths_once(lines: list[str]) -> list[str]:
-    """A search's lines, with a mark for the path of a context line that has the last line's.
+    """A search's lines, with a mark for the path where context continues the line before.
 
     Every hit stays as it is.
     """
-    hits = [_HIT.match(line) for line in lines]
-    paths, shown, last = {hit[1] for hit in hits if hit}, [], None
-    for line, hit in zip(lines, hits, strict=True):
-        starts = (line[: found.start()] for found in _CONTEXT.finditer(line, 0, _LONGEST_PATH))
-        path = hit[1] if hit else next((start for start in starts if start in paths), None)
-        shown.append(SAME_PATH + line[len(path) :] if path and path == last and not hit else line)
-        last = path
+    shown: list[str] = []
+    last = None
+    for line in lines:
+        found = _SEARCH_LINE.match(line)
+        continues = last and found and int(found[3]) == int(last[3]) + 1
+        if found and last and continues and found[2] == "-" and same_file(found[1], last[1]):
+            line = SAME_PATH + line[found.end(1) :]
+        shown.append(line)
+        last = found
     return shown
