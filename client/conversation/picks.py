@@ -7,6 +7,10 @@ from typing import NamedTuple
 import msgspec
 
 _ARRAY = re.compile(r"\[[^\[\]]*\]")
+_INTEGER = re.compile(r" ?[0-9]{1,9} ?")
+_THINKING = r"(?:think|thinking|thought|reasoning)"
+_THINKING_STARTS = re.compile(rf"<{_THINKING}>|\[{_THINKING}\]", re.IGNORECASE)
+_THINKING_ENDS = re.compile(rf"</{_THINKING}>|\[/{_THINKING}\]", re.IGNORECASE)
 _BARE_LIST = re.compile(r"#?\d+(?:[,\s]+#?\d+)*")
 
 
@@ -19,14 +23,17 @@ class Picks(NamedTuple):
 
 def read_picks(answer: str, listed: Collection[int], most: int) -> Picks:
     """The integers in the answer's last array that are among the `listed` numbers."""
-    answer = answer.rpartition("</think>")[2].strip()
+    answer = _THINKING_ENDS.split(answer)[-1].strip()
+    if _THINKING_STARTS.search(answer):
+        return Picks(failure="cut off")
     if _BARE_LIST.fullmatch(answer):
         answer = "[" + ",".join(re.findall(r"\d+", answer)) + "]"
     try:
         values = msgspec.json.decode(_ARRAY.findall(answer)[-1].replace("#", ""), type=list[object])
     except (IndexError, msgspec.DecodeError, RecursionError):
         return Picks(failure="not a list")
-    numbers = [value for value in values if type(value) is int and value in listed]
+    integers = (int(str(value)) for value in values if _INTEGER.fullmatch(str(value)))
+    numbers = [number for number in integers if number in listed]
     if values and not numbers:
         return Picks(failure="unknown numbers")
     return Picks(list(dict.fromkeys(numbers))[:most])

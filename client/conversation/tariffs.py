@@ -26,6 +26,8 @@ TARIFFS = {
     "openai": Tariff(0.1, 1.25, 5, HOUR / 2, lookback=20),
     "gemini": Tariff(0.1, 1, 6, 24 * HOUR),
 }
+# The settings for Anthropic's longer cache, which a host may ask for.
+HOUR_LONG_CACHE = {"cache_write_price": 2, "cache_lifetime": HOUR}
 _MODELS = {
     "deepseek": r"deepseek",
     "anthropic": r"claude|anthropic|\b(?:opus|sonnet|haiku|fable)\b",

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,6 +14,7 @@ from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
 from ctxkeep.conversation.edits import Surface
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.render.release import Ids
+from ctxkeep.conversation.tariffs import tariff_name
 from ctxkeep.plugin.channel import HostRequest, Json
 
 # A locked store must not slow every step: after two slow plans in a row, steps go without for a
@@ -30,10 +32,17 @@ def budget(window: int | None, max_tokens: int | None) -> int | None:
     return min(most, left) if left > 0 else most
 
 
+class Route(NamedTuple):
+    """The settings that follow from a session's model."""
+
+    tariff: str
+    context_budget: int | None
+
+
 class Session:
     """One of the host's sessions, as a conversation."""
 
-    def __init__(self, client: Client, id: str, folder: str | None, tokens: int | None) -> None:
+    def __init__(self, client: Client, id: str, folder: str | None, route: Route) -> None:
         self.lock = threading.Lock()
         self._settings = client.settings
         self._keeper = client.keeper(
@@ -41,7 +50,8 @@ class Session:
             foldable=["result"],
             complete=self._complete,
             project=folder,
-            context_budget=tokens,
+            tariff=route.tariff,
+            context_budget=route.context_budget,
         )
         self._planning: HostRequest  # the request that the screener is working for
         self._was_slow, self._rest_until = False, 0.0
@@ -70,6 +80,7 @@ class Session:
         edits = keeper.plan(
             overhead=state["overhead"],
             surface=surface,
+            input_tokens=state.get("inputTokens"),
             deadline=STORE_TIMEOUT + screens * self._settings.screener_timeout_ms / 1000,
             cancel=host_request.cancel,
         )
@@ -97,16 +108,20 @@ class Sessions:
     """The sessions that were used last."""
 
     def __init__(self, client: Client) -> None:
-        self._budget = client.settings.context_budget
+        self._settings = client.settings
         self._opening = threading.Lock()
         self._open = lru_cache(_REMEMBERED)(lambda *identity: Session(client, *identity))
 
     @contextmanager
     def synced(self, state: Json, host_request: HostRequest) -> Iterator[Session | None]:
         """The session, up to date and for this thread alone. None: the host must send it whole."""
-        tokens = self._budget or budget(state.get("window"), state.get("maxTokens"))
+        settings = self._settings
+        route = Route(
+            settings.tariff or tariff_name(state.get("model") or ""),
+            settings.context_budget or budget(state.get("window"), state.get("maxTokens")),
+        )
         with self._opening:
-            session = self._open(state["id"], state.get("folder"), tokens)
+            session = self._open(state["id"], state.get("folder"), route)
         with session.lock:
             Deadline.after(None, host_request.cancel).check("another request for this session ran")
             yield session if session.update(state["start"], state["items"]) else None

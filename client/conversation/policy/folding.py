@@ -81,7 +81,10 @@ def idle_steps(candidate: Candidate, snapshot: Snapshot) -> float:
     hold: float = HOLDS[candidate.content] * (TYPICAL / candidate.gain) ** POWER
     if not snapshot.cached:
         hold *= EXPIRED_HOLD
-    return min(candidate.age - RECENT_STEPS, candidate.unused + AGING * (candidate.age - candidate.unused) - hold)
+    return min(
+        candidate.age - RECENT_STEPS,
+        candidate.unused + AGING * (candidate.age - candidate.unused) - hold,
+    )
 
 
 def worthwhile(snapshot: Snapshot) -> list[Candidate]:

@@ -16,6 +16,7 @@ import { History, isInput, OUR_SOURCE } from "./history.js";
  */
 
 const ANSWER_TOKENS = 512;
+const THINKING_TOKENS = 8192;
 
 /**
  * @param {Context} ctx
@@ -141,7 +142,8 @@ async function complete(ctx, agent, completion, signal) {
   const effort = reasoning?.efforts.some(({ id }) => id === "off") && { reasoningEffort: "off" };
   const content = [{ type: "text", text: completion.prompt }];
   const messages = [{ id: randomUUID(), role: "user", content, source: { kind: OUR_SOURCE } }];
-  const request = { provider, model, messages, maxTokens: ANSWER_TOKENS, signal, ...effort };
+  const maxTokens = reasoning && !effort ? THINKING_TOKENS : ANSWER_TOKENS;
+  const request = { provider, model, messages, maxTokens, signal, ...effort };
   let text = "";
   for await (const chunk of ctx.llm.stream(request)) {
     if (chunk.type === "text-delta") text += chunk.text;

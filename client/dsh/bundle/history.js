@@ -11,6 +11,7 @@
  * @property {string} [tool]
  * @property {string} [arguments]
  * @property {boolean} [failed]
+ * @property {boolean} [signed]
  * @property {string[]} [fixed]
  */
 
@@ -19,6 +20,7 @@ const PENDING = -1;
 // Only a result's content may change, so a stub is known by its shape. The host's pruner leaves
 // several lines.
 const STUB = /^\[[^\n]*\]$/;
+const SIGNATURE = /signature|encrypted|redacted/i;
 
 /** @type {WeakMap<Session, History>} */
 const histories = new WeakMap();
@@ -40,7 +42,9 @@ export class History {
   #session;
   #read = 0;
   #shared = 0;
-  /** @type {Map<string | undefined, {call: Block, step: number}>} */
+  /** The provider's count for the request that the latest assistant message answered. */
+  #inputTokens = 0;
+  /** @type {Map<string | undefined, {call: Block, step: number, signed: boolean}>} */
   #unanswered = new Map();
   /** @type {Map<number, number>} the first result, by the seq of each that took its place */
   #originals = new Map();
@@ -95,6 +99,8 @@ export class History {
     return {
       id: session.id,
       folder: session.header.cwd,
+      model: header?.config.model,
+      inputTokens: this.#inputTokens,
       window: session.requestContext()?.contextWindow,
       maxTokens: header?.config.maxTokens,
       overhead: events.reduce((sum, { seq }) => sum + (this.#overheads.get(seq) ?? 0), tools),
@@ -114,8 +120,11 @@ export class History {
       const [replaced] = event.sourceEventSeqs ?? [];
       this.#originals.set(seq, this.#originals.get(replaced) ?? replaced);
     } else if (type === "tool/result") this.#takeResult(message, seq);
-    else if (type === "assistant/message") this.#takeAssistant(message, seq);
-    else if (type === "user/message" && appended && isInput(message)) {
+    else if (type === "assistant/message") {
+      const { inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0 } = data.usage ?? {};
+      this.#inputTokens = inputTokens + cacheReadTokens + cacheWriteTokens;
+      this.#takeAssistant(message, seq);
+    } else if (type === "user/message" && appended && isInput(message)) {
       this.items.push(input(message, seq));
     } else if (!isNote(event)) {
       this.#overheads.set(seq, Buffer.byteLength(textOf(message.content ?? [])));
@@ -127,9 +136,11 @@ export class History {
    * @param {number} seq
    */
   #takeAssistant(message, seq) {
+    const signed = isSigned(message.source.replayState);
     for (const [index, block] of message.content.entries()) {
-      if (block.type === "tool-call") this.#unanswered.set(block.id, { call: block, step: seq });
-      else if (block.text?.trim()) {
+      if (block.type === "tool-call") {
+        this.#unanswered.set(block.id, { call: block, step: seq, signed });
+      } else if (block.text?.trim()) {
         const kind = block.type === "reasoning" ? "thinking" : "reply";
         this.items.push({
           kind,
@@ -137,6 +148,7 @@ export class History {
           text: block.text,
           message: seq,
           step: seq,
+          signed,
         });
       }
     }
@@ -147,7 +159,7 @@ export class History {
    * @param {number} seq
    */
   #takeResult({ toolCallId, content, isError }, seq) {
-    const { call, step = seq } = this.#unanswered.get(toolCallId) ?? {};
+    const { call, step = seq, signed } = this.#unanswered.get(toolCallId) ?? {};
     this.#unanswered.delete(toolCallId);
     this.items.push({
       kind: "tool",
@@ -158,6 +170,7 @@ export class History {
       tool: call?.name,
       arguments: call?.arguments,
       failed: Boolean(isError),
+      signed,
       // Releasing gives back text alone, so a result with an image in it stays.
       fixed: content.every((block) => block.type === "text") ? [] : ["result"],
     });
@@ -171,6 +184,18 @@ export class History {
  */
 function input(message, seq) {
   return { kind: "user", key: message.id, text: textOf(message.content), message: seq };
+}
+
+/**
+ * Whether a provider's record of a reply has signed or encrypted reasoning. Each has its own shape.
+ * @param {unknown} state
+ * @returns {boolean}
+ */
+function isSigned(state) {
+  if (typeof state !== "object" || state === null) return false;
+  return Object.entries(state).some(
+    ([key, value]) => (SIGNATURE.test(key) && Boolean(value)) || isSigned(value),
+  );
 }
 
 /** @param {Event} event */

@@ -12,16 +12,23 @@ export interface Message {
   id: string;
   role: string;
   content: Block[];
-  source: { kind: string; anchor?: string };
+  source: { kind: string; anchor?: string; replayState?: unknown };
   toolCallId?: string;
   isError?: boolean;
+}
+
+export interface Usage {
+  /** Without the cached ones. */
+  inputTokens?: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
 }
 
 export interface Event {
   type: string;
   seq: number;
   /** A user message is the data itself; the others wrap theirs. */
-  data: Message & { message?: Message };
+  data: Message & { message?: Message; usage?: Usage };
   surfaceOp?: "append" | object;
   sourceEventSeqs?: number[];
 }
