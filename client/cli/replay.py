@@ -28,9 +28,9 @@ BOUND = (
     "results are shortened only as they arrive."
 )
 CAVEAT = (
-    "A replay holds the agent's actions fixed. It does not show task success, and it sees only\n"
-    "some of what an agent needs. It takes ctxkeep to edit each request, as `prepare` does; a host\n"
-    "that lets it do less saves less. Tokens are estimated as bytes / 3. Nothing was sent anywhere."
+    "A replay holds the agent's actions fixed. It shows neither task success nor more than\n"
+    "some of what an agent needs. Here ctxkeep edits each request, as `prepare` does; a host that\n"
+    "lets it do less saves less. Tokens are estimated as bytes / 3. Nothing was sent anywhere."
 )
 
 

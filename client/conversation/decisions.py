@@ -97,9 +97,15 @@ def decode(records: Iterable[bytes]) -> list[Decision]:
 
 
 def _from_version_1(decision: Decision, edited: bool) -> Decision:
-    """The decision without its folds of thinking, which a provider may need back in full.
+    """The decision as it can be applied today.
 
-    What its request showed is known only if nothing had been `edited`.
+    Its folds of thinking go, since a provider may need that back in full. So do its quotes of long
+    items, whose refs were made in another way. What its request showed is known only if nothing
+    had been `edited`.
     """
     folded = tuple(fold for fold in decision.folded if fold[1] != "thinking")
-    return msgspec.structs.replace(decision, folded=folded, fingerprint=None if edited else 0)
+    if note := decision.note:
+        released = tuple(identity for identity in note.released if identity not in note.stored)
+        note = Note(note.listed, note.sections, released)
+    fingerprint = None if edited else 0
+    return msgspec.structs.replace(decision, folded=folded, note=note, fingerprint=fingerprint)

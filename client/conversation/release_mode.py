@@ -172,11 +172,11 @@ class ReleaseMode:
         }
         lists = view.opens_turn and view.tariff.hit == 1 and (view.absent or leaving)
         listed = view.unlisted(leaving) if lists else ()
-        archive = self._store.archiver(deadline)
+        archive, cap = self._store.archiver(deadline), self._settings.max_section_bytes
         stored = tuple(
             identity
             for identity, item in released.items()
-            if size(quoting.body(item)) > self._settings.max_section_bytes and archive(item)
+            if size(quoting.body(item)) > cap and archive(item, cap)
         )
         asked = dict.fromkeys([*_asked_for(view), *released])
         media = tuple(i for i in asked if (i, "media") in view.replaced)[:MOST_MEDIA]

@@ -7,8 +7,8 @@ from hashlib import sha256
 import msgspec
 
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
-from ctxkeep.common.errors import Error
-from ctxkeep.common.output.capture import SHORT, capture_text
+from ctxkeep.common.errors import Error, StoreError
+from ctxkeep.common.output.capture import capture_text
 from ctxkeep.common.output.upload import Destination, Label, Upload
 from ctxkeep.common.text.clean import clean, scrub
 from ctxkeep.common.transport.caller import Caller
@@ -21,9 +21,11 @@ from ctxkeep.common.wire.index import (
     JournalPage,
 )
 from ctxkeep.conversation import decisions
+from ctxkeep.conversation.calls import command_of
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.render import quoting
+from ctxkeep.conversation.tool_rules import RELEASE_TOOL
 
 
 class ConversationStore:
@@ -67,28 +69,21 @@ class ConversationStore:
             return False
         return True
 
-    def digests(self, items: list[Item], deadline: Deadline) -> dict[int, str]:
-        """By identity, the digests of the long results that are stored or could be in time.
+    def digests(self, items: list[Item], deadline: Deadline) -> dict[int, str | None]:
+        """By identity, each result's digest, or None if it is to stay whole or was erased.
 
-        A result that had a digest before gets the very same. An erased one gets none.
+        A result that had a digest before gets the very same. One that could not be stored in time
+        is not in the answer.
         """
-        deadline, made = deadline.at_most(STORE_TIMEOUT), {}
-        long = [(quoting.ref(self.scope, i.text), i) for i in items if len(i.text) > SHORT]
+        deadline = deadline.at_most(STORE_TIMEOUT)
+        refs = {item.identity: quoting.ref(self.scope, item.text) for item in items}
+        known: dict[str, str | None] = {}
         with suppress(Error):
-            kept = self.kept_digests([ref for ref, _ in long], deadline)
-            made = {item.identity: text for ref, item in long if (text := kept.get(ref))}
-            for ref, item in long:
-                if ref not in kept:
-                    text, label = (
-                        scrub(item.text),
-                        Label(scrub(item.tool), ref=ref, ref_is_hash=True),
-                    )
-                    result = capture_text(text, item.failed, self._destination, label, deadline)
-                    if result.ref or not result.truncated:  # cleaning alone can make it short
-                        made[item.identity] = kept[ref] = result.text
-                elif kept_text := kept[ref]:
-                    made[item.identity] = kept_text
-        return made
+            known = self.kept_digests([*refs.values()], deadline)
+            for item in items:
+                if (ref := refs[item.identity]) not in known:
+                    known[ref] = self._digest(item, ref, deadline)
+        return {identity: known[ref] for identity, ref in refs.items() if ref in known}
 
     def kept_digests(self, refs: list[str], deadline: Deadline) -> dict[str, str | None]:
         """The digest that is kept under each ref, or None if the ref was erased. Raises Error."""
@@ -98,21 +93,28 @@ class ConversationStore:
             kept |= self._caller().call(request, dict[str, str | None], deadline)
         return kept
 
-    def archiver(self, deadline: Deadline) -> Callable[[Item], bool]:
-        """A function that stores an item's body for ctx_read, and says whether it did."""
+    def archiver(self, deadline: Deadline) -> Callable[[Item, int], bool]:
+        """A function that stores what a quote of so many bytes cuts, and says whether it did."""
         deadline = deadline.at_most(STORE_TIMEOUT)
-        return lambda item: self._archive(item, deadline)
+        return lambda item, room: self._archive(item, room, deadline)
 
-    def _archive(self, item: Item, deadline: Deadline) -> bool:
-        body = quoting.body(item)
-        title, ref = f"#{item.number} {item.kind}", quoting.ref(self.scope, body)
-        upload = Upload(
-            self._destination(), Label(title, "context_release", ref=ref, ref_is_hash=True)
-        )
-        try:
-            upload.store(clean(body), "output", deadline)
-        except Error:
-            return False
+    def _digest(self, item: Item, ref: str, deadline: Deadline) -> str | None:
+        label = Label(scrub(command_of(item) or item.tool), ref=ref, ref_is_hash=True)
+        result = capture_text(scrub(item.text), item.failed, self._destination, label, deadline)
+        if result.truncated and not result.ref:
+            raise StoreError("the result was not stored")
+        # Cleaning alone can make a result short. One that was stored and not cut was asked for.
+        return result.text if result.truncated or not result.ref else None
+
+    def _archive(self, item: Item, room: int, deadline: Deadline) -> bool:
+        """Each text goes under the ref that its digest would have, so an erased one stays so."""
+        for text in quoting.cut_texts(item, room):
+            title, ref = f"#{item.number} {item.kind}", quoting.ref(self.scope, text)
+            label = Label(title, RELEASE_TOOL, ref=ref, ref_is_hash=True)
+            try:
+                Upload(self._destination(), label).store(clean(scrub(text)), "output", deadline)
+            except Error:
+                return False
         return True
 
     def _destination(self) -> Destination:

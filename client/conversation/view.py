@@ -149,7 +149,7 @@ class View:
         self._show_result(identity)
 
     def fold(self, piece: Piece, language: str, spans: Spans = ()) -> None:
-        """Put a stub in place of a part, or remove a note. What referred to the part is restored."""
+        """Put a stub in place of a part, or remove a note. References to the part are undone."""
         identity, part = piece
         if part == "note":
             self._set_note(identity, None)
@@ -164,7 +164,8 @@ class View:
         for position, item in enumerate(self.log.items):
             identity = item.identity
             if item.key in surface.dropped and identity not in self.dropped:
-                for part in (*TEXT_PARTS[item.kind], "media"):
+                parts: tuple[Part, ...] = (*TEXT_PARTS[item.kind], "media")
+                for part in parts:
                     self._replace((identity, part), None)
                     self._restore_referrers((identity, part))
                 self._set_note(identity, None)

@@ -11,7 +11,7 @@ from ctxkeep.common.wire.screener import AskModel, ModelAnswer
 
 LARGEST_RESPONSE = 1 << 20
 _BRIEF, _THINKING = 1024, 8192  # tokens
-_PLAIN = {"max_tokens": _BRIEF, "temperature": 0}
+_PLAIN: dict[str, object] = {"max_tokens": _BRIEF, "temperature": 0}
 # No one request suits every server: each has its own switch for thinking, and many refuse a field
 # that they do not know. These are tried in order.
 DIALECTS: tuple[dict[str, object], ...] = (

@@ -138,7 +138,7 @@ def _texts(content: Any) -> list[Message]:
 
 
 def _merged(content: list[Message], old: list[Message], new: Message) -> list[Message]:
-    """The content with `new` in place of the `old` blocks, and with the last of their cache marks."""
+    """The content with `new` in place of the `old` blocks, and with their last cache mark."""
     for block in old:
         new |= {key: value for key, value in block.items() if "cache" in key and value}
     gone = set(map(id, old[1:]))

@@ -20,12 +20,12 @@ Content = Literal["file", "change", "about file", "fetched", "other"]
 NEAR_BUDGET, AFTER_FOLDING, LEAST_RELIEF = 0.9, 0.6, 0.05
 # A fold is credited with HORIZON requests, and with a share of those for which it has waited.
 HORIZON, WAITED = 16, 0.0
-AGING = 0.0
+SLOPE = AGING = 0.0
 RECENT_STEPS = 2
 # For how many steps after its last use each kind of content stays.
 HOLDS: dict[Content, int] = {"file": 30, "change": 10, "about file": 0, "fetched": 10, "other": 0}
 EXPIRED_HOLD = 0.33
-TYPICAL, POWER = 8000, 0.0
+TYPICAL, POWER = 8000, 0.5
 
 
 class Candidate(NamedTuple):
@@ -104,7 +104,7 @@ def worthwhile(snapshot: Snapshot) -> list[Candidate]:
         chosen.append(candidate)
         if candidate.part == "result":
             gone.add(candidate.identity)
-        saved += gain * (write + hit * (HORIZON + WAITED * idle))
+        saved += gain * (write + hit * (HORIZON - SLOPE * snapshot.total / 1e5 + WAITED * idle))
         unchanged = min(candidate.position, len(snapshot.cached))
         missed = hit_now - before[hit_length(unchanged, snapshot.marks)]
         if (profit := saved - (write - hit) * missed) >= best:

@@ -38,13 +38,34 @@ def quote(item: Item, text: str, language: str) -> str:
     return f"{catalogue.line(item, language)}\n{fence}\n{text}\n{fence}"
 
 
+def cut_texts(item: Item, room: int) -> list[str]:
+    """The texts that a quote of `room` bytes shows only in part: arguments, a result, or both."""
+    return [text for text, share in _shares(item, room) if size(text) > share]
+
+
 def quote_part(item: Item, room: int, scope: str, language: str, request: str = "") -> str:
-    """At most `room` bytes of a stored body: its start, or the part most like `request`."""
-    text = body(item)
-    start = _best_start(text, request, room)
-    first, lines = text.count("\n", 0, start) + 1, text.count("\n") + 1
-    rest = REST(language, first=first, lines=lines, ref=ref(scope, text))
-    return f"{quote(item, head(text[start:], room - size(rest) - 1), language)}\n{rest}"
+    """At most `room` bytes of an item whose `cut_texts` are stored.
+
+    Of each such text it has the start, or the part most like `request`, and the ref.
+    """
+    shown, rests = [], []
+    for original, share in _shares(item, room):
+        text = scrub(original)
+        if size(original) > share:
+            start = _best_start(text, request, share)
+            first, lines = text.count("\n", 0, start) + 1, text.count("\n") + 1
+            rests.append(REST(language, first=first, lines=lines, ref=ref(scope, original)))
+            text = head(text[start:], share - size(rests[-1]) - 1)
+        shown.append(text)
+    return "\n".join([quote(item, "\n".join(shown), language), *rests])
+
+
+def _shares(item: Item, room: int) -> list[tuple[str, int]]:
+    """The item's texts, each with its bytes in a quote. The arguments get at least half."""
+    if not item.arguments:
+        return [(item.text, room)]
+    share = min(size(item.arguments), max(room // 2, room - size(item.text) - 1))
+    return [(item.arguments, share), (item.text, room - share - 1)]
 
 
 def _best_start(text: str, request: str, room: int) -> int:

@@ -31,7 +31,7 @@ def reply(
     absent: Collection[int],
     settings: Settings,
     scope: str,
-    store: Callable[[Item], bool],
+    store: Callable[[Item, int], bool],
 ) -> str:
     """Quote the items, or with no `ids` list them all.
 
@@ -48,7 +48,7 @@ def reply(
     for item in asked:
         if room <= 0:
             break
-        if size(text := quoting.body(item)) > cap and store(item):
+        if size(text := quoting.body(item)) > cap and store(item, cap):
             quotes[item.number] = quoting.quote_part(item, cap, scope, language)
         else:
             quotes[item.number] = quoting.quote(item, text, language)
