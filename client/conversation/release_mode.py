@@ -121,16 +121,15 @@ class ReleaseMode:
         pressed = folding.nears(total, occasion.room)
         if view.bound and not pressed:
             return ()
-        # With no request on record, all before the latest assistant message is taken to be cached.
-        cached = view.cache.length(now) if view.last else log.latest_step
-        spared = {item.identity for item in baseline(log, self._settings)}
+        if not view.last:  # with none on record, the last request is taken to have been untouched
+            view.cache.send(log.latest_step, 0, now)
         snapshot = folding.Snapshot(
-            candidates=survey.candidates(spared, reserve=pressed or view.tariff.hit == 1),
+            candidates=survey.candidates(reserve=pressed or view.tariff.hit == 1),
+            baseline={item.identity for item in baseline(log, self._settings)},
             picked={*view.picked, *picked},
-            cached=view.sizes[:cached],
-            marks=view.cache.marks(log.items)
-            if view.last or not view.tariff.lookback
-            else [cached],
+            sizes=view.sizes,
+            cached=view.cache.length(now),
+            marks=view.cache.marks(log.items),
             total=total,
             at_input=at_input,
             tariff=view.tariff,

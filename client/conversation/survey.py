@@ -1,6 +1,6 @@
 """What the policy needs to know of a view: what could fold, what repeats, which names are kept."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from ctxkeep.common.settings import Settings
@@ -16,8 +16,8 @@ from ctxkeep.conversation.render.references import with_paths_once
 from ctxkeep.conversation.tool_rules import FETCH_TOOLS, is_ours
 from ctxkeep.conversation.view import View
 
-LEAST_GAIN, LEAST_PATHS_GAIN = 40, 300
-SHORTEST_ARGUMENTS = 300  # shorter ones say what a call did at little cost
+LEAST_GAIN, LEAST_PATHS_GAIN = 20, 300
+SHORTEST_ARGUMENTS = 160  # shorter ones say what a call did at little cost
 NAMES_SHARE = 0.04  # of a text, the usual size of the names that its stub keeps
 
 
@@ -45,14 +45,14 @@ class Survey:
         paths_once = len(item.text) - len(shorter) >= LEAST_PATHS_GAIN
         return Abridgement(repeats, paths_once) if repeats or paths_once else None
 
-    def candidates(self, spared: Collection[int], reserve: bool) -> list[Candidate]:
+    def candidates(self, reserve: bool) -> list[Candidate]:
         """What may be folded, in order. With `reserve`, also what only the budget can claim."""
         self._follow()
         view = self.view
         pieces = [*(self._stub_sizes if reserve else self._open)]
         if "note" in view.foldable:
             pieces += [(anchor, "note") for anchor in view.notes]
-        found = (self._candidate(piece) for piece in pieces if self._may_fold(piece, spared))
+        found = (self._candidate(piece) for piece in pieces if self._may_fold(piece))
         worthy = (candidate for candidate in found if candidate.gain >= LEAST_GAIN)
         return sorted(worthy, key=lambda candidate: candidate.position)
 
@@ -126,7 +126,7 @@ class Survey:
             if self.view.may_change(item, part) and not (part == "thinking" and item.signed):
                 yield part
 
-    def _may_fold(self, piece: Piece, spared: Collection[int]) -> bool:
+    def _may_fold(self, piece: Piece) -> bool:
         """The latest step stays. So does this turn's thinking, which providers need back."""
         (identity, part), log = piece, self.view.log
         position = log.position[identity]
@@ -135,7 +135,7 @@ class Survey:
             return False
         if part == "note":
             return position < turn or log.steps[-1] - log.steps[position] >= folding.RECENT_STEPS
-        if position >= log.latest_step or identity in spared:
+        if position >= log.latest_step:
             return False
         return part != "thinking" or position < turn
 
@@ -153,9 +153,10 @@ class Survey:
         content: folding.Content = "other"
         if is_ours(log[identity].tool, FETCH_TOOLS):
             content = "fetched"
-        elif used is not None:
-            read = self._files.is_read(identity)
-            content = "change" if part == "arguments" else "file" if read else "about file"
+        elif used is not None and part == "arguments":
+            content = "change"
+        elif used is not None and self._files.is_read(identity):
+            content = "file"
         unused = age if used is None else log.steps[-1] - used
         gain -= int(min(names.MOST_BYTES, NAMES_SHARE * log[identity].part_size(part)))
         referrers = tuple(

@@ -8,24 +8,28 @@ cache has expired.
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import accumulate
+from math import sqrt
 from typing import Literal, NamedTuple
 
 from ctxkeep.conversation.items import Part
 from ctxkeep.conversation.prompt_cache import hit_length
 from ctxkeep.conversation.tariffs import Tariff
 
-Content = Literal["file", "change", "about file", "fetched", "other"]
+# A file's text as it was read, a call that changed a file, or text that the model asked us for.
+Content = Literal["file", "change", "fetched", "other"]
 
 # Folding starts when the request nears the budget, and makes room for many steps at once.
 NEAR_BUDGET, AFTER_FOLDING, LEAST_RELIEF = 0.9, 0.6, 0.05
-# A fold is credited with HORIZON requests, and with a share of those for which it has waited.
-HORIZON, WAITED = 16, 0.0
-SLOPE = AGING = 0.0
+# The requests within which a fold must repay its rewrite. The conversation may end sooner, so a
+# rewrite of much more than SMALL_REWRITE bytes gets the shorter horizon.
+LONG_HORIZON, SHORT_HORIZON, SMALL_REWRITE = 30, 18, 10_000
 RECENT_STEPS = 2
-# For how many steps after its last use each kind of content stays.
-HOLDS: dict[Content, int] = {"file": 30, "change": 10, "about file": 0, "fetched": 10, "other": 0}
-EXPIRED_HOLD = 0.33
-TYPICAL, POWER = 8000, 0.5
+# For how many steps after its last use text of TYPICAL_SIZE stays. A miss costs about the same for
+# any text, while keeping it costs by the byte, so short text stays longer.
+HOLDS: dict[Content, int] = {"file": 30, "change": 14, "fetched": 10, "other": 0}
+TYPICAL_SIZE, LARGEST_SIZE = 8000, 50_000
+# An expired cache is a free rewrite that may not come again, so holds are cut to this share.
+EXPIRED_HOLD = 0.25
 
 
 class Candidate(NamedTuple):
@@ -46,14 +50,21 @@ class Snapshot(NamedTuple):
     """All that the policy knows of a request. Sizes are in bytes."""
 
     candidates: Sequence[Candidate]  # in order
-    picked: Collection[int]  # the identities that the screener chose in this turn
-    cached: Sequence[int]  # the size of each item that the provider has cached
+    baseline: Collection[int]  # the identities that stay whatever happens
+    picked: Collection[int]  # and those that the screener chose in this turn
+    sizes: Sequence[int]  # of each item
+    cached: int  # how many items the provider has cached
     marks: Sequence[int] | None  # the lengths at which the cache can hit; None: any
     total: int
     at_input: bool  # the request ends with a user's input
     tariff: Tariff
     room: int | None  # the budget
     bound: bool = False  # any fold costs the model its reasoning
+
+
+class _Batch(NamedTuple):
+    folds: list[Candidate]
+    profit: float
 
 
 def choose_folds(snapshot: Snapshot) -> list[Candidate]:
@@ -63,7 +74,7 @@ def choose_folds(snapshot: Snapshot) -> list[Candidate]:
     elif snapshot.at_input and snapshot.tariff.hit == 1:
         chosen = [
             candidate
-            for candidate in snapshot.candidates
+            for candidate in _allowed(snapshot)
             if candidate.identity not in snapshot.picked
             and (not candidate.reserve or candidate.part == "thinking")
         ]
@@ -74,42 +85,26 @@ def choose_folds(snapshot: Snapshot) -> list[Candidate]:
     return chosen
 
 
-def idle_steps(candidate: Candidate, snapshot: Snapshot) -> float:
-    """For how many steps a candidate has been free to fold. Negative while it is held."""
-    if candidate.reserve or candidate.identity in snapshot.picked:
-        return -1
-    hold: float = HOLDS[candidate.content] * (TYPICAL / candidate.gain) ** POWER
-    if not snapshot.cached:
-        hold *= EXPIRED_HOLD
-    return min(
-        candidate.age - RECENT_STEPS,
-        candidate.unused + AGING * (candidate.age - candidate.unused) - hold,
-    )
+def is_idle(candidate: Candidate, snapshot: Snapshot) -> bool:
+    """Whether the agent seems to be done with a candidate."""
+    if candidate.reserve or candidate.age < RECENT_STEPS or candidate.identity in snapshot.picked:
+        return False
+    hold: float = HOLDS[candidate.content]
+    if candidate.content in ("file", "change"):
+        hold *= sqrt(TYPICAL_SIZE / min(candidate.gain, LARGEST_SIZE))
+        hold *= 1 if snapshot.cached else EXPIRED_HOLD
+    return candidate.unused >= hold
 
 
 def worthwhile(snapshot: Snapshot) -> list[Candidate]:
-    """The idle candidates from the point where a rewrite pays best, if it pays anywhere."""
-    hit, write = snapshot.tariff.hit, snapshot.tariff.write
-    before = [0, *accumulate(snapshot.cached)]
-    hit_now = before[hit_length(len(snapshot.cached), snapshot.marks)]
-    chosen: list[Candidate] = []  # newest first
-    gone: set[int] = set()
-    best, count, saved = 0.0, 0, 0.0
-    for candidate in reversed(snapshot.candidates):
-        if (idle := idle_steps(candidate, snapshot)) < 0:
-            continue
-        gain = candidate.gain - sum(back for who, back in candidate.referrers if who not in gone)
-        if gain <= 0:
-            continue
-        chosen.append(candidate)
-        if candidate.part == "result":
-            gone.add(candidate.identity)
-        saved += gain * (write + hit * (HORIZON - SLOPE * snapshot.total / 1e5 + WAITED * idle))
-        unchanged = min(candidate.position, len(snapshot.cached))
-        missed = hit_now - before[hit_length(unchanged, snapshot.marks)]
-        if (profit := saved - (write - hit) * missed) >= best:
-            best, count = profit, len(chosen)
-    return chosen[:count][::-1]
+    """The idle candidates that pay best, unless waiting one more step would pay better."""
+    now = _best_batch(snapshot)
+    if not now.folds or not snapshot.cached:
+        return now.folds
+    forgone = snapshot.tariff.hit * _relief(now.folds)[-1]
+    waiting = _best_batch(_next_step(snapshot, [])).profit - forgone
+    folding = now.profit + _best_batch(_next_step(snapshot, now.folds)).profit
+    return now.folds if folding >= waiting else []
 
 
 def nears(total: int, room: int | None) -> bool:
@@ -122,15 +117,64 @@ def to_fit(snapshot: Snapshot, room: int) -> list[Candidate]:
 
     The reserve goes only if the request would still be near the budget without it.
     """
-    idle = [c for c in snapshot.candidates if idle_steps(c, snapshot) >= 0]
-    held = [c for c in snapshot.candidates if idle_steps(c, snapshot) < 0 and not c.reserve]
+    allowed = _allowed(snapshot)
+    idle = [c for c in allowed if is_idle(c, snapshot)]
+    held = [c for c in allowed if not is_idle(c, snapshot) and not c.reserve]
     order, total = idle + held, snapshot.total
     if nears(total - _relief(order)[-1], room):
-        order += [candidate for candidate in snapshot.candidates if candidate.reserve]
+        order += [candidate for candidate in allowed if candidate.reserve]
     relief = _relief(order)
     counts = range(len(idle), len(order))
     count = next((n for n in counts if total - relief[n] <= AFTER_FOLDING * room), len(order))
     return order[:count] if total > room or relief[count] >= LEAST_RELIEF * room else []
+
+
+def _allowed(snapshot: Snapshot) -> list[Candidate]:
+    """The candidates outside the baseline. A note is no part of the item beside it."""
+    baseline = snapshot.baseline
+    return [c for c in snapshot.candidates if c.identity not in baseline or c.part == "note"]
+
+
+def _best_batch(snapshot: Snapshot) -> _Batch:
+    """The idle candidates from the point where a rewrite pays best, if it pays anywhere."""
+    hit, write = snapshot.tariff.hit, snapshot.tariff.write
+    before = [0, *accumulate(snapshot.sizes)]
+    hit_now = before[hit_length(snapshot.cached, snapshot.marks)]
+    chosen: list[Candidate] = []  # newest first
+    gone: set[int] = set()
+    best, count, saved = 0.0, 0, 0
+    for candidate in reversed(_allowed(snapshot)):
+        gain = candidate.gain - sum(back for who, back in candidate.referrers if who not in gone)
+        if gain <= 0 or not is_idle(candidate, snapshot):
+            continue
+        chosen.append(candidate)
+        if candidate.part == "result":
+            gone.add(candidate.identity)
+        saved += gain
+        unchanged = min(candidate.position, snapshot.cached)
+        missed = hit_now - before[hit_length(unchanged, snapshot.marks)]
+        horizon = SHORT_HORIZON + (LONG_HORIZON - SHORT_HORIZON) / (1 + missed / SMALL_REWRITE)
+        if (profit := saved * (write + hit * horizon) - (write - hit) * missed) >= best:
+            best, count = profit, len(chosen)
+    return _Batch(chosen[:count][::-1], best)
+
+
+def _next_step(snapshot: Snapshot, folds: list[Candidate]) -> Snapshot:
+    """The snapshot one step after these folds, but for what that step brings."""
+    sizes, marks, gone = list(snapshot.sizes), snapshot.marks, set(folds)
+    for fold in folds:
+        sizes[fold.position] -= fold.gain
+    if marks is not None:  # the oldest leaves the provider's reach
+        unchanged = folds[0].position if folds else len(sizes)
+        marks = [*(mark for mark in marks[1:] if mark <= unchanged), len(sizes)]
+    older = [
+        candidate._replace(age=candidate.age + 1, unused=candidate.unused + 1)
+        for candidate in snapshot.candidates
+        if candidate not in gone
+    ]
+    return snapshot._replace(
+        candidates=older, baseline=(), sizes=sizes, cached=len(sizes), marks=marks
+    )
 
 
 def _relief(folds: Sequence[Candidate]) -> list[int]:

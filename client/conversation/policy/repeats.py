@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ctxkeep.conversation.decisions import Repeat
 from ctxkeep.conversation.items import Piece
 
-LEAST_HIDDEN = 120  # characters; a reference takes up to about 70
+LEAST_HIDDEN = 100  # characters; a reference takes about 30
 SHORTEST_CLUE = 8  # a shorter line starts no search
 MOST_PLACES = 12  # that are remembered for each line
 LONGEST_TEXT = 500_000

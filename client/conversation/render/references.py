@@ -10,23 +10,18 @@ from ctxkeep.conversation.calls import same_file
 from ctxkeep.conversation.decisions import Abridgement
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.log import Log
-from ctxkeep.conversation.render import catalogue
 
-REFERENCE = Phrase("[… {count} lines as in {source}]", "[… 此处 {count} 行同 {source}]")
+REFERENCE = Phrase("[… {count} lines as in #{number} above]", "[… {count} 行同上文 #{number}]")
 SAME_PATH = "…"
 _SEARCH_LINE = re.compile(r"([^\s:]{1,300}?\.\w+)([:-])(\d{1,9})\2")
 
 
 def abridged(item: Item, how: Abridgement, log: Log, language: str) -> str:
-    """The item's result. The first reference to a source names it by its line in the catalogue."""
+    """The item's result. A reference follows a line that its source has too, at that place."""
     lines, shown, done = item.text.split("\n"), [], 0
-    named: set[int] = set()
     for repeat in how.repeats:
-        source = log[repeat.source]
-        name = f"#{source.number}" if repeat.source in named else catalogue.line(source, language)
-        named.add(repeat.source)
-        shown += lines[done : repeat.start]
-        shown.append(REFERENCE(language, count=repeat.stop - repeat.start, source=name))
+        count, number = repeat.stop - repeat.start, log[repeat.source].number
+        shown += [*lines[done : repeat.start], REFERENCE(language, count=count, number=number)]
         done = repeat.stop
     shown += lines[done:]
     return "\n".join(with_paths_once(shown) if how.paths_once else shown)
