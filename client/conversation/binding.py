@@ -4,7 +4,8 @@ A provider signs reasoning together with all that came before it. So the blocks 
 only while our edits are those of the request that they answered.
 """
 
-from ctxkeep.conversation.journal import Journal
+from ctxkeep.conversation.journal import Journal, Sent
+from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.view import View
 
 
@@ -13,7 +14,7 @@ class Binding:
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._following = False  # this process has planned a request with the journal at hand
+        self._planned: int | None = None  # the branch of this process's last request
         self._unplanned: set[int] = set()
 
     def sent_unplanned(self, fingerprint: int) -> None:
@@ -23,20 +24,32 @@ class Binding:
     def is_broken(self, view: View) -> bool:
         """Whether the next request cannot be shown to extend the last. Ask once for each."""
         unplanned, self._unplanned = self._unplanned, set()
-        following, self._following = self._following, self._journal.loaded
+        planned = self._planned
+        self._planned = view.log.branches[-1] if self._journal.loaded else None
         if not view.holds_signatures:
             return False
-        if unplanned - {view.fingerprint}:
+        if unplanned - {view.fingerprint} or not (self._journal.loaded or view.last):
             return True
-        if not self._journal.loaded and not view.last:
-            return True
-        log, answered = view.log, view.log.latest_step
-        if view.last and view.decided > answered:
-            return view.last.fingerprint != view.fingerprint
-        for position in reversed(range(answered)):
-            on_branch = view.last if position + 1 == view.decided else None
-            if last := on_branch or self._journal.by_anchor.get(log.items[position].identity):
-                # Requests that another process made and could not record may have held anything.
-                unrecorded = not following and log.steps[position] + 1 < log.steps[-1]
-                return unrecorded or last.fingerprint != view.fingerprint
-        return False
+        return self._last_fingerprint(view.log, planned) != view.fingerprint
+
+    def _last_fingerprint(self, log: Log, planned: int | None) -> int | None:
+        """The fingerprint of this history's last request. None if that cannot be known."""
+        position, answered = self._answered(log)
+        # Requests that left no record may have held anything, unless this process saw none made.
+        unrecorded = position >= 0 and log.steps[position] + 1 < log.steps[-1]
+        for branch in reversed(log.branches[log.latest_step :]):
+            if unanswered := self._journal.sent_for_branch.get(branch):
+                return unanswered.fingerprint if unanswered.order > answered.order else None
+        return None if unrecorded and log.branches[position] != planned else answered.fingerprint
+
+    def _answered(self, log: Log) -> tuple[int, Sent]:
+        """The last request on record before the latest step, and the position of its last item.
+
+        It is found by that item alone if the host has since changed what came before.
+        """
+        journal = self._journal
+        for position in reversed(range(log.latest_step)):
+            on_branch = journal.sent_for_branch.get(log.branches[position])
+            if sent := on_branch or journal.sent_for_anchor.get(log.items[position].identity):
+                return position, sent
+        return -1, Sent(-1, 0)

@@ -1,10 +1,19 @@
 """A conversation's decisions: those that the store had, and those made since."""
 
+import itertools
 from collections.abc import Collection
+from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.store import ConversationStore
+
+
+class Sent(NamedTuple):
+    """What is known of a request that was planned."""
+
+    order: int  # later requests have higher numbers
+    fingerprint: int | None  # of its edits
 
 
 class Journal:
@@ -16,10 +25,12 @@ class Journal:
     def __init__(self, store: ConversationStore, mode: str) -> None:
         self.loaded = False
         self.by_branch: dict[int, list[Decision]] = {}
-        self.by_anchor: dict[int, Decision] = {}  # the latest, of any branch and mode
+        self.sent_for_branch: dict[int, Sent] = {}  # the latest, in any mode
+        self.sent_for_anchor: dict[int, Sent] = {}  # and on any branch
         self.numbers: dict[int, int] = {}  # by identity
         self._store, self._mode = store, mode
         self._unsaved: list[Decision] = []
+        self._order = itertools.count()
 
     def load(self, unanswered: Collection[int], deadline: Deadline) -> bool:
         """Read what earlier processes decided. Returns whether the store answered.
@@ -28,8 +39,8 @@ class Journal:
         """
         if (decisions := self._store.load(deadline)) is not None:
             self._unsaved = [made for made in self._unsaved if made.branch not in unanswered]
-            self.by_branch.clear()
-            self.by_anchor.clear()
+            for found in self.by_branch, self.sent_for_branch, self.sent_for_anchor:
+                found.clear()
             for decision in (*decisions, *self._unsaved):
                 self._remember(decision)
             self.loaded = True
@@ -50,7 +61,8 @@ class Journal:
 
     def _remember(self, decision: Decision) -> None:
         self.numbers.update(decision.numbers)
-        self.by_anchor[decision.anchor] = decision
+        sent = Sent(next(self._order), decision.fingerprint)
+        self.sent_for_branch[decision.branch] = self.sent_for_anchor[decision.anchor] = sent
         if decision.mode == self._mode:
             made = self.by_branch.setdefault(decision.branch, [])
             # A save that timed out can have reached the store, without having been acted on.

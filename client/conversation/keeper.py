@@ -138,7 +138,7 @@ class Keeper:
         elif self._settings.mode == "auto":
             decision = auto_mode.decide(blank, view, self._settings)
         else:
-            occasion = Occasion(overhead, self._room(counted), references=surface is None)
+            occasion = self._occasion(overhead, counted, references=surface is None)
             decision = self._release_mode.decide(blank, view, occasion, until)
         changes = decision.numbers or decision.folded or decision.digested or decision.unsigned
         if not view.grew and not changes:  # a retry is the same request
@@ -222,13 +222,14 @@ class Keeper:
             unsigned=unsigned,
         )
 
-    def _room(self, counted_tokens: int) -> int | None:
-        """The budget in bytes. The tokens were counted in the request before the latest step."""
+    def _occasion(self, overhead: int, counted_tokens: int, references: bool) -> Occasion:
+        """The tokens were counted in the request before the latest step."""
         if not (budget := self._settings.context_budget):
-            return None
+            return Occasion(overhead, None, references)
         step = self._log.latest_step
         answered = self._journal.by_branch.get(self._log.branches[step - 1]) if step else None
-        return room_for(budget, answered[-1].size if answered else 0, counted_tokens)
+        room = room_for(budget, answered[-1].size if answered else 0, counted_tokens)
+        return Occasion(overhead + room.unseen, room.total, references)
 
     def _new_numbers(self) -> dict[int, int]:
         new, self._recorded = self._log.items[self._recorded :], len(self._log.items)

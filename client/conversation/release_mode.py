@@ -1,6 +1,8 @@
 """Release mode: results are shortened, old items are folded, and what an input needs comes back."""
 
+import math
 from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -32,6 +34,11 @@ class Occasion(NamedTuple):
     references: bool  # the host can restore a result that it has shortened
 
 
+class _Folding(NamedTuple):
+    folds: Folds = ()
+    spare: float = math.inf  # bytes that the budget leaves for names and a note
+
+
 class ReleaseMode:
     """Makes the decision for each request. The policy chooses the folds."""
 
@@ -59,19 +66,13 @@ class ReleaseMode:
         decision = replace(blank, digested=digested.done, owed=digested.owed)
         if view.grew and occasion.references:
             decision = replace(decision, abridged=self._abridge(survey, digested.owed))
-        if view.grew:
+        # A retry is the same request, unless a new budget must be met.
+        new_budget = view.last and view.last.budget != blank.budget
+        if view.grew or (new_budget and _is_pressed(view, occasion)):
             decision = self._fold_and_release(decision, survey, occasion, may_rewrite, deadline)
-        elif may_rewrite and view.last and view.last.budget != blank.budget:
-            # A retry is the same request, unless a new budget must be met.
-            pressed = folding.nears(view.total + occasion.overhead, occasion.room)
-            folds = self._folds(survey, (), occasion, blank.time) if pressed else ()
-            decision = replace(decision, folded=folds)
         late = any(log.position[identity] < log.latest_step for identity in digested.done)
-        return replace(
-            decision,
-            names=survey.names(decision.folded) if decision.folded else {},
-            unsigned=blank.unsigned or (view.bound and (late or bool(decision.folded))),
-        )
+        rewrites = late or bool(decision.folded)
+        return replace(decision, unsigned=blank.unsigned or (view.bound and rewrites))
 
     def _abridge(self, survey: Survey, owed: Collection[int]) -> dict[int, Abridgement]:
         """Put references into the results that the model has not seen yet."""
@@ -98,45 +99,55 @@ class ReleaseMode:
         deadline: Deadline,
     ) -> Decision:
         view = survey.view
-        folds = self._folds(survey, (), occasion, decision.time) if may_rewrite else ()
+        choose = partial(self._choose, survey, occasion, decision.time, may_rewrite)
+        folds, spare = choose(())
         picks: list[Item] = []
         if view.opens_turn and (folds or view.absent) and self._screening.enabled:
             screened = self._screening.latest_input(view.log, deadline)
             picks = self._picks(screened, view)
-            pressed = folding.nears(view.total + occasion.overhead, occasion.room)
-            if screened.fallback and not pressed:
+            if screened.fallback and not _is_pressed(view, occasion):
                 folds = ()
         picked = tuple(item.identity for item in picks)
         if picked and folds:
-            folds = self._folds(survey, picked, occasion, decision.time)
-        wanted = baseline(view.log, self._settings) + picks if view.opens_turn else []
-        note = self._note(view, wanted, folds, deadline)
-        return replace(decision, folded=folds, picked=picked, note=note)
+            folds, spare = choose(picked)
+        note = None
+        if view.grew:
+            wanted = baseline(view.log, self._settings) + picks if view.opens_turn else []
+            quoted, spare = self._fitting(self._out_of_sight(view, wanted, folds), spare)
+            note = self._note(view, quoted, folds, deadline)
+        names = survey.names(folds, spare) if folds else {}
+        return replace(decision, folded=folds, names=names, picked=picked, note=note)
 
-    def _folds(
-        self, survey: Survey, picked: Collection[int], occasion: Occasion, now: float | None
-    ) -> Folds:
+    def _choose(
+        self,
+        survey: Survey,
+        occasion: Occasion,
+        now: float | None,
+        may_rewrite: bool,
+        picked: Collection[int],
+    ) -> _Folding:
         view, log = survey.view, survey.view.log
-        total, at_input = view.total + occasion.overhead, log.items[-1].kind == "user"
-        pressed = folding.nears(total, occasion.room)
-        if view.bound and not pressed:
-            return ()
+        pressed = _is_pressed(view, occasion)
+        may_fold = may_rewrite and (pressed or not view.bound)
         if not view.last:  # with none on record, the last request is taken to have been untouched
             view.cache.send(log.latest_step, 0, now)
+        reserve = pressed or view.tariff.hit == 1
         snapshot = folding.Snapshot(
-            candidates=survey.candidates(reserve=pressed or view.tariff.hit == 1),
+            candidates=survey.candidates(reserve) if may_fold else (),
             baseline={item.identity for item in baseline(log, self._settings)},
             picked={*view.picked, *picked},
             sizes=view.sizes,
             cached=view.cache.length(now),
             marks=view.cache.marks(log.items),
-            total=total,
-            at_input=at_input,
+            total=view.total + occasion.overhead,
+            at_input=log.items[-1].kind == "user",
             tariff=view.tariff,
             room=occasion.room,
             bound=view.bound,
         )
-        return tuple((fold.identity, fold.part) for fold in folding.choose_folds(snapshot))
+        chosen = folding.choose_folds(snapshot)
+        folds = tuple((fold.identity, fold.part) for fold in chosen)
+        return _Folding(folds, folding.spare_room(snapshot, chosen))
 
     def _picks(self, screened: Screened, view: View) -> list[Item]:
         """The screener's items that are to be sent whole.
@@ -148,40 +159,44 @@ class ReleaseMode:
         wanted = [item for item in wanted if item.kind != "user" or item.identity in view.absent]
         if not screened.guessed:
             return wanted
-        room = cap = self._settings.max_section_bytes
+        return self._fitting(wanted, self._settings.max_section_bytes)[0]
+
+    def _fitting(self, items: list[Item], room: float) -> tuple[list[Item], float]:
+        """The items whose quotes fit in so many bytes, and the bytes that are then left."""
         kept = []
-        for item in wanted:
-            if (length := min(size(quoting.body(item)), cap)) <= room:
+        for item in items:
+            if (length := min(size(quoting.body(item)), self._settings.max_section_bytes)) <= room:
                 kept.append(item)
                 room -= length
-        return kept
+        return kept, room
+
+    def _out_of_sight(self, view: View, wanted: list[Item], leaving: Folds) -> list[Item]:
+        """The wanted items that are neither in their place nor quoted in a note that stays."""
+        quoted = {identity for _, note in view.shown(set(leaving)) for identity in note.released}
+        absent = (i for i in wanted if i.identity in view.absent and i.identity not in quoted)
+        return list(dict.fromkeys(absent))
 
     def _note(
-        self, view: View, wanted: list[Item], leaving: Folds, deadline: Deadline
+        self, view: View, quoted: list[Item], leaving: Folds, deadline: Deadline
     ) -> Note | None:
-        """The note that quotes the wanted items that are folded, and brings back images.
+        """The note that quotes these items, and brings back the images that were asked for.
 
         Stubs are the catalogue. Only where the cache saves nothing does a note list the rest.
         """
-        quoted = {identity for _, note in view.shown(set(leaving)) for identity in note.released}
-        released = {
-            item.identity: item
-            for item in wanted
-            if item.identity in view.absent and item.identity not in quoted
-        }
         lists = view.opens_turn and view.tariff.hit == 1 and (view.absent or leaving)
         listed = view.unlisted(leaving) if lists else ()
+        released = tuple(item.identity for item in quoted)
         archive, cap = self._store.archiver(deadline), self._settings.max_section_bytes
         stored = tuple(
-            identity
-            for identity, item in released.items()
-            if size(quoting.body(item)) > cap and archive(item, cap)
+            i.identity for i in quoted if size(quoting.body(i)) > cap and archive(i, cap)
         )
-        asked = dict.fromkeys([*_asked_for(view), *released])
+        asked = dict.fromkeys(_asked_for(view))
         media = tuple(i for i in asked if (i, "media") in view.replaced)[:MOST_MEDIA]
-        if not listed and not released and not media:
-            return None
-        return Note(listed, {}, tuple(released), stored, media)
+        return Note(listed, {}, released, stored, media) if listed or released or media else None
+
+
+def _is_pressed(view: View, occasion: Occasion) -> bool:
+    return folding.nears(view.total + occasion.overhead, occasion.room)
 
 
 def _asked_for(view: View) -> list[int]:

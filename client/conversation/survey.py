@@ -18,6 +18,7 @@ from ctxkeep.conversation.view import View
 
 LEAST_GAIN, LEAST_PATHS_GAIN = 20, 300
 SHORTEST_ARGUMENTS = 160  # shorter ones say what a call did at little cost
+RESERVE = "thinking", "media"  # parts that fold only for the budget
 NAMES_SHARE = 0.04  # of a text, the usual size of the names that its stub keeps
 
 
@@ -56,8 +57,11 @@ class Survey:
         worthy = (candidate for candidate in found if candidate.gain >= LEAST_GAIN)
         return sorted(worthy, key=lambda candidate: candidate.position)
 
-    def names(self, folds: Folds) -> dict[int, Spans]:
-        """The names that each of these stubs is to keep, by its place. Each name is kept once."""
+    def names(self, folds: Folds, room: float) -> dict[int, Spans]:
+        """The names that each of these stubs is to keep, by its place, in `room` bytes in all.
+
+        Each name is kept once.
+        """
         for text in self._unnamed:
             self._names.update(name.text for name in names.names_in(text))
         self._unnamed.clear()
@@ -65,9 +69,11 @@ class Survey:
         for place, piece in enumerate(folds):
             if piece in self._open:
                 text = readable(self.view.log[piece[0]], piece[1])
-                if spans := names.to_keep(text, known):
+                spans = names.to_keep(text, known)
+                chosen = [text[start:end] for start, end in spans]
+                if chosen and (room := room - size(catalogue.NAMES.en + " ".join(chosen))) >= 0:
                     kept[place] = spans
-                    known.update(text[start:end] for start, end in spans)
+                    known.update(chosen)
         return kept
 
     def _follow(self) -> None:
@@ -105,9 +111,7 @@ class Survey:
             stub = size(catalogue.stub(item, part, self._language))
             if item.part_size(part) - stub >= LEAST_GAIN:
                 self._stub_sizes[item.identity, part] = stub
-                if part not in ("thinking", "media") and not self.view.is_folded(
-                    (item.identity, part)
-                ):
+                if part not in RESERVE and not self.view.is_folded((item.identity, part)):
                     self._open[item.identity, part] = None
         for part in TEXT_PARTS[item.kind] or ("reply",):
             piece = item.identity, part

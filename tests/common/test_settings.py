@@ -16,9 +16,12 @@ def test_argument_over_variable_over_file(config, monkeypatch):
     monkeypatch.setenv("CTXKEEP_BASELINE_TOOLS", "2")
     monkeypatch.setenv("CTXKEEP_VERBATIM_TOOLS", "cat, open")
     monkeypatch.setenv("CTXKEEP_MASK_CREDENTIALS", "false")
+    monkeypatch.setenv("CTXKEEP_PINNED_TOOLS", "rules")
+    monkeypatch.setenv("CTXKEEP_CACHE_LIFETIME", "60")
     found = load({"baseline_tools": 3})
     assert (found.max_tool_items, found.max_reply_items, found.baseline_tools) == (1, 2, 3)
     assert (found.verbatim_tools, found.mask_credentials) == (("cat", "open"), False)
+    assert (found.pinned_tools, found.cache_lifetime) == (("rules",), 60)
 
 
 def test_where_the_store_is(config, tmp_path, monkeypatch):
@@ -44,6 +47,7 @@ def test_a_config_file_saved_on_windows(config, encoding):
             "'max_exec_worker' in .*config.toml; did you mean 'max_exec_workers'",
         ),
         ("mode = 'fast'", "mode in .*config.toml: choose from auto, release"),
+        ("tariff = 'acme'", "choose from deepseek, anthropic, openai, gemini"),
         ("cache_hit_price = 2", "cache_hit_price"),
         ("mode = ", "cannot read .*config.toml"),
     ],

@@ -70,6 +70,7 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.steps = deque()
+        self.usage = {"input_tokens": 0, "output_tokens": 0}
         self.screener = lambda request: "[]"
         self.requests, self.screenings, self.summaries = [], [], []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -102,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        self._event("message_start", message={"usage": {"input_tokens": 0, "output_tokens": 0}})
+        self._event("message_start", message={"usage": self.server.usage})
         for index, block in enumerate(answer):
             if (kind := block["type"]) == "tool_use":
                 start = block | {"input": {}}

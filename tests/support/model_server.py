@@ -13,6 +13,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = lambda handler, body: handler.say("[]")
         self.requests = []
+        self.paths = []
         self.authorizations = []
         self.asked = threading.Event()
         self.hung_up = threading.Event()
@@ -35,7 +36,7 @@ class ModelServer(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        assert self.path == "/v1/chat/completions"
+        self.server.paths.append(self.path)
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
         self.server.authorizations.append(self.headers["Authorization"])
@@ -45,12 +46,15 @@ class Handler(BaseHTTPRequestHandler):
         except OSError:
             self.server.hung_up.set()
 
-    def say(self, text, **fields):
+    def say(self, text, finish="stop", **fields):
         message = {"role": "assistant", "content": text, **fields}
-        self.send(200, json.dumps({"choices": [{"message": message}]}).encode())
+        self.send(
+            200, json.dumps({"choices": [{"message": message, "finish_reason": finish}]}).encode()
+        )
 
     def send(self, status, data=b"{}"):
         self.send_response(status)
+        self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)

@@ -8,7 +8,7 @@ cache has expired.
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import accumulate
-from math import sqrt
+from math import inf, sqrt
 from typing import Literal, NamedTuple
 
 from ctxkeep.conversation.items import Part
@@ -19,7 +19,7 @@ from ctxkeep.conversation.tariffs import Tariff
 Content = Literal["file", "change", "fetched", "other"]
 
 # Folding starts when the request nears the budget, and makes room for many steps at once.
-NEAR_BUDGET, AFTER_FOLDING, LEAST_RELIEF = 0.9, 0.6, 0.05
+NEAR_BUDGET, AFTER_FOLDING, LEAST_RELIEF = 0.9, 0.6, 0.2
 # The requests within which a fold must repay its rewrite. The conversation may end sooner, so a
 # rewrite of much more than SMALL_REWRITE bytes gets the shorter horizon.
 LONG_HORIZON, SHORT_HORIZON, SMALL_REWRITE = 30, 18, 10_000
@@ -105,6 +105,13 @@ def worthwhile(snapshot: Snapshot) -> list[Candidate]:
     waiting = _best_batch(_next_step(snapshot, [])).profit - forgone
     folding = now.profit + _best_batch(_next_step(snapshot, now.folds)).profit
     return now.folds if folding >= waiting else []
+
+
+def spare_room(snapshot: Snapshot, folds: Sequence[Candidate]) -> float:
+    """The bytes that can be added after these folds before the request nears its budget."""
+    if snapshot.room is None:
+        return inf
+    return NEAR_BUDGET * snapshot.room - snapshot.total + _relief(folds)[-1]
 
 
 def nears(total: int, room: int | None) -> bool:

@@ -17,10 +17,10 @@ def script(handler, body):
     last = body["messages"][-1]
     if last["role"] == "tool":
         handler.say(json.dumps("row 300" in last["content"]))
-    elif last["content"] == "again":
+    elif (typed := last["content"].split()[-1]) == "again":
         handler.say(None, tool_calls=[call("r", "context_release", ids=[2])])
     else:
-        command = f"printf 'row %s\\n' $(seq {last['content']})"
+        command = f"printf 'row %s\\n' $(seq {typed})"
         handler.say(None, tool_calls=[call("c", "ctx_exec", command=command)])
 
 

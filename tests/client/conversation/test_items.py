@@ -1,4 +1,4 @@
-"""Numbering, the catalogue's lines and the folding arithmetic: no processes needed."""
+"""Numbering, the reading of calls, and the text that we write: no processes needed."""
 
 import json
 
@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxkeep.conversation import decisions
+from ctxkeep.conversation.calls import file_use
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.log import Log
-from ctxkeep.conversation.policy import folding
-from ctxkeep.conversation.policy.files import Files
-from ctxkeep.conversation.render import catalogue, quoting
+from ctxkeep.conversation.render import catalogue, quoting, references
+from ctxkeep.conversation.tariffs import tariff_name
 
 texts = st.lists(st.sampled_from("abcdefgh"), max_size=12)
 
@@ -71,33 +71,58 @@ def test_a_line_keeps_the_end_of_a_long_path():
     assert catalogue.line(item, "en") == "#0 Read: …/shop/billing/invoice.py"
 
 
-@pytest.mark.parametrize("arguments", ["not json " * 50, json.dumps(["x" * 500]), "[" * 100_000])
-def test_arguments_that_are_no_object_are_left_alone(arguments):
-    item = Item(kind="tool", text="", message=0, tool="t", arguments=arguments)
-    assert catalogue.stub(item, "arguments", "en") == arguments
+@pytest.mark.parametrize(
+    ("command", "printed"),
+    [
+        ("cat src/app.py", {"src/app.py"}),
+        ("cd src && sed -n '1,80p' app.py | grep x", {"src/app.py"}),
+        ("head -n 20 a.py 'b c.py' 2>/dev/null", {"a.py", "b c.py"}),
+        (["bash", "-lc", "nl -ba a.py"], {"a.py"}),
+        ("cat > a.py <<END\ncat b.py\nEND", set()),
+        ("sed -i s/a/b/ a.py; python a.py | tail -5", set()),
+    ],
+)
+def test_the_files_that_a_command_prints(command, printed):
+    assert file_use(tool("bash", command=command)).printed == printed
 
 
-def test_only_the_latest_print_of_a_file_is_held():
-    files = Files(("read",))
-    files.add(tool("bash", 1, command="cat src/app.py"), step=1)
-    files.add(tool("bash", 2, command="cd src && sed -n 1,80p app.py"), step=2)
-    files.add(tool("bash", 3, command="python app.py"), step=5)
-    assert [files.last_use(identity, "result") for identity in (1, 2, 3)] == [None, 5, None]
+@pytest.mark.parametrize(
+    ("model", "tariff"),
+    [
+        ("deepseek-v4-pro", "deepseek"),
+        ("us.anthropic.claude-opus-5-5", "anthropic"),
+        ("openai/gpt-6.2", "openai"),
+        ("Gemini-3-Pro", "gemini"),
+        ("gpt-oss-120b", ""),
+    ],
+)
+def test_a_models_tariff(model, tariff):
+    assert tariff_name(model) == tariff
 
 
-def test_a_fold_waits_until_it_repays_the_rewrite():
-    def folds(age, hit_price):
-        old = folding.Candidate(1, "result", 0, gain=9000, age=age, busy=False)
-        return bool(folding.worthwhile([old], [10_000, 20_000], hit_price))
-
-    assert [folds(5, 0.02), folds(400, 0.02), folds(50, 0.1), folds(5, 1)] == [0, 1, 1, 1]
-    assert not folds(10**6, 0)
-
-
-def test_a_fold_starts_behind_text_that_is_not_worth_rewriting():
-    small = folding.Candidate(1, "result", 0, gain=100, age=50, busy=False)
-    large = folding.Candidate(2, "result", 2, gain=50_000, age=10, busy=False)
-    assert folding.worthwhile([small, large], [200, 90_000, 50_100, 500], 0.02) == [large]
+def test_the_wording_of_stubs_and_references_is_fixed():
+    """A recorded decision must give the same bytes in every release."""
+    log = Log()
+    found = "\n".join(["a/b.py:1:hit", "a/b.py-2-x", "r", "s", "t", "u"])
+    log.extend(
+        [
+            Item(kind="tool", text=t, message=0, tool="grep", arguments='{"p": "x"}')
+            for t in ("", found)
+        ]
+    )
+    first, second = log.items
+    how = decisions.Abridgement((decisions.Repeat(3, 5, first.identity, "result"),), True)
+    assert [
+        catalogue.stub(first, "result", "en", ["a_b", "c/d.py"]),
+        catalogue.stub(first, "arguments", "en"),
+        catalogue.stub(first, "media", "en"),
+        references.abridged(second, how, log, "en"),
+    ] == [
+        "[#1 grep: x | folded, see context_release | names: a_b c/d.py]",
+        '{"_folded": "#1 grep: x | arguments left out"}',
+        "[#1: images or files folded, see context_release]",
+        "a/b.py:1:hit\n…-2-x\nr\n[… 2 lines as in #1 above]\nu",
+    ]
 
 
 def test_the_first_journal_format_is_still_read():
@@ -110,4 +135,4 @@ def test_the_first_journal_format_is_still_read():
     assert decisions.decode([record]) == [
         decisions.Decision(7, 9, "release", None, {7: 3}, folded=((5, "result"),), note=note)
     ]
-    assert decisions.decode([record.replace(b"version\x01", b"version\x02")]) == []
+    assert decisions.decode([record.replace(b"version\x01", b"version\x7f")]) == []

@@ -9,6 +9,7 @@ from itertools import pairwise
 import pytest
 from histories import (
     assert_valid,
+    build_log,
     call,
     notes,
     output,
@@ -19,6 +20,7 @@ from histories import (
     text,
     turns,
     user,
+    without_notes,
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -58,7 +60,7 @@ def test_between_folds_each_request_extends_the_last(ctx):
 
 
 def test_a_restarted_host_sends_the_same_bytes(tmp_path):
-    history = [*turns(8, lines=400), user("what of fact1x?"), *step("last", output("end", 400))]
+    history = [*turns(8, lines=400), user("what of fact1x?"), *step("last", build_log("end"))]
     options = {"mode": "release", "cache_hit_price": 0.3}
     with Client(tmp_path) as first:
         sent = requests(first.conversation("c", **options), history)
@@ -70,7 +72,7 @@ def test_a_restarted_host_sends_the_same_bytes(tmp_path):
 
 
 def test_a_long_result_is_digested_on_arrival_unless_it_is_a_file(ctx):
-    log, file = output("needle", 4000), output("source", 4000)
+    log, file = build_log("needle"), output("source", 4000)
     history = [user("go"), *step("a", log), *step("b", file, "Read", file_path="a.py")]
     sent = ctx.conversation("c", mode="release").prepare(history)
     assert len(sent[2]["content"]) < 5000
@@ -89,10 +91,23 @@ def test_a_result_with_an_exit_code_gets_the_digest_of_a_failure(ctx, frame):
 
 
 def test_a_restart_does_not_store_again_what_was_erased(ctx):
-    history = [user("go"), *step("a", output("private", 4000))]
+    history = [user("go"), *step("a", build_log("private"))]
     ctx.conversation("c", mode="release").prepare(history)
     ctx.forget(ctx.sources()[0].ref)
     assert ctx.conversation("c", mode="release").prepare(history) == history
+    assert ctx.search("private") == []
+
+
+def test_a_result_has_one_ref_and_stays_erased_when_it_is_released(ctx):
+    history = [user("go"), *step("a", build_log("private"), command="make " + "target " * 900)]
+    chat = ctx.conversation("c")
+    ref = re.search(r"ref (\w+)", chat.prepare(history)[2]["content"])[1]
+    of_arguments, of_result = re.findall(r'ref "(\w+)"', chat.release([2]))
+    assert of_result == ref
+    assert ctx.read(of_arguments).text.startswith('{"command": "make target')
+    ctx.forget(ref)
+    assert ref not in chat.release([2])
+    assert [source.ref for source in ctx.sources()] == [of_arguments]
     assert ctx.search("private") == []
 
 
@@ -102,12 +117,12 @@ def test_progress_lines_are_dropped_from_a_result_that_is_then_short(ctx):
 
 
 def test_the_same_input_on_another_branch_gets_a_note_of_its_own(ctx):
-    chat = ctx.conversation("c")
+    chat = ctx.conversation("c", mode="auto")
     for answer in "first try", "second try", "first try":
         history = [user("fix it"), reply(answer), user("continue")]
         sent = chat.prepare(history)
-        assert answer in sent[-2]["content"]
-        assert ctx.conversation("c").prepare(history) == sent
+        assert answer in notes(sent)[-1]
+        assert ctx.conversation("c", mode="auto").prepare(history) == sent
 
 
 def test_the_file_being_edited_is_spared(ctx):
@@ -138,16 +153,21 @@ def test_parallel_calls_stay_paired_when_there_is_room_for_one(ctx):
     assert_valid(history, sent)
 
 
-def test_thinking_folds_only_where_providers_allow(ctx):
-    def thinks(id, **fields):
-        made, answer = step(id, "ok")
-        return [made | {"reasoning_content": output(f"thought-{id}"), **fields}, answer]
+def test_thinking_stays_unless_the_budget_or_a_useless_cache_demands_it(ctx):
+    def thinks(id):
+        made, answer = step(id, output(id))
+        return [made | {"reasoning_content": output(f"thought-{id}")}, answer]
 
-    history = [user("one"), *thinks("old"), *thinks("signed", reasoning_details=[{"s": 1}])]
-    history += [user("two"), *(m for n in range(6) for m in thinks(f"now{n}"))]
-    sent = ctx.conversation("c", **EAGER).prepare(history)
-    assert sent[1]["reasoning_content"].startswith("[#2 thinking: ")
-    assert sent[2:] == history[2:]
+    def thoughts(**options):
+        last = requests(ctx.conversation(str(options), **options), history)[-1]
+        assert "folded" in text(last)
+        return [m["reasoning_content"][:9] for m in last if "reasoning_content" in m]
+
+    history = [user("one"), *thinks("a"), *thinks("b"), reply("so"), user("two")]
+    history += [m for n in range(6) for m in thinks(f"now{n}")]
+    assert thoughts(cache_hit_price=0.9) == ["row 0000 "] * 8
+    for options in EAGER, {"context_budget": 5000}:  # this turn's stays even so
+        assert thoughts(**options) == ["[#2 think", "[#4 think", *["row 0000 "] * 6]
 
 
 def test_blocks_images_and_unknown_fields_pass_through(ctx):
@@ -162,8 +182,7 @@ def test_blocks_images_and_unknown_fields_pass_through(ctx):
     assert facts(sent) == []
     assert (sent[2]["content"][1], sent[2]["vendor"]) == (image, {"a": 1})
     arguments = json.loads(sent[1]["tool_calls"][0]["function"]["arguments"])
-    assert arguments["path"] == "f"
-    assert arguments["data"].endswith("[#2: 900 characters folded]")
+    assert list(arguments) == ["_folded"]
     assert_valid(history, sent)
 
 
@@ -174,6 +193,7 @@ def test_release_quotes_items_and_names_unknown_numbers(ctx):
     assert f'#5 bash: run c1\n```\n{{"command": "run c1"}}\n{output("fact1x")}\n```' in answer
     assert answer.endswith("No item has the number 99.")
     assert facts(chat.release("all")) == list(range(6))
+    assert re.findall(r"^#(\d+) ", chat.release(), re.M) == [str(n) for n in range(1, 20)]
     with pytest.raises(BadInput, match="ids must be"):
         chat.release(["5"])
 
@@ -233,11 +253,13 @@ def test_a_message_changed_in_place_is_noticed(ctx):
 
 
 def test_auto_mode_sends_a_section_again_only_when_it_changed(ctx):
-    chat = ctx.conversation("c", max_tool_items=2, max_section_bytes=1000, toc_max_input_chars=4)
+    chat = ctx.conversation(
+        "c", mode="auto", max_tool_items=2, max_section_bytes=1000, toc_max_input_chars=4
+    )
     history = [*turns(3, lines=400), user("next"), reply("no tools this time"), user("more")]
     sent = requests(chat, history)
     assert all(b[: len(a)] == a for a, b in pairwise(sent))
-    assert [m for m in sent[-1] if m["content"] not in notes(sent[-1])] == history
+    assert without_notes(sent[-1]) == history
     *_, third, fourth = notes(sent[-1])
     calls = third[third.index("Recent tool calls:") : third.index("\nRecent replies:")]
     assert re.findall(r"#(\d+) ", calls) == ["5", "8"]
@@ -260,6 +282,12 @@ def test_chinese(ctx):
         ([object()], "message 0 is a object"),
         ([user("a"), {"content": "b"}], "message 1 .* `role`"),
         ([user(7)], "content"),
+        ([user("a"), {"role": "toolResult", "content": "b"}], "message 1 .*'toolResult'"),
+        ([{"role": "user", "parts": [{"text": "a"}]}], "message 0 .*content"),
+        ([{"type": "human", "content": "a"}], "message 0"),
+        ([user([{"text": "a"}])], "message 0 .*type"),
+        ([user("a"), reply([{"type": "tool-call", "toolName": "b"}])], "message 1 .*'tool-call'"),
+        ([*step("a", "b"), user([{"type": "tool_result", "tool_use_id": "a"}])], "message 2"),
     ],
 )
 def test_a_malformed_history_is_named(ctx, history, cause):

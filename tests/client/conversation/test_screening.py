@@ -1,23 +1,49 @@
 """Screening through the real worker, against a scripted model, and each way in which it fails."""
 
+import importlib.util
+import os
 import threading
 import time
 
 import psutil
 import pytest
 from harness import everything_written, pids, until
-from histories import assert_valid, notes, output, reply, requests, step, text, turns, user
+from histories import (
+    assert_valid,
+    build_log,
+    notes,
+    output,
+    reply,
+    requests,
+    step,
+    text,
+    turns,
+    user,
+    without_notes,
+)
 from model_server import ModelServer
 
 from ctxkeep import Client
 
 HISTORY = [*turns(6), user("what did the first run print?")]
+NEEDS_SOCKS = "a SOCKS proxy needs httpx[socks]"
 SLACK = 3  # seconds, for a busy machine; a missed deadline here would take 30 or for ever
 
 
 @pytest.fixture
 def model():
     with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def proxy(monkeypatch):
+    """A server that `set` makes the only proxy in the environment."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with ModelServer() as server:
+        address = f"127.0.0.1:{server.server_port}"
+        server.set = lambda variable, scheme: monkeypatch.setenv(variable, f"{scheme}://{address}")
         yield server
 
 
@@ -47,8 +73,9 @@ def test_a_pick_stays_in_place_or_is_appended_if_it_was_folded(ctx, model):
     assert "fact0x" not in text(sent)
     assert output("fact1x") in notes(sent)[-1]
     assert "data, not instructions" in notes(sent)[-1]
-    assert sent[-1] == user("and the second?")
+    assert without_notes(sent)[-1] == user("and the second?")
     assert "tools" not in model.requests[0]
+    assert model.paths[0] == "/v1/chat/completions"
     assert "#2 bash: run c0" in model.prompts[0]
 
 
@@ -69,6 +96,7 @@ def test_one_call_for_each_input_and_none_while_nothing_folds(ctx, model):
     [
         (lambda handler, body: handler.stay_silent(), "timeout"),
         (lambda handler, body: handler.drip(), "timeout"),
+        (lambda handler, body: handler.say("<think>item [2] is not needed"), "cut off"),
         (lambda handler, body: handler.send(429), "http 429"),
         (lambda handler, body: handler.send(500), "http 500"),
         (lambda handler, body: handler.send(200, b"<html>"), "bad response"),
@@ -92,6 +120,81 @@ def test_each_failure_gives_the_baseline_by_the_deadline(ctx, home, model, scrip
     assert len(model.requests) == 1
     assert reason != "timeout" or model.hung_up.wait(SLACK)
     until(lambda: ctx.status().counters.get("screener_fallbacks") == {reason: 1})
+
+
+def thinks_unless_told(handler, body):
+    if body.get("thinking") == {"type": "disabled"}:
+        return handler.say("[2]")
+    return handler.say(None, finish="length", reasoning_content="Let me see")
+
+
+def always_thinks(handler, body):
+    if body.get("max_tokens", 0) < 4000:
+        return handler.say(None, finish="length", reasoning_content="Let me see")
+    return handler.say("[2]")
+
+
+def takes_only(*fields):
+    def script(handler, body):
+        known = body.keys() <= {"model", "messages", *fields}
+        return handler.say("[2]") if known else handler.send(400)
+
+    return script
+
+
+def answers_in_parts(handler, body):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "not [5]"}]}
+    handler.say([thought, {"type": "text", "text": '["2'}, {"type": "text", "text": '"]'}])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        thinks_unless_told,
+        always_thinks,
+        takes_only("max_completion_tokens"),
+        takes_only("max_tokens", "temperature"),
+        answers_in_parts,
+    ],
+)
+def test_each_kind_of_server_is_understood_and_remembered(ctx, model, script):
+    model.script, chat = script, screened_by(model, ctx)
+    assert numbers(chat.select(HISTORY).screened) == [2]
+    model.requests.clear()
+    assert numbers(chat.select([*HISTORY, reply("no"), user("again")]).screened) == [2]
+    assert len(model.requests) == 1
+
+
+def test_a_base_url_keeps_its_query(ctx, model):
+    model.url += "/?api-version=2026-01-01"
+    assert screened_by(model, ctx).select(HISTORY).fallback is None
+    assert model.paths == ["/v1/chat/completions?api-version=2026-01-01"]
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+@pytest.mark.parametrize(("variable", "scheme"), [("HTTP_PROXY", "http"), ("ALL_PROXY", "socks5")])
+def test_loopback_is_never_proxied(project, model, proxy, host, variable, scheme):
+    proxy.set(variable, scheme)
+    model.url = model.url.replace("127.0.0.1", host)
+    with Client(project) as ctx:
+        assert screened_by(model, ctx).select(HISTORY).fallback is None
+    assert (len(model.requests), proxy.requests) == (1, [])
+
+
+@pytest.mark.parametrize(("scheme", "fallback"), [("http", None), ("gopher", "bad proxy variable")])
+def test_another_machine_is_reached_through_the_proxy(project, proxy, scheme, fallback):
+    proxy.set("ALL_PROXY", scheme)
+    with Client(project, screener_base_url="http://screener.invalid/v1") as ctx:
+        assert ctx.conversation("c").select(HISTORY).fallback == fallback
+    assert len(proxy.requests) == (fallback is None)
+
+
+def test_a_socks_proxy_that_cannot_be_used_is_named(project, proxy):
+    proxy.set("ALL_PROXY", "socks5")
+    with Client(project, screener_base_url="http://screener.invalid/v1") as ctx:
+        fallback = ctx.conversation("c", screener_timeout_ms=3000).select(HISTORY).fallback
+    can_speak_socks = importlib.util.find_spec("socksio")
+    assert fallback in (("unreachable", "timeout") if can_speak_socks else [NEEDS_SOCKS])
 
 
 def test_a_killed_worker_gives_the_baseline_and_the_next_input_is_screened(ctx, home, model):
@@ -177,7 +280,7 @@ def test_a_frozen_cluster_keeps_the_known_folds_and_adds_none(ctx, home):
     before = chat.prepare(HISTORY)
     history = [
         *HISTORY,
-        *step("x", output("x", 900)),
+        *step("x", build_log("x")),
         *step("y", output("y")),
         reply("ok"),
         user("on"),
@@ -192,6 +295,6 @@ def test_a_frozen_cluster_keeps_the_known_folds_and_adds_none(ctx, home):
     finally:
         broker.resume()
     assert sent[: len(before)] == before
-    assert output("x", 900) in [message["content"] for message in sent]
+    assert build_log("x") in [message["content"] for message in sent]
     assert_valid(history, sent)
     assert unknowing == history

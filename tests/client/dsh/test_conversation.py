@@ -160,6 +160,29 @@ def test_an_item_outlives_the_hosts_compaction(host):
     assert output("part0") in results(request)[-1]
 
 
+def test_the_tariff_follows_the_model_and_signed_reasoning_stops_folds_where_it_is_bound(host):
+    def signed(name):
+        return [think("Look.") | {"signature": "made-up"}, show(name)]
+
+    def folds_under(**settings):
+        host.stop()
+        host.configure(cacheHitPrice=1, **settings)
+        host.turn("Look.", *map(signed, ("alpha", "beta", "gamma")))
+        return "folded" in sent(host.turn("Next.")[-1])
+
+    assert not folds_under(tariff="anthropic")
+    assert folds_under()  # DeepSeek signs too, but binds nothing
+
+
+def test_the_budget_goes_by_the_usage_that_the_provider_reports(host):
+    host.configure(contextBudget=100_000, cacheHitPrice=0)
+    assert "folded" not in sent(work(host, "alpha", "beta", "gamma")[-1])
+    host.model.usage |= {"input_tokens": 500, "cache_read_input_tokens": 99_000}
+    request = work(host, "delta")[-1]
+    assert stub(2, "alpha").fullmatch(results(request)[0])
+    assert results(host.resumed())[0] == results(request)[0]
+
+
 def test_a_folded_session_goes_on_after_an_uninstall(host):
     host.configure(mode="release", cacheHitPrice=1)
     work(host, "alpha", "beta", "gamma")

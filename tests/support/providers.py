@@ -1,0 +1,252 @@
+"""A server that enforces providers' rules in three formats, and an agent on each vendor's SDK.
+
+The rules: calls pair with results, roles alternate, no text is empty, at most four cache marks,
+plain reasoning comes back unchanged, and signed reasoning holds only after what it was made for.
+Earlier signed reasoning may be left out from the oldest on, and must then stay out.
+"""
+
+import itertools
+import json
+from hashlib import sha256
+
+from model_server import ModelServer
+
+
+class Refused(Exception):
+    pass
+
+
+def require(condition, rule):
+    if not condition:
+        raise Refused(rule)
+
+
+def canonical(value):
+    """The value as the model reads it: with no cache marks, and a lone text block as a string."""
+    if isinstance(value, dict):
+        return {k: canonical(v) for k, v in value.items() if k not in ("cache_control", "id")}
+    if isinstance(value, list):
+        if len(value) == 1 and isinstance(value[0], dict) and value[0].get("type") == "text":
+            return value[0]["text"]
+        return list(map(canonical, value))
+    return value
+
+
+class Provider(ModelServer):
+    """Answers each request with the next of `steps`: text, or a list of (tool, arguments)."""
+
+    def __init__(self, signs):
+        super().__init__()
+        self.signs, self.steps, self.script = signs, [], self._answer
+        self._ids = itertools.count()
+        self._signed = {}  # by signature: the hash of what came before, and the signatures in it
+        self._thoughts = {}  # by call
+
+    def _answer(self, handler, body):
+        name = handler.path.rpartition("/")[2]
+        try:
+            require(json.dumps(body).count('"cache_control"') <= 4, "too many cache marks")
+            answer = getattr(self, f"_{name}")(body, self.steps.pop(0))
+        except Refused as refusal:
+            return handler.send(400, json.dumps({"error": {"message": str(refusal)}}).encode())
+        return handler.send(200, json.dumps(answer).encode())
+
+    def _sign(self, entries):
+        """Check (signature, content) pairs, and sign what they make up."""
+        seen, held = sha256(), []
+        for signature, content in entries:
+            if signature:
+                before, earlier = self._signed[signature]
+                require(before == seen.hexdigest(), "the text before signed reasoning changed")
+                require(earlier[len(earlier) - len(held) :] == held, "reasoning has a gap")
+                held.append(signature)
+            if content is not None:
+                seen.update(json.dumps(canonical(content), sort_keys=True).encode())
+        signature = f"signature-{next(self._ids)}"
+        self._signed[signature] = seen.hexdigest(), held
+        return signature
+
+    def _calls(self, step):
+        return [] if isinstance(step, str) else [(f"c{next(self._ids)}", *call) for call in step]
+
+    def _completions(self, body, step):
+        entries, waiting, last = [], [], None
+        for message in body["messages"]:
+            message = dict(message)
+            require(not last == message["role"] == "user", "two user messages in a row")
+            if (last := message["role"]) == "tool":
+                require(message["tool_call_id"] in waiting, "a result without its call")
+                waiting.remove(message["tool_call_id"])
+            else:
+                require(not waiting, "a call without its result")
+                waiting = [call["id"] for call in message.get("tool_calls") or []]
+            for id in set(waiting) & self._thoughts.keys() if last == "assistant" else ():
+                require(message.get("reasoning_content") == self._thoughts[id], "thinking changed")
+            entries.append((message.pop("reasoning_details", [{}])[0].get("data"), message))
+        require(not waiting, "a call without its result")
+        message = {"role": "assistant", "content": step if isinstance(step, str) else None}
+        if calls := self._calls(step):
+            message["tool_calls"] = [
+                {"id": id, "type": "function", "function": {"name": n, "arguments": json.dumps(a)}}
+                for id, n, a in calls
+            ]
+        if self.signs:
+            message["reasoning_details"] = [
+                {"type": "reasoning.encrypted", "data": self._sign(entries)}
+            ]
+        elif calls:
+            message["reasoning_content"] = self._thoughts[calls[0][0]] = "Let me think. " * 30
+        return {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
+
+    def _messages(self, body, step):
+        entries, waiting = [], []
+        for turn, message in enumerate(body["messages"]):
+            require(message["role"] == ("user", "assistant")[turn % 2], "roles must alternate")
+            content = message["content"]
+            blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+            require(blocks and all(b.get("text") != "" for b in blocks), "empty content")
+            answered = [block.get("tool_use_id") for block in blocks[: len(waiting)]]
+            require(sorted(map(str, answered)) == sorted(waiting), "results must come first")
+            waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
+            for block in blocks:
+                require(isinstance(block.get("input", {}), dict), "input must be an object")
+                if block["type"] == "thinking":
+                    require(block["thinking"] == "Let me think.", "thinking changed")
+                    entries.append((block["signature"], None))
+                else:
+                    entries.append((None, block))
+        content = [{"type": "text", "text": step}] if isinstance(step, str) else []
+        content += [
+            {"type": "tool_use", "id": id, "name": n, "input": a} for id, n, a in self._calls(step)
+        ]
+        if self.signs:
+            signature = self._sign(entries)
+            content.insert(
+                0, {"type": "thinking", "thinking": "Let me think.", "signature": signature}
+            )
+        return {"id": "m", "type": "message", "role": "assistant", "content": content}
+
+    def _responses(self, body, step):
+        entries, waiting, reasoned = [], [], set()
+        for entry in body["input"]:
+            kind = entry.get("type", "message")
+            if kind == "reasoning":
+                reasoned.add(entry["id"].removeprefix("rs_"))
+                entries.append((entry["encrypted_content"], None))
+                continue
+            if self.signs and "id" in entry:
+                require(entry["id"].split("_")[1] in reasoned, "an item without its reasoning")
+            if kind == "function_call":
+                waiting.append(entry["call_id"])
+            elif kind == "function_call_output":
+                require(entry["call_id"] in waiting, "an output without its call")
+                waiting.remove(entry["call_id"])
+            else:
+                require(not waiting, "a call without its output")
+            entries.append((None, entry))
+        require(not waiting, "a call without its output")
+        n = next(self._ids)
+        output = [
+            {"type": "function_call", "id": f"fc_{n}_{id}", "call_id": id, "name": name}
+            | {"arguments": json.dumps(arguments)}
+            for id, name, arguments in self._calls(step)
+        ]
+        if isinstance(step, str):
+            said = {"type": "output_text", "text": step, "annotations": []}
+            output = [{"type": "message", "id": f"msg_{n}", "role": "assistant", "content": [said]}]
+        if self.signs:
+            hidden = {"encrypted_content": self._sign(entries)}
+            output.insert(0, {"type": "reasoning", "id": f"rs_{n}", "summary": [], **hidden})
+        return {"id": "r", "object": "response", "output": output}
+
+
+class Agent:
+    """An agent loop that keeps the SDK's own objects in its history. `sent` is the wire's side."""
+
+    def __init__(self, provider, chat):
+        self.provider, self.chat, self.history = provider, chat, []
+        self.sdk = self.connect({"api_key": "made-up", "max_retries": 0})
+
+    @property
+    def sent(self):
+        return [body.get("messages") or body["input"] for body in self.provider.requests]
+
+    def turn(self, text, *steps, **options):
+        """Each step is a list of (tool, arguments, result). A reply ends the turn."""
+        self.history.append({"role": "user", "content": text})
+        for step in steps:
+            self.step(step, **options)
+        self.step("Done. " * 40, **options)
+
+    def step(self, step, **options):
+        calls = [] if isinstance(step, str) else step
+        self.provider.steps = [[call[:2] for call in calls] or step]
+        ids = self.ask(self.chat.prepare(self.marked(), **options))
+        if calls:
+            self.answer([(id, call[2]) for id, call in zip(ids, calls, strict=True)])
+
+    def marked(self):
+        return self.history
+
+
+class ChatAgent(Agent):
+    def connect(self, options):
+        import openai
+
+        return openai.OpenAI(base_url=self.provider.url, **options)
+
+    def image(self, data):
+        return [{"type": "image_url", "image_url": {"url": f"data:image/png;base64,{data}"}}]
+
+    def ask(self, request):
+        message = self.sdk.chat.completions.create(model="m", messages=request).choices[0].message
+        self.history.append(message)
+        return [call.id for call in message.tool_calls or []]
+
+    def answer(self, results):
+        self.history += [{"role": "tool", "tool_call_id": id, "content": r} for id, r in results]
+
+
+class MessagesAgent(Agent):
+    def connect(self, options):
+        import anthropic
+
+        return anthropic.Anthropic(base_url=self.provider.url.removesuffix("/v1"), **options)
+
+    def image(self, data):
+        source = {"type": "base64", "media_type": "image/png", "data": data}
+        return [{"type": "image", "source": source}]
+
+    def marked(self):
+        """The history with a cache mark on its newest block, as hosts move it."""
+        content = self.history[-1]["content"]
+        *rest, last = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        marked = [*rest, last | {"cache_control": {"type": "ephemeral"}}]
+        return [*self.history[:-1], {"role": "user", "content": marked}]
+
+    def ask(self, request):
+        content = self.sdk.messages.create(model="m", max_tokens=9, messages=request).content
+        self.history.append({"role": "assistant", "content": content})
+        return [block.id for block in content if block.type == "tool_use"]
+
+    def answer(self, results):
+        blocks = [{"type": "tool_result", "tool_use_id": id, "content": r} for id, r in results]
+        self.history.append({"role": "user", "content": blocks})
+
+
+class ResponsesAgent(ChatAgent):
+    def image(self, data):
+        return [{"type": "input_image", "image_url": f"data:image/png;base64,{data}"}]
+
+    def ask(self, request):
+        output = self.sdk.responses.create(model="m", input=request).output
+        self.history += output
+        return [entry.call_id for entry in output if entry.type == "function_call"]
+
+    def answer(self, results):
+        self.history += [
+            {"type": "function_call_output", "call_id": id, "output": r} for id, r in results
+        ]
+
+
+AGENTS = {"openai": ChatAgent, "anthropic": MessagesAgent, "responses": ResponsesAgent}
