@@ -40,7 +40,7 @@ def milliseconds(work, *arguments):
 def measure(ctx, items):
     count = items * 10 // 21
     history = [message for n in range(count) for message in step(n)]
-    chat = ctx.conversation(f"bench-{items}", mode="release")
+    chat = ctx.conversation(f"bench-{items}")
     first, later = milliseconds(chat.prepare, history), []
     for n in range(count, count + STEPS):
         history += step(n)

@@ -6,9 +6,9 @@ Needs the dsh-test extra and bubblewrap, and no network. The job has ten inputs.
 file reads, a grep, four short commands and two failed builds. A build prints a real tool's output
 from tests/fixtures/digest, alone or amid up to 200 KB of progress lines.
 
-The bill counts bytes. The tools, the system prompt and whole messages that repeat the start of the
-request before cost the hit price. The screener's requests are included, at the full price.
-The model's actions are fixed: this shows neither task success nor the cost of fetching text back.
+The bill is that of `ctxkeep replay` at DeepSeek's tariff, on the bytes that the host really sent:
+its prompt and tools, ours, and the screener's requests. The script never needs folded text, so this
+shows neither task success nor misses.
 """
 
 import json
@@ -16,19 +16,20 @@ import os
 import random
 import sys
 import tempfile
-from itertools import takewhile
 from pathlib import Path
 
 from ctxkeep.cluster import shutdown
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.output.reply import LONGEST_REPLY
+from ctxkeep.common.output.capture import LONGEST_REPLY
+from ctxkeep.conversation import Item
+from ctxkeep.conversation.bill import BillMeter
+from ctxkeep.conversation.tariffs import TARIFFS
 from ctxkeep.dsh.profile import Profile
 
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path.insert(0, str(TESTS / "support"))
 from dsh_host import Host, bash, call, results, say, think  # noqa: E402
 
-PRICES = 0.02, 0.1
 FAILURES = {
     "pytest": "assert 20 == 25",
     "gcc": "shop.c:31:38: error:",
@@ -95,52 +96,43 @@ def run(prepare):
 
 def parts(request):
     pieces = [request.get("tools", []), request.get("system", ""), *request["messages"]]
-    return [json.dumps(piece, ensure_ascii=False).encode() for piece in pieces]
+    texts = (json.dumps(piece, ensure_ascii=False) for piece in pieces)
+    return [Item(kind="user", text=text, message=0) for text in texts]
 
 
 def measure(model):
-    """Bytes sent, and of them the bytes that a prefix cache serves."""
-    sent = sum(len(part) for request in model.screenings for part in parts(request))
-    cached, before = 0, []
-    for now in map(parts, model.requests):
-        sent += sum(map(len, now))
-        repeated = takewhile(lambda pair: pair[0] == pair[1], zip(before, now, strict=False))
-        cached += sum(len(part) for part, _ in repeated)
-        before = now
-    return sent, cached
+    """Tokens sent, the bill for them, and the tokens of the last request."""
+    billed = []
+    for requests in model.screenings, model.requests:
+        meter = BillMeter(TARIFFS["deepseek"], prompt=0)
+        billed += [meter.send(parts(request), now=0) for request in requests]
+    return sum(r.tokens for r in billed), sum(r.bill for r in billed), billed[-1].tokens
 
 
 def lower_the_spill_limit(host):
     host.rows.append({"id": "spill-policy", "config": {"maxInlineTokens": LONGEST_REPLY // 4}})
 
 
-def install(**settings):
-    def prepare(host):
-        Profile("sdk").install()
-        host.configure(mode="release", **settings)
-
-    return prepare
+def install(host):
+    Profile("sdk").install()
 
 
 def main():
     hosts = {
         "stock host": lambda host: None,
         "spill limit lowered": lower_the_spill_limit,
-        "ctxkeep": install(),
-        "ctxkeep, cacheHitPrice 0.1": install(cacheHitPrice=0.1),
+        "ctxkeep": install,
     }
-    bills = "".join(f"{f'bill at {price}':>18}" for price in PRICES)
-    print(f"{'MB':28}{'sent':>18}{bills}{'last request':>14}{'failures seen':>15}")
+    headings = "sent", "billed", "last request", "failures seen"
+    print(f"{'thousands of tokens':24}" + "".join(f"{heading:>18}" for heading in headings))
     stock = None
     for name, prepare in hosts.items():
         model, seen = run(prepare)
-        sent, cached = measure(model)
-        figures = [sent, *(sent - cached + price * cached for price in PRICES)]
+        figures = measure(model)
         stock = stock or figures
-        cells = (f"{x / 1e6:.2f} ({x / base:.0%})" for x, base in zip(figures, stock, strict=True))
-        last = sum(map(len, parts(model.requests[-1]))) / 1e6
-        row = "".join(f"{cell:>18}" for cell in cells)
-        print(f"{name:28}{row}{last:14.2f}{f'{sum(seen)} of {len(seen)}':>15}")
+        cells = [f"{x / 1e3:,.0f} ({x / base:.0%})" for x, base in zip(figures, stock, strict=True)]
+        cells.append(f"{sum(seen)} of {len(seen)}")
+        print(f"{name:24}" + "".join(f"{cell:>18}" for cell in cells))
 
 
 if __name__ == "__main__":

@@ -9,20 +9,26 @@ import json
 import lzma
 import sys
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from rig import scratch
 
-from ctxkeep import Client
+from ctxkeep import Client, tools
 from ctxkeep.common.text.clean import clean
 from ctxkeep.conversation import replay
-from ctxkeep.conversation.formats import openai as messages
+from ctxkeep.conversation.savings import savings
+from ctxkeep.conversation.transcripts import from_messages
 
 Record = dict[str, Any]
 Figures = Iterator[tuple[str, float]]
+# The tariff, and whether reasoning is taken to be signed.
+REPLAYS = {
+    "deepseek": ("deepseek", False),
+    "anthropic": ("anthropic", False),
+    "anthropic, signed": ("anthropic", True),
+}
 
 
 def holds(text: str, part: str) -> bool:
@@ -77,59 +83,24 @@ def recall(project: Path, records: list[Record]) -> Figures:
 
 
 def folding(project: Path, records: list[Record]) -> Figures:
-    for foldable, price in product([None, ["result"]], [0.02, 0.1]):
-        name = f"{'results only' if foldable else 'all parts'}, hit price {price}"
-        bills, visible = [], []
-        with Client(project, mode="release", screener_provider="local") as ctx:
+    """The net figures of `ctxkeep replay`. Every third record was held out while tuning."""
+    schemas = len(json.dumps(tools.definitions(conversation=True)))
+    with Client(project, screener_provider="local") as ctx:
+        for name, (tariff, signed) in REPLAYS.items():
+            outcomes = []
             for record in records:
-                chat = ctx.conversation(
-                    f"{record['id']} {name}", cache_hit_price=price, foldable=foldable
-                )
-
-                bills.append(_bills(record["messages"], chat, price, visible))
-        before, after = map(sum, zip(*bills, strict=True))
-        yield f"{name}: bill saved", 1 - after / before
-        yield f"{name}: dearest bill, of untouched", max(new / old for old, new in bills)
-        yield f"{name}: edits visible", fmean(visible)
-
-
-def _bills(saved: list[Record], chat: Any, price: float, visible: list[bool]) -> list[float]:
-    """The bill untouched and in release mode. Adds a verdict on each edit to `visible`."""
-
-    def prepare(history: list[Record]) -> Any:
-        request = chat.prepare(history)
-        visible.extend(_edit_visible(saved[len(history)], history, request))
-        return request
-
-    sides = zip(*replay.run(saved, prepare, price), strict=True)
-    return [sum(request.bill for request in side) for side in sides]
-
-
-def _arguments(message: Record) -> list[Record]:
-    return [json.loads(call["function"]["arguments"]) for call in message.get("tool_calls") or ()]
-
-
-def _edit_visible(answer: Record, history: list[Record], request: list[Record]) -> list[bool]:
-    """Whether the lines that an edit replaces were still in the request. Empty if it is no edit."""
-    replaced = [
-        given.get("old_string") or given.get("oldText") or "" for given in _arguments(answer)
-    ]
-    lines = [line for line in map(str.strip, "\n".join(replaced).split("\n")) if len(line) >= 20]
-    if not lines:
-        return []
-    whole, sent = (
-        "\n".join(
-            str(part)
-            for message in side
-            for part in [
-                messages.text_of(message),
-                *(v for a in _arguments(message) for v in a.values()),
-            ]
-        )
-        for side in (history, request)
-    )
-    seen = [line in sent for line in lines if line in whole]
-    return [all(seen)] if seen else []
+                id = f"{record['id']} {name}"
+                keeper = ctx.keeper(id, tariff=tariff, digests=True)
+                outcomes.append(replay.run(from_messages(record), keeper, schemas, signed))
+            tuned = [outcome for n, outcome in enumerate(outcomes) if n % 3 != 1]
+            for part, some in ("all", outcomes), ("tuned on", tuned), ("held out", outcomes[1::3]):
+                if some:
+                    net = savings(some)
+                    yield f"{name}, {part}: input bill saved", net.bill_saved / 100
+                    yield f"{name}, {part}: with output", net.whole_saved / 100
+                    yield f"{name}, {part}: dearest bill", net.worst_bill
+                    yield f"{name}, {part}: requests with a miss", net.misses_per_100 / 100
+                    yield f"{name}, {part}: edits visible", net.edits_visible / 100
 
 
 TASKS = {"digest": digest, "search": search, "replay": folding, "recall": recall}

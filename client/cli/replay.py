@@ -15,6 +15,7 @@ from ctxkeep import checks
 from ctxkeep.cli.shared import JsonOption, Project, print_json
 from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput
+from ctxkeep.projects import project_name
 
 if TYPE_CHECKING:
     from ctxkeep.conversation.bill import BilledRequest
@@ -71,7 +72,7 @@ def replay(
 
     given = {"tariff": tariff, "cache_hit_price": cache_hit_price, "context_budget": context_budget}
     with _throwaway_client({k: value for k, value in given.items() if value is not None}) as client:
-        done = _replay_all(client, paths or [], checks.project_of(checks.folder(project)), limit)
+        done = _replay_all(client, paths or [], project_name(checks.folder(project)), limit)
     net = savings([one.outcome for one in done])
     recorded: Counter[str] = Counter()
     for one in done:

@@ -45,11 +45,14 @@ class Binding:
     def _answered(self, log: Log) -> tuple[int, Sent]:
         """The last request on record before the latest step, and the position of its last item.
 
-        It is found by that item alone if the host has since changed what came before.
+        If the host has since changed what came before, it is found by that item alone.
         """
-        journal = self._journal
+        journal, elsewhere = self._journal, []
+        found = -1, Sent(-1, 0)
         for position in reversed(range(log.latest_step)):
-            on_branch = journal.sent_for_branch.get(log.branches[position])
-            if sent := on_branch or journal.sent_for_anchor.get(log.items[position].identity):
-                return position, sent
-        return -1, Sent(-1, 0)
+            if on_branch := journal.sent_for_branch.get(log.branches[position]):
+                found = position, on_branch
+                break
+            if by_item := journal.sent_for_anchor.get(log.items[position].identity):
+                elsewhere.append((position, by_item))
+        return max([found, *elsewhere], key=lambda candidate: candidate[1].order)

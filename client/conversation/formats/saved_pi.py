@@ -1,5 +1,7 @@
 """Reads a transcript of pi, as Anthropic messages."""
 
+from itertools import dropwhile
+
 from ctxkeep.conversation.formats import Message, blocks
 from ctxkeep.conversation.recording import Mark, Recording, Usage, counts, time_of
 
@@ -19,8 +21,7 @@ def read(rows: list[Message]) -> Recording:
             recording.rewind(marks.get(row["parentId"]))
         starts[row.get("id")] = recording.mark()
         if row.get("type") == "compaction":
-            first = starts.get(row.get("firstKeptEntryId"), recording.mark())
-            kept = first.messages[first.length :]
+            kept = _from(starts.get(row.get("firstKeptEntryId")), recording.messages)
             recording.restart([{"role": "user", "content": row.get("summary") or ""}, *kept])
         elif row.get("type") == "message":
             message = row["message"]
@@ -33,6 +34,12 @@ def read(rows: list[Message]) -> Recording:
                 recording.usages[number] = Usage(time_of(row), *used)
         marks[row.get("id")] = recording.mark()
     return recording
+
+
+def _from(start: Mark | None, messages: list[Message]) -> list[Message]:
+    """The messages from the one that came after this mark, which may be another stretch's."""
+    first = start.messages[start.length : start.length + 1] if start else []
+    return list(dropwhile(lambda message: not first or message is not first[0], messages))
 
 
 def _converted(message: Message) -> Message:

@@ -137,10 +137,10 @@ def test_the_file_being_edited_is_spared(ctx):
 
 
 def test_the_budget_forces_folds_that_do_not_pay(ctx):
-    chat = ctx.conversation("c", mode="release", cache_hit_price=0, context_budget=8000)
+    chat = ctx.conversation("c", mode="release", cache_hit_price=0, context_budget=10_000)
     history = [user("go"), *(m for n in range(40) for m in step(n * "c" + "x", output(n, 100)))]
     sent = requests(chat, history)
-    assert max(sum(len(m["content"] or "") for m in request) for request in sent) <= 4 * 8000
+    assert max(sum(len(m["content"] or "") for m in request) for request in sent) <= 3 * 10_000
     assert sum(b[: len(a)] != a for a, b in pairwise(sent)) <= 10
 
 

@@ -82,7 +82,7 @@ def test_the_budget_goes_by_the_providers_count(ctx):
         first = chat.prepare(history[:-1])
         return not extends(chat.prepare([*history, user("on")], input_tokens=tokens), first)
 
-    assert [folds(None), folds(6000), folds(19_000)] == [False, False, True]
+    assert [folds(None), folds(6000), folds(20_000)] == [False, False, True]
 
 
 @pytest.mark.parametrize("given", [{"now": "noon"}, {"now": float("nan")}, {"input_tokens": -1}])
