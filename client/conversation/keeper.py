@@ -144,17 +144,13 @@ class Keeper:
         if not view.grew and not changes:  # a retry is the same request
             return view.edits()
 
-        if not self._journal.save(made := _applied(decision, view, overhead), until):
-            # A restarted host would not know of this decision, so it keeps only what is harmless.
-            kept = replace(made, folded=(), names={}, abridged={})
-            if view.bound:
-                kept = replace(kept, digested=(), note=None)
-                kept = replace(kept, owed=blank.owed, unsigned=blank.unsigned)
-            if kept != made:
+        decision = _applied(decision, view, overhead)
+        if not self._journal.save(decision, until):
+            harmless = _harmless(decision, blank, view.bound)
+            if harmless != replace(decision, budget=None):
                 self._view = None
                 view = self._current_view(surface)
-                kept = _applied(kept, view, overhead)
-            self._journal.save_later(kept)
+            self._journal.save_later(_applied(harmless, view, overhead))
         return view.edits()
 
     def sent_unplanned(self, edits: Edits) -> None:
@@ -242,6 +238,17 @@ def _applied(decision: Decision, view: View, overhead: int) -> Decision:
     view.apply(decision)
     view.last = replace(decision, fingerprint=view.fingerprint, size=view.total + overhead)
     return view.last
+
+
+def _harmless(decision: Decision, blank: Decision, bound: bool) -> Decision:
+    """What can stand of a decision that a restarted host would not know of.
+
+    It has met no budget, so a retry may fold.
+    """
+    kept = replace(decision, folded=(), names={}, abridged={}, budget=None)
+    if bound:
+        return replace(kept, digested=(), note=None, owed=blank.owed, unsigned=blank.unsigned)
+    return kept
 
 
 def _amount(name: str, value: object) -> float:

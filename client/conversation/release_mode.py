@@ -63,16 +63,18 @@ class ReleaseMode:
         may_rewrite = not view.bound or (log.at_input and "signature" in view.foldable)
         first = 0 if may_rewrite or blank.unsigned else log.latest_step
         digested = self._digests.make(view, log.present(blank.owed), first, deadline)
-        decision = replace(blank, digested=digested.done, owed=digested.owed)
+        late = any(log.position[identity] < log.latest_step for identity in digested.done)
+        unsigned = blank.unsigned or (view.bound and late)
+        decision = replace(blank, digested=digested.done, owed=digested.owed, unsigned=unsigned)
+        if deadline.cancelled or deadline.left <= 0:  # no more could be put on record
+            return decision
         if view.grew and occasion.references:
             decision = replace(decision, abridged=self._abridge(survey, digested.owed))
         # A retry is the same request, unless a new budget must be met.
         new_budget = view.last and view.last.budget != blank.budget
         if view.grew or (new_budget and _is_pressed(view, occasion)):
             decision = self._fold_and_release(decision, survey, occasion, may_rewrite, deadline)
-        late = any(log.position[identity] < log.latest_step for identity in digested.done)
-        rewrites = late or bool(decision.folded)
-        return replace(decision, unsigned=blank.unsigned or (view.bound and rewrites))
+        return replace(decision, unsigned=True) if view.bound and decision.folded else decision
 
     def _abridge(self, survey: Survey, owed: Collection[int]) -> dict[int, Abridgement]:
         """Put references into the results that the model has not seen yet."""

@@ -1,5 +1,7 @@
 """References, expiry and the budget, with a real cluster."""
 
+import threading
+
 import pytest
 from histories import extends, output, reply, requests, step, text, turns, user
 
@@ -72,6 +74,14 @@ def test_the_budget_holds_by_default_even_with_many_names_and_an_eager_screener(
     sent = requests(chat, history)
     assert max(sum(len(m["content"] or "") for m in request) for request in sent) <= 3 * 8000
     assert "function_0_number_0" not in text(sent[-1][:4])
+
+
+def test_the_retry_of_a_cancelled_request_meets_the_budget(ctx):
+    (cancel := threading.Event()).set()
+    chat, history = ctx.conversation("c", context_budget=3000), turns(8)
+    chat.prepare(history[:2])
+    assert chat.prepare(history, cancel=cancel) == history
+    assert "folded" in text(chat.prepare(history))
 
 
 def test_the_budget_goes_by_the_providers_count(ctx):
