@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from ctxkeep.common.text.size import size
+
 ItemKind = Literal["user", "thinking", "tool", "reply"]
 # What can leave a request: either half of a tool item, a whole item, an item's images and files,
 # the signed reasoning of a step, or a note of ours.
@@ -60,14 +62,3 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     def blocks(self) -> int:
         """How many content blocks a provider counts for it."""
         return 2 if self.kind == "tool" else 1
-
-
-def size(text: str) -> int:
-    """The text's length in UTF-8, which across scripts follows tokens better than characters do."""
-    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
-
-
-def head(text: str, room: int) -> str:
-    """The longest start of `text` that takes at most `room` bytes."""
-    room = max(room, 0)
-    return text[:room].encode(errors="replace")[:room].decode(errors="ignore")

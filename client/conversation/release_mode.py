@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.settings import Settings
+from ctxkeep.common.text.size import size
 from ctxkeep.conversation.calls import arguments_of
 from ctxkeep.conversation.decisions import Abridgement, Decision, Folds, Note
 from ctxkeep.conversation.digests import Digests
-from ctxkeep.conversation.items import Item, size
+from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.policy import folding
 from ctxkeep.conversation.policy.baseline import baseline
 from ctxkeep.conversation.render import quoting

@@ -12,13 +12,14 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.size import size
 from ctxkeep.conversation import misses
 from ctxkeep.conversation.bill import BilledRequest, BillMeter
 from ctxkeep.conversation.calls import readable
 from ctxkeep.conversation.edits import Edits
 from ctxkeep.conversation.formats import Reading, common_start
 from ctxkeep.conversation.formats.detection import FORMATS, accepting
-from ctxkeep.conversation.items import BYTES_PER_TOKEN, CALL_BYTES, Item, size
+from ctxkeep.conversation.items import BYTES_PER_TOKEN, CALL_BYTES, Item
 from ctxkeep.conversation.keeper import Keeper
 from ctxkeep.conversation.recording import Recording, Stretch
 from ctxkeep.conversation.tool_rules import RELEASE_TOOL

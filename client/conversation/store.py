@@ -8,7 +8,7 @@ import msgspec
 
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
 from ctxkeep.common.errors import Error, StoreError
-from ctxkeep.common.output.capture import capture_text
+from ctxkeep.common.output.capture import SHORT, capture_text
 from ctxkeep.common.output.upload import Destination, Label, Upload
 from ctxkeep.common.text.clean import clean, scrub
 from ctxkeep.common.transport.caller import Caller
@@ -101,10 +101,11 @@ class ConversationStore:
     def _digest(self, item: Item, ref: str, deadline: Deadline) -> str | None:
         label = Label(scrub(command_of(item) or item.tool), ref=ref, ref_is_hash=True)
         result = capture_text(scrub(item.text), item.failed, self._destination, label, deadline)
-        if result.truncated and not result.ref:
+        if result.ref:  # what was asked for is stored too, but stays as the host gave it
+            return result.text if result.truncated else None
+        if result.truncated:
             raise StoreError("the result was not stored")
-        # Cleaning alone can make a result short. One that was stored and not cut was asked for.
-        return result.text if result.truncated or not result.ref else None
+        return result.text if len(result.text) <= SHORT else None  # cleaning can make it short
 
     def _archive(self, item: Item, room: int, deadline: Deadline) -> bool:
         """Each text goes under the ref that its digest would have, so an erased one stays so."""

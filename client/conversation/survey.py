@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from ctxkeep.common.settings import Settings
+from ctxkeep.common.text.size import size
 from ctxkeep.conversation.calls import arguments_of, readable
 from ctxkeep.conversation.decisions import Abridgement, Folds, Spans
-from ctxkeep.conversation.items import TEXT_PARTS, Item, Part, Piece, size
+from ctxkeep.conversation.items import TEXT_PARTS, Item, Part, Piece
 from ctxkeep.conversation.policy import folding, names
 from ctxkeep.conversation.policy.files import Files
 from ctxkeep.conversation.policy.folding import Candidate

@@ -10,7 +10,7 @@ from ctxkeep.conversation.items import Item
 
 RELEASE_TOOL = "context_release"
 FETCH_TOOLS = ("ctx_search", "ctx_read", RELEASE_TOOL)
-OUR_TOOLS = ("ctx_exec", "ctx_index", *FETCH_TOOLS)
+OUR_TOOLS = ("ctx_exec", "ctx_job", "ctx_index", *FETCH_TOOLS)
 
 _INSTRUCTION_FILE = re.compile(
     r"(?:^|/)(?:(?:agents?|claude|gemini|qwen|skill|conventions|plan|todo)(?:\.\w+)?\.md"

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 from msgspec.structs import replace
 
 from ctxkeep.common.settings import Settings
+from ctxkeep.common.text.size import size
 from ctxkeep.conversation.calls import readable
 from ctxkeep.conversation.decisions import Abridgement, Decision, Folds, Note, Spans
 from ctxkeep.conversation.edits import AddedNote, Edits, Replacement, Surface
-from ctxkeep.conversation.items import TEXT_PARTS, Item, ItemKind, Part, Piece, size
+from ctxkeep.conversation.items import TEXT_PARTS, Item, ItemKind, Part, Piece
 from ctxkeep.conversation.log import Log, fingerprint
 from ctxkeep.conversation.prompt_cache import PromptCache
 from ctxkeep.conversation.render import catalogue, notes

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
+from ctxkeep.common.text.size import size
 from ctxkeep.conversation.formats import Message
-from ctxkeep.conversation.items import Item, Part, size
+from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.render import notes
 
 Content = str | list[Message] | None

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import msgspec
 
+from ctxkeep.common.text.size import size
 from ctxkeep.conversation.edits import AddedNote
 from ctxkeep.conversation.formats import Draft, Message, Reading, Slot, blocks
-from ctxkeep.conversation.items import Item, size
+from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.tool_rules import result_failed
 
 NAME, TEXT = "an OpenAI chat message", "text"

@@ -6,7 +6,8 @@ from typing import Literal
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.conversation.items import BYTES_PER_TOKEN, Item, size
+from ctxkeep.common.text.size import size
+from ctxkeep.conversation.items import BYTES_PER_TOKEN, Item
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.render import catalogue, notes, quoting
 
