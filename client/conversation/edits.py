@@ -40,3 +40,5 @@ class Surface(NamedTuple):
 
     stubbed: Collection[str] = ()  # the result is a stub of ours
     dropped: Collection[str] = ()  # gone from the request
+    altered: Collection[str] = ()  # the host has shortened the result itself
+    abridged: Collection[str] | None = None  # it has our references; None: the host takes none

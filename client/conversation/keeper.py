@@ -22,8 +22,8 @@ grow in number are numbered 1, 2, 3 in every process and every fork.
 
 A host that keeps our changes in its own log passes `surface`, what its request holds now, and skips
 the edits that it already has. Then a fork needs only a new id, and items that compaction removed
-can still be released. Keep those items in the list. Such a host gets no references, which it might
-have to undo.
+can still be released. Keep those items in the list. If it says which results have our references,
+it gets references too, and a replacement with the whole text when one is to be restored.
 
 `deadline` is in seconds, and `cancel` is an event. No call raises for a broken cluster. One thread
 at a time may use a Keeper, except for `release` and `sent_unplanned`.
@@ -138,11 +138,12 @@ class Keeper:
         elif self._settings.mode == "auto":
             decision = auto_mode.decide(blank, view, self._settings)
         else:
-            occasion = self._occasion(overhead, counted, references=surface is None)
+            references = surface is None or surface.abridged is not None
+            occasion = self._occasion(overhead, counted, references)
             decision = self._release_mode.decide(blank, view, occasion, until)
         changes = decision.numbers or decision.folded or decision.digested or decision.unsigned
         if not view.grew and not changes:  # a retry is the same request
-            return view.edits()
+            return view.edits(surface)
 
         decision = _applied(decision, view, overhead)
         if not self._journal.save(decision, until):
@@ -151,7 +152,7 @@ class Keeper:
                 self._view = None
                 view = self._current_view(surface)
             self._journal.save_later(_applied(harmless, view, overhead))
-        return view.edits()
+        return view.edits(surface)
 
     def sent_unplanned(self, edits: Edits) -> None:
         """Take note that a request went out with these edits, without a call of `plan`."""

@@ -81,7 +81,7 @@ class ReleaseMode:
         """Put references into the results that the model has not seen yet."""
         view, found = survey.view, {}
         for item in view.log.items[max(view.decided, view.log.latest_step) :]:
-            whole = item.identity not in view.digested and item.identity not in owed
+            whole = view.has_own_lines(item.identity) and item.identity not in owed
             if (
                 item.kind == "tool"
                 and whole

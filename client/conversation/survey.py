@@ -102,7 +102,7 @@ class Survey:
                 continue
             if part == "arguments":
                 self._lines.add(piece, readable(log[identity], part))
-            elif identity not in view.digested and identity not in view.owed:
+            elif view.has_own_lines(identity):
                 hidden = view.abridged.get(identity, Abridgement()).repeats
                 self._lines.add(piece, log[identity].text, hidden)
 

@@ -1,6 +1,7 @@
 """The request as the decisions in force have shaped it: stubs, digests, references and notes."""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import get_args
 
 from msgspec.structs import replace
 
@@ -54,6 +55,7 @@ class View:
         self.bound = False  # the history has reasoning that is bound to all before it
         self._settings, self._scope, self._digests = settings, scope, digests
         self._signed: list[Item] = []  # the items whose signed reasoning is still sent
+        self._altered: set[int] = set()  # results whose text on the host's surface is not known
         self._listings: dict[int, Note] = {}  # by anchor
         self._languages: dict[int, str] = {}  # of each result's references
 
@@ -72,9 +74,20 @@ class View:
         """Whether the request has bound reasoning that the host could leave out."""
         return bool(self._signed) and "signature" in self.foldable
 
-    def edits(self) -> Edits:
-        """The replacements and notes in force."""
-        return Edits(tuple(self.replaced.values()), tuple(self.notes.values()), self.fingerprint)
+    def edits(self, surface: Surface | None = None) -> Edits:
+        """The replacements and notes in force, and the results that a surface must restore."""
+        replacements = [*self.replaced.values()]
+        if surface and surface.abridged:
+            replacements += [
+                Replacement(item, "result", item.text, folded=False)
+                for item in self.log.present(self.abridged.keys() - self._altered)
+                if item.key in surface.abridged and (item.identity, "result") not in self.replaced
+            ]
+        return Edits(tuple(replacements), tuple(self.notes.values()), self.fingerprint)
+
+    def has_own_lines(self, identity: int) -> bool:
+        """Whether a result consists of its own lines, and will until it folds."""
+        return not any(identity in other for other in (self.digested, self.owed, self._altered))
 
     def is_folded(self, piece: Piece) -> bool:
         """Whether a stub stands in this piece's place, or the host has removed its item."""
@@ -162,19 +175,22 @@ class View:
 
     def observe(self, surface: Surface) -> None:
         """Take in what the host has done itself. A dropped item takes the note beside it along."""
-        for position, item in enumerate(self.log.items):
+        for item in self.log.items:
             identity = item.identity
-            if item.key in surface.dropped and identity not in self.dropped:
-                parts: tuple[Part, ...] = (*TEXT_PARTS[item.kind], "media")
-                for part in parts:
-                    self._replace((identity, part), None)
-                    self._restore_referrers((identity, part))
-                self._set_note(identity, None)
-                self._grow(identity, -self.sizes[position])
-                self.absent.add(identity)
-                self.dropped.add(identity)
-            elif item.key in surface.stubbed and not self.is_folded((identity, "result")):
-                self.fold((identity, "result"), self._settings.language)
+            result: Piece = identity, "result"
+            inherited = item.key in (surface.abridged or ()) and identity not in self.abridged
+            if item.key in surface.dropped:
+                self._drop(identity)
+            elif self.is_folded(result):
+                continue
+            elif item.key in surface.stubbed:
+                self.fold(result, self._settings.language)
+            elif (inherited or item.key in surface.altered) and identity not in self._altered:
+                self._altered.add(identity)
+                self.abridged[identity] = Abridgement()
+                self._replace(result, None)
+                self._restore_referrers(result)
+                self.changes.append(result)
 
     def shown(self, leaving: Collection[Piece] = ()) -> Iterator[tuple[int, Note]]:
         """Each note that stays in the request, newest first, with the position of its anchor."""
@@ -196,6 +212,18 @@ class View:
             if not any((item.identity, part) in stubbed for part in TEXT_PARTS[item.kind])
         )
         return notes.listing(items, self._settings)
+
+    def _drop(self, identity: int) -> None:
+        if identity in self.dropped:
+            return
+        self._set_note(identity, None)
+        for part in get_args(Part):
+            self._replace((identity, part), None)
+            self._restore_referrers((identity, part))
+            self.changes.append((identity, part))
+        self._grow(identity, -self.sizes[self.log.position[identity]])
+        self.absent.add(identity)
+        self.dropped.add(identity)
 
     def _show_result(self, identity: int) -> None:
         """Show a result that is not folded: as its digest, with its references, or whole."""

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,7 +11,8 @@ import msgspec
 
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
-from ctxkeep.conversation.edits import Surface
+from ctxkeep.common.text.size import size
+from ctxkeep.conversation.edits import Replacement, Surface
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.render.release import Ids
 from ctxkeep.conversation.tariffs import tariff_name
@@ -70,13 +71,15 @@ class Session:
         return True
 
     def plan(self, state: Json, host_request: HostRequest) -> Json:
-        """The stubs and notes that the host's log does not have yet."""
+        """The replacements and notes that the host's log does not have yet."""
         keeper, self._planning, began = self._keeper, host_request, time.monotonic()
         at_input = bool(keeper.items) and keeper.items[-1].kind == "user"
         if began < self._rest_until and not at_input:
             return {"folds": [], "notes": []}
         screens = at_input and self._settings.mode == "release"
-        surface = Surface(set(state["stubbed"]), set(state["dropped"]))
+        abridged = state.get("abridged")
+        stubbed, dropped = set(state["stubbed"]), set(state["dropped"])
+        surface = Surface(stubbed, dropped, set(state.get("altered", ())), abridged)
         edits = keeper.plan(
             overhead=state["overhead"],
             surface=surface,
@@ -88,7 +91,11 @@ class Session:
         self._rest_until = now + REST if slow and self._was_slow else 0
         self._was_slow = slow
         noted = set(state["noted"])
-        folds = [new for new in edits.replacements if new.item.key not in surface.stubbed]
+        folds = [
+            new
+            for new in edits.replacements
+            if new.item.key not in stubbed and self._is_due(new, abridged or {})
+        ]
         notes = [note for note in edits.notes if note.anchor.key not in noted]
         return {
             "folds": [{"message": fold.item.message, "text": fold.text} for fold in folds],
@@ -98,6 +105,18 @@ class Session:
     def release(self, ids: Ids, host_request: HostRequest) -> str:
         """The reply to context_release."""
         return self._keeper.release(ids, cancel=host_request.cancel)
+
+    def _is_due(self, new: Replacement, abridged: Mapping[str, int]) -> bool:
+        """Whether the log lacks this replacement. `abridged` has the bytes of each that it has.
+
+        References that missed their request are passed over: the model has seen the whole text.
+        """
+        if new.folded:
+            return True
+        if new.item.key in abridged:
+            return abridged[new.item.key] != size(new.text)
+        latest = next(item for item in reversed(self._keeper.items) if item.kind != "user")
+        return new.item.step == latest.step
 
     def _complete(self, prompt: str) -> str:
         provider, model = self._settings.screener_provider, self._settings.screener_model

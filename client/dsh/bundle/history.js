@@ -2,6 +2,7 @@
 
 /**
  * @import { Block, Event, Message, Session } from "./host.js"
+ * @typedef {{kind: "stubbed" | "abridged" | "altered" | "restored", bytes: number}} Rewrite
  * @typedef {object} Item as in ctxkeep/conversation/items.py
  * @property {"user" | "thinking" | "tool" | "reply"} kind
  * @property {string} key
@@ -20,6 +21,8 @@ const PENDING = -1;
 // Only a result's content may change, so a stub is known by its shape. The host's pruner leaves
 // several lines.
 const STUB = /^\[[^\n]*\]$/;
+// A result with references has only lines of the original, and these.
+const OUR_LINE = /^\[… \d+ .*#\d+.*\]$|^…-\d/;
 const SIGNATURE = /signature|encrypted|redacted/i;
 
 /** @type {WeakMap<Session, History>} */
@@ -48,6 +51,8 @@ export class History {
   #unanswered = new Map();
   /** @type {Map<number, number>} the first result, by the seq of each that took its place */
   #originals = new Map();
+  /** @type {Map<number, Rewrite>} by the seq of each result that took another's place */
+  #rewrites = new Map();
   /** @type {Map<number, number>} bytes of the messages that hold no item, by seq */
   #overheads = new Map();
 
@@ -96,6 +101,14 @@ export class History {
     const surface = this.surface();
     const events = [...surface.values()];
     const tools = Buffer.byteLength(JSON.stringify(header?.tools ?? []));
+    /** The key and the size of each result that is rewritten so. @param {Rewrite["kind"]} kind */
+    const rewritten = (kind) =>
+      Object.fromEntries(
+        [...surface].flatMap(([original, { seq }]) => {
+          const rewrite = this.#rewrites.get(seq);
+          return rewrite?.kind === kind ? [[`${original}`, rewrite.bytes]] : [];
+        }),
+      );
     return {
       id: session.id,
       folder: session.header.cwd,
@@ -105,7 +118,9 @@ export class History {
       maxTokens: header?.config.maxTokens,
       overhead: events.reduce((sum, { seq }) => sum + (this.#overheads.get(seq) ?? 0), tools),
       dropped: this.items.filter((item) => !surface.has(item.message)).map((item) => item.key),
-      stubbed: [...surface].filter(([seq, event]) => isStub(seq, event)).map(([seq]) => `${seq}`),
+      stubbed: Object.keys(rewritten("stubbed")),
+      altered: Object.keys(rewritten("altered")),
+      abridged: rewritten("abridged"),
       noted: events.filter(isNote).map((event) => event.data.source.anchor),
     };
   }
@@ -118,7 +133,11 @@ export class History {
     const appended = surfaceOp === "append";
     if (type === "tool/result" && !appended) {
       const [replaced] = event.sourceEventSeqs ?? [];
-      this.#originals.set(seq, this.#originals.get(replaced) ?? replaced);
+      const original = this.#originals.get(replaced) ?? replaced;
+      const before = textOf(this.#session.eventAt(original).data.message?.content ?? []);
+      const text = textOf(message.content);
+      this.#originals.set(seq, original);
+      this.#rewrites.set(seq, { kind: rewriteKind(before, text), bytes: Buffer.byteLength(text) });
     } else if (type === "tool/result") this.#takeResult(message, seq);
     else if (type === "assistant/message") {
       const { inputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0 } = data.usage ?? {};
@@ -204,9 +223,14 @@ function isNote(event) {
 }
 
 /**
- * @param {number} original
- * @param {Event} event
+ * @param {string} original
+ * @param {string} text
+ * @returns {Rewrite["kind"]}
  */
-function isStub(original, event) {
-  return event.seq !== original && STUB.test(textOf(event.data.message?.content ?? []));
+function rewriteKind(original, text) {
+  if (text === original) return "restored";
+  if (STUB.test(text)) return "stubbed";
+  const lines = new Set(original.split("\n"));
+  const added = text.split("\n").filter((line) => !lines.has(line));
+  return added.length > 0 && added.every((line) => OUR_LINE.test(line)) ? "abridged" : "altered";
 }

@@ -81,3 +81,20 @@ def test_the_edits_are_all_that_is_in_force_and_the_same_after_a_restart(ctx):
     restarted = ctx.keeper("s", **OPTIONS)
     restarted.update(session())
     assert restarted.plan() == keeper.plan() == edits
+
+
+def test_a_host_with_a_log_gets_references_and_is_told_to_restore_them(ctx):
+    def run(seq):
+        return item(seq, "tool", output("same"), tool="bash", arguments="{}")
+
+    def shown(keeper, **surface):
+        return [new.text for new in keeper.plan(surface=Surface(**surface)).replacements]
+
+    keeper, fork = (ctx.keeper(id, foldable=["result"]) for id in ("s", "fork"))
+    for each in keeper, fork:
+        each.update([item(0, "user", "go"), run(1), run(2)])
+    (reference,) = shown(keeper, abridged=())
+    assert "lines as in #2" in reference
+    assert shown(keeper, abridged={"2:0"}) == [reference]
+    assert shown(keeper, abridged={"2:0"}, altered={"1:0"}) == [output("same")]
+    assert shown(fork, abridged={"2:0"}) == []  # what it inherits stays as it is

@@ -84,6 +84,25 @@ def test_release_mode_folds_and_brings_items_back(host):
     assert results(host.resumed())[0] == results(folded)[0]
 
 
+def test_repeated_lines_are_a_reference_until_their_source_folds(host):
+    host.configure(cacheHitPrice=1, baselineTools=1)
+    (host.work / "notes.txt").write_text(output("noted"))
+    read = call("read", file_path="notes.txt")
+    requests = host.turn("Twice.", read, read | {"id": "again"}, show("alpha"), show("alpha"))
+    first, again, whole, repeated = results(requests[-1])
+    assert ("noted line 150" in first, "noted line 150" in again) == (True, False)
+    assert (whole, repeated) == (
+        output("alpha"),
+        "alpha line 1\n[… 198 lines as in #4 above]\nalpha line 200\n",
+    )
+    assert all(map(extends, requests[1:], requests))
+
+    *stubs, restored = results(host.resumed())
+    assert all("folded" in text for text in stubs)
+    assert restored == output("alpha")
+    assert results(host.resumed()) == [*stubs, restored]
+
+
 def test_a_failing_screener_gives_the_baseline(host):
     settings = {"screenerModel": "deepseek-v4-pro", "screenerProvider": "deepseek-official"}
     host.configure(mode="release", cacheHitPrice=1, screenerTimeoutMs=3000, **settings)
