@@ -227,7 +227,8 @@ class View:
 
     def _show_result(self, identity: int) -> None:
         """Show a result that is not folded: as its digest, with its references, or whole."""
-        if self.is_folded(piece := (identity, "result")):
+        piece: Piece = identity, "result"
+        if self.is_folded(piece):
             return
         item = self.log[identity]
         text = self._digests.get(identity) if identity in self.digested else None

@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -136,3 +137,12 @@ def test_the_first_journal_format_is_still_read():
         decisions.Decision(7, 9, "release", None, {7: 3}, folded=((5, "result"),), note=note)
     ]
     assert decisions.decode([record.replace(b"version\x01", b"version\x7f")]) == []
+
+
+def test_the_first_formats_unsafe_choices_are_not_replayed():
+    note = {"released": [4, 6], "stored": [6]}
+    old = {"anchor": 7, "branch": 9, "mode": "release", "budget": None}
+    made = [old, old | {"folded": [[5, "thinking"], [3, "reply"]], "note": note}]
+    first, second = decisions.decode([msgspec.msgpack.encode({"version": 1, "decisions": made})])
+    assert (second.folded, second.note) == (((3, "reply"),), decisions.Note(released=(4,)))
+    assert (first.fingerprint, second.fingerprint) == (0, None)

@@ -60,7 +60,7 @@ def test_between_folds_each_request_extends_the_last(ctx):
 
 
 def test_a_restarted_host_sends_the_same_bytes(tmp_path):
-    history = [*turns(8, lines=400), user("what of fact1x?"), *step("last", build_log("end"))]
+    history = [*turns(8, lines=150), user("what of fact1x?"), *step("last", build_log("end"))]
     options = {"mode": "release", "cache_hit_price": 0.3}
     with Client(tmp_path) as first:
         sent = requests(first.conversation("c", **options), history)
@@ -83,11 +83,16 @@ def test_a_long_result_is_digested_on_arrival_unless_it_is_a_file(ctx):
 @pytest.mark.parametrize(
     "frame", ["{}[exit code: 2]", "Exit code 1\n{}", "<returncode>1</returncode>\n{}"]
 )
-def test_a_result_with_an_exit_code_gets_the_digest_of_a_failure(ctx, frame):
-    log = "ok\n" * 2000 + "E   assert total == 25\n" + "ok\n" * 2000
-    history = [user("go"), *step("a", frame.format(log)), *step("b", f"{log}[exit code: 0]")]
-    sent = ctx.conversation("c", mode="release").prepare(history)
-    assert ["assert total" in sent[n]["content"] for n in (2, 4)] == [True, False]
+def test_a_result_with_an_exit_code_counts_as_failed(ctx, frame):
+    history = [user("go"), *step("a", frame.format("ok\n")), *step("b", "ok\n[exit code: 0]")]
+    assert [item.failed for item in ctx.conversation("c").select(history).baseline] == [False, True]
+
+
+def test_output_that_was_asked_for_stays_as_the_host_gave_it(ctx):
+    source = "".join(f"def step_{n}(cart):\n    return cart.total + {n}\n\n" for n in range(300))
+    history = [user("go"), *step("a", source, command="cat cart.py")]
+    for _ in range(2):
+        assert ctx.conversation("c").prepare(history) == history
 
 
 def test_a_restart_does_not_store_again_what_was_erased(ctx):

@@ -85,18 +85,20 @@ def test_release_mode_folds_and_brings_items_back(host):
 
 
 def test_repeated_lines_are_a_reference_until_their_source_folds(host):
-    host.configure(cacheHitPrice=1, baselineTools=1)
+    host.configure(baselineTools=1)
     (host.work / "notes.txt").write_text(output("noted"))
     read = call("read", file_path="notes.txt")
     requests = host.turn("Twice.", read, read | {"id": "again"}, show("alpha"), show("alpha"))
     first, again, whole, repeated = results(requests[-1])
     assert ("noted line 150" in first, "noted line 150" in again) == (True, False)
+    assert "lines as in #2 above" in again
     assert (whole, repeated) == (
         output("alpha"),
         "alpha line 1\n[… 198 lines as in #4 above]\nalpha line 200\n",
     )
     assert all(map(extends, requests[1:], requests))
 
+    host.configure(baselineTools=1, cacheHitPrice=1)
     *stubs, restored = results(host.resumed())
     assert all("folded" in text for text in stubs)
     assert restored == output("alpha")
