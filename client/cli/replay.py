@@ -29,9 +29,9 @@ BOUND = (
     "results are shortened only as they arrive."
 )
 CAVEAT = (
-    "A replay holds the agent's actions fixed. It shows neither task success nor more than\n"
-    "some of what an agent needs. Here ctxkeep edits each request, as `prepare` does; a host that\n"
-    "lets it do less saves less. Tokens are estimated as bytes / 3. Nothing was sent anywhere."
+    "A replay holds the agent's actions fixed: it shows neither task success nor all that an\n"
+    "agent needs. Here ctxkeep edits each request, as `prepare` does; a host that lets it do less\n"
+    "saves less. Tokens are estimated as bytes / 3. Nothing was sent anywhere."
 )
 
 

@@ -55,7 +55,7 @@ class Survey:
         if "note" in view.foldable:
             pieces += [(anchor, "note") for anchor in view.notes]
         found = (self._candidate(piece) for piece in pieces if self._may_fold(piece))
-        worthy = (candidate for candidate in found if candidate.gain >= LEAST_GAIN)
+        worthy = (each for each in found if each.gain + each.referred >= LEAST_GAIN)
         return sorted(worthy, key=lambda candidate: candidate.position)
 
     def names(self, folds: Folds, room: float) -> dict[int, Spans]:
@@ -169,7 +169,11 @@ class Survey:
             for who in view.referrers.get(piece, ())
             if not view.is_folded((who, "result"))
         )
-        return Candidate(identity, part, position, gain, age, unused, content, False, referrers)
+        abridged = part == "result" and view.has_own_lines(identity) and piece in view.replaced
+        referred = log[identity].part_size(part) - length if abridged else 0
+        return Candidate(
+            identity, part, position, gain, age, unused, content, False, referrers, referred
+        )
 
     def _restored(self, identity: int, source: Piece) -> int:
         """The bytes that a result gets back if the source folds."""

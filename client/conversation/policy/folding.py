@@ -27,7 +27,7 @@ RECENT_STEPS = 2
 # For how many steps after its last use text of TYPICAL_SIZE stays. A miss costs about the same for
 # any text, while keeping it costs by the byte, so short text stays longer.
 HOLDS: dict[Content, int] = {"file": 30, "change": 14, "fetched": 10, "other": 0}
-TYPICAL_SIZE, LARGEST_SIZE = 8000, 50_000
+SMALLEST_SIZE, TYPICAL_SIZE, LARGEST_SIZE = 250, 8000, 50_000
 # An expired cache is a free rewrite that may not come again, so holds are cut to this share.
 EXPIRED_HOLD = 0.25
 
@@ -44,6 +44,7 @@ class Candidate(NamedTuple):
     content: Content = "other"
     reserve: bool = False  # folds only for the budget
     referrers: tuple[tuple[int, int], ...] = ()  # results, each with the bytes that it gets back
+    referred: int = 0  # bytes that its own references stand for
 
 
 class Snapshot(NamedTuple):
@@ -81,8 +82,10 @@ def choose_folds(snapshot: Snapshot) -> list[Candidate]:
     else:
         chosen = worthwhile(snapshot)
     if snapshot.room and nears(snapshot.total - _relief(chosen)[-1], snapshot.room):
-        return to_fit(snapshot, snapshot.room) or chosen
-    return chosen
+        chosen = to_fit(snapshot, snapshot.room) or chosen
+    # A result that is shorter than its stub folds only so as not to be restored.
+    restored = {who for candidate in chosen for who, _ in candidate.referrers}
+    return [fold for fold in chosen if fold.gain > 0 or fold.identity in restored]
 
 
 def is_idle(candidate: Candidate, snapshot: Snapshot) -> bool:
@@ -91,7 +94,7 @@ def is_idle(candidate: Candidate, snapshot: Snapshot) -> bool:
         return False
     hold: float = HOLDS[candidate.content]
     if candidate.content in ("file", "change"):
-        hold *= sqrt(TYPICAL_SIZE / min(candidate.gain, LARGEST_SIZE))
+        hold *= sqrt(TYPICAL_SIZE / min(max(candidate.gain, SMALLEST_SIZE), LARGEST_SIZE))
         hold *= 1 if snapshot.cached else EXPIRED_HOLD
     return candidate.unused >= hold
 
@@ -152,7 +155,7 @@ def _best_batch(snapshot: Snapshot) -> _Batch:
     best, count, saved = 0.0, 0, 0
     for candidate in reversed(_allowed(snapshot)):
         gain = candidate.gain - sum(back for who, back in candidate.referrers if who not in gone)
-        if gain <= 0 or not is_idle(candidate, snapshot):
+        if gain + candidate.referred <= 0 or not is_idle(candidate, snapshot):
             continue
         chosen.append(candidate)
         if candidate.part == "result":

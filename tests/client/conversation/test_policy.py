@@ -67,6 +67,12 @@ def test_a_source_stays_if_its_text_would_only_move_into_a_reference():
     assert folds([source, old(1, gain=400)], [50_000, 500, 10]) == [0, 1]
 
 
+def test_a_mere_reference_folds_with_its_source_and_not_alone():
+    source, reference = old(0, referrers=((1, 49_900),)), old(1, gain=-10, referred=49_900)
+    assert folds([source, reference], [50_000, 60, 10]) == [0, 1]
+    assert folds([reference], [50_000, 60, 10], cached=0) == []
+
+
 def test_the_budget_takes_picks_then_the_reserve_and_never_the_baseline():
     sizes, candidates = [50_000] * 4, [old(0, reserve=True), old(1), old(2), old(3)]
     spared = {"picked": {1, 2}, "baseline": {3}}
