@@ -16,12 +16,12 @@ MAX_EXEC_WORKERS = 256
 
 _SKILL_TOOLS = "skill", "use_skill", "load_skill", "read_skill", "activate_skill"
 _QUESTION_TOOLS = (
-    *("question", "ask", "ask_user", "ask_human", "ask_question", "ask_user_question"),
+    *("question", "ask_user", "ask_human", "ask_question", "ask_user_question"),
     *("ask_followup_question", "request_user_input"),
 )
 _PLAN_TOOLS = (
     *("todo", "todo_write", "todo_read", "write_todos", "update_todo_list", "manage_todo_list"),
-    *("plan", "update_plan", "enter_plan_mode", "exit_plan_mode", "create_goal", "update_goal"),
+    *("update_plan", "enter_plan_mode", "exit_plan_mode", "create_goal", "update_goal"),
     *("task_create", "task_update", "task_list"),
 )
 

@@ -54,8 +54,8 @@ class Survey:
         pieces = [*(self._stub_sizes if reserve else self._open)]
         if "note" in view.foldable:
             pieces += [(anchor, "note") for anchor in view.notes]
-        found = (self._candidate(piece) for piece in pieces if self._may_fold(piece))
-        worthy = (each for each in found if each.gain + each.referred >= LEAST_GAIN)
+        found = {piece: self._candidate(piece) for piece in pieces if self._may_fold(piece)}
+        worthy = (c for piece, c in found.items() if c.gain >= LEAST_GAIN or self._refers(piece))
         return sorted(worthy, key=lambda candidate: candidate.position)
 
     def names(self, folds: Folds, room: float) -> dict[int, Spans]:
@@ -158,10 +158,10 @@ class Survey:
         content: folding.Content = "other"
         if is_ours(log[identity].tool, FETCH_TOOLS):
             content = "fetched"
-        elif used is not None and part == "arguments":
-            content = "change"
-        elif used is not None and self._files.is_read(identity):
+        elif used is not None and part == "result" and self._files.is_read(identity):
             content = "file"
+        elif used is not None and (part == "arguments" or self._refers(piece)):
+            content = "change"
         unused = age if used is None else log.steps[-1] - used
         gain -= int(min(names.MOST_BYTES, NAMES_SHARE * log[identity].part_size(part)))
         referrers = tuple(
@@ -169,11 +169,13 @@ class Survey:
             for who in view.referrers.get(piece, ())
             if not view.is_folded((who, "result"))
         )
-        abridged = part == "result" and view.has_own_lines(identity) and piece in view.replaced
-        referred = log[identity].part_size(part) - length if abridged else 0
-        return Candidate(
-            identity, part, position, gain, age, unused, content, False, referrers, referred
-        )
+        return Candidate(identity, part, position, gain, age, unused, content, False, referrers)
+
+    def _refers(self, piece: Piece) -> bool:
+        """Whether this is a result with references, which grows if a source folds without it."""
+        identity, part = piece
+        how = self.view.abridged.get(identity)
+        return part == "result" and piece in self._open and bool(how and how.repeats)
 
     def _restored(self, identity: int, source: Piece) -> int:
         """The bytes that a result gets back if the source folds."""

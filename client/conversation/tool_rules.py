@@ -50,7 +50,9 @@ def _bare(name: str) -> str:
 
 def is_pinned(item: Item, settings: Settings) -> bool:
     """Whether a tool call holds instructions, a plan or a user's words, and so stays as it is."""
-    if is_one_of(item.tool, settings.pinned_tools) or _USERS_WORDS.match(item.text):
+    if is_one_of(item.tool, settings.pinned_tools):
+        return True
+    if len(item.text) <= settings.whole_chars and _USERS_WORDS.match(item.text):
         return True
     use = file_use(item)
     return any(map(_INSTRUCTION_FILE.search, use.named | use.printed))

@@ -60,7 +60,10 @@ def read(history: Sequence[Message], changed: int) -> Reading:
     for index in range(start, len(history)):
         message = history[index]
         if message["role"] == "assistant":
-            reading.items.extend(blocks.as_step([*_step(history, index)], _is_signed(message)))
+            items, signed = [*_step(history, index)], _is_signed(message)
+            if signed and not items:  # the message holds nothing else
+                items = [Item(kind="thinking", text="", message=index, step=index)]
+            reading.items.extend(blocks.as_step(items, signed))
         elif message["role"] == "user":
             reading.items.extend(blocks.user_items(message["content"], index))
         elif message["role"] != "tool":

@@ -15,7 +15,7 @@ from ctxkeep.conversation.items import Part
 from ctxkeep.conversation.prompt_cache import hit_length
 from ctxkeep.conversation.tariffs import Tariff
 
-# A file's text as it was read, a call that changed a file, or text that the model asked us for.
+# A file's text as read, a call that changed a file or its echo, or text that we were asked for.
 Content = Literal["file", "change", "fetched", "other"]
 
 # Folding starts when the request nears the budget, and makes room for many steps at once.
@@ -44,7 +44,6 @@ class Candidate(NamedTuple):
     content: Content = "other"
     reserve: bool = False  # folds only for the budget
     referrers: tuple[tuple[int, int], ...] = ()  # results, each with the bytes that it gets back
-    referred: int = 0  # bytes that its own references stand for
 
 
 class Snapshot(NamedTuple):
@@ -154,8 +153,9 @@ def _best_batch(snapshot: Snapshot) -> _Batch:
     gone: set[int] = set()
     best, count, saved = 0.0, 0, 0
     for candidate in reversed(_allowed(snapshot)):
-        gain = candidate.gain - sum(back for who, back in candidate.referrers if who not in gone)
-        if gain + candidate.referred <= 0 or not is_idle(candidate, snapshot):
+        restored = sum(back for who, back in candidate.referrers if who not in gone)
+        gain = candidate.gain - restored
+        if (restored and gain <= 0) or not is_idle(candidate, snapshot):
             continue
         chosen.append(candidate)
         if candidate.part == "result":

@@ -8,7 +8,7 @@ from ctxkeep.conversation.decisions import Spans
 
 SEARCHED = 200_000
 SHORTEST, LONGEST = 10, 120
-MOST_BYTES, SHARE, LEAST_BYTES = 800, 0.25, 100
+MOST_BYTES, SHARE, LEAST_BYTES = 1000, 0.25, 100
 
 _TOKEN = re.compile(r"[\w./\\@-]+")
 _FILE = re.compile(r"\w\.[A-Za-z][A-Za-z\d]*$")

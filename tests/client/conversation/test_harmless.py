@@ -168,6 +168,12 @@ def test_signed_reasoning_is_bound_under_every_tariff_but_deepseeks(ctx, signed)
     assert prepared(context_budget=1000) == (True, False)
 
 
+def test_a_message_of_nothing_but_signed_reasoning_is_not_left_empty(ctx):
+    history = [user("go"), *step("a", output("a")), reply(None, reasoning_details=[{"data": "x"}])]
+    sent = ctx.conversation("c", context_budget=1000).prepare(history + LATER)
+    assert sent[3] == reply("[reasoning left out]")
+
+
 def test_a_computers_screenshot_is_replaced_by_an_image(ctx):
     history = [user("go")]
     for n in range(6):

@@ -68,7 +68,7 @@ def test_a_source_stays_if_its_text_would_only_move_into_a_reference():
 
 
 def test_a_mere_reference_folds_with_its_source_and_not_alone():
-    source, reference = old(0, referrers=((1, 49_900),)), old(1, gain=-10, referred=49_900)
+    source, reference = old(0, referrers=((1, 49_900),)), old(1, gain=-10)
     assert folds([source, reference], [50_000, 60, 10]) == [0, 1]
     assert folds([reference], [50_000, 60, 10], cached=0) == []
 
