@@ -20,7 +20,7 @@ from pathlib import Path
 
 from ctxkeep.cluster import shutdown
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.output.capture import LONGEST_REPLY
+from ctxkeep.common.output.reply import LONGEST_REPLY
 from ctxkeep.conversation import Item
 from ctxkeep.conversation.bill import BillMeter
 from ctxkeep.conversation.tariffs import TARIFFS
