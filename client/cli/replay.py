@@ -19,7 +19,7 @@ from ctxkeep.projects import project_name
 
 if TYPE_CHECKING:
     from ctxkeep.conversation.bill import BilledRequest
-    from ctxkeep.conversation.replay import Outcome
+    from ctxkeep.conversation.replay import ReplayResult
     from ctxkeep.conversation.savings import Savings
 
 CHART_WIDTH, CHART_HEIGHT = 60, 8
@@ -41,7 +41,7 @@ class _Replayed(NamedTuple):
     tariff: str
     hit_price: float
     recorded: Counter[str]  # the bill by cause, if the file has the provider's usage
-    outcome: "Outcome"
+    outcome: "ReplayResult"
 
 
 def replay(

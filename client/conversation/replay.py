@@ -28,7 +28,7 @@ USUAL_PROMPT = 20_000  # tokens of a coding agent's system prompt and tools
 
 
 @dataclass
-class Outcome:
+class ReplayResult:
     """What a replay found. Bills are in tokens of uncached input."""
 
     prompt: float  # tokens
@@ -42,7 +42,7 @@ class Outcome:
     bound: bool = False
 
 
-def run(recording: Recording, keeper: Keeper, schemas: int, signed: bool = False) -> Outcome:
+def run(recording: Recording, keeper: Keeper, schemas: int, signed: bool = False) -> ReplayResult:
     """Replay a recording. `schemas` is the bytes of our tools; `signed` takes every step as so."""
     readings = [_read(stretch) for stretch in recording.stretches]
     replayer = _Replayer(keeper, _prompt(recording, readings), schemas)
@@ -62,7 +62,7 @@ class _Replayer:
     """Makes each request twice: as it was, and as the keeper would have it."""
 
     def __init__(self, keeper: Keeper, prompt: float, schemas: int) -> None:
-        self.outcome = Outcome(prompt)
+        self.outcome = ReplayResult(prompt)
         self._keeper, self._tariff = keeper, keeper.tariff
         self._overhead = round(prompt * BYTES_PER_TOKEN) + schemas
         self._untouched = BillMeter(self._tariff, prompt)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ctxkeep.conversation.bill import BilledRequest
-from ctxkeep.conversation.replay import Outcome
+from ctxkeep.conversation.replay import ReplayResult
 
 
 class Savings(NamedTuple):
@@ -20,7 +20,7 @@ class Savings(NamedTuple):
     edits_visible: float
 
 
-def savings(outcomes: Sequence[Outcome]) -> Savings:
+def savings(outcomes: Sequence[ReplayResult]) -> Savings:
     """Add up the outcomes."""
     bills = [(_bill(outcome.untouched), _bill(outcome.prepared)) for outcome in outcomes]
     before, after = map(sum, zip(*bills, strict=True))

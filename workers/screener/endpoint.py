@@ -32,13 +32,13 @@ _TRY_ANOTHER = "http 400", "http 422", "cut off"
 _dialect_of: dict[tuple[str, str], int] = {}  # the first worth trying, by endpoint and model
 
 
-class _Part(msgspec.Struct):
+class _ContentPart(msgspec.Struct):
     type: str = "text"
     text: str = ""
 
 
 class _Message(msgspec.Struct):
-    content: str | list[_Part] | None = None
+    content: str | list[_ContentPart] | None = None
 
 
 class _Choice(msgspec.Struct):

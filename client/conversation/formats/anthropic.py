@@ -18,11 +18,11 @@ _FOREIGN_BLOCKS = "input_text", "output_text", "input_image", "input_file", "ima
 _READ_BLOCKS = "text", "tool_use", *blocks.THINKING_TYPES
 
 
-class _Shape(msgspec.Struct):
+class _Turn(msgspec.Struct):
     """The fields that we read. All others pass through."""
 
     role: Literal["system", "user", "assistant"]
-    content: str | list[blocks.Block]
+    content: str | list[blocks.TypedBlock]
 
 
 class _Use(msgspec.Struct):
@@ -32,12 +32,12 @@ class _Use(msgspec.Struct):
 
 class _Result(msgspec.Struct):
     tool_use_id: str
-    content: str | list[blocks.Block] | None = None
+    content: str | list[blocks.TypedBlock] | None = None
 
 
 def check(message: Message) -> None:
     """Raise ValueError unless the message has this format."""
-    shape = msgspec.convert(message, _Shape)
+    shape = msgspec.convert(message, _Turn)
     if message.get("tool_calls"):
         raise ValueError("it has `tool_calls`")
     for block in shape.content if isinstance(shape.content, list) else ():

@@ -20,7 +20,7 @@ THINKING_TYPES = "thinking", "redacted_thinking"
 NO_REASONING = "[reasoning left out]"
 
 
-class Block(msgspec.Struct):
+class TypedBlock(msgspec.Struct):
     """The one field that every block must have."""
 
     type: str

@@ -32,18 +32,18 @@ class _Call(msgspec.Struct):
     custom: _Function | None = None
 
 
-class _Shape(msgspec.Struct):
+class _ChatMessage(msgspec.Struct):
     """The fields that we read. All others pass through."""
 
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: str | list[blocks.Block] | None = None
+    content: str | list[blocks.TypedBlock] | None = None
     tool_calls: list[_Call] | None = None
     tool_call_id: str | None = None
 
 
 def check(message: Message) -> None:
     """Raise ValueError unless the message has this format."""
-    shape = msgspec.convert(message, _Shape)
+    shape = msgspec.convert(message, _ChatMessage)
     if shape.role == "user" and shape.content is None:
         raise ValueError("a user's message needs `content`")
     for block in shape.content if isinstance(shape.content, list) else ():

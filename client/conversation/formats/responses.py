@@ -16,11 +16,11 @@ _ONE_WORD_TYPES = "reasoning", "compaction", "program"
 _STATUS_LINES = 4  # a host's header says within these how a command ended
 
 
-class _Message(msgspec.Struct):
+class _MessageItem(msgspec.Struct):
     """The fields that we read. All others pass through."""
 
     role: Literal["system", "developer", "user", "assistant"]
-    content: str | list[blocks.Block]
+    content: str | list[blocks.TypedBlock]
 
 
 class _Other(msgspec.Struct):
@@ -32,7 +32,7 @@ class _Other(msgspec.Struct):
 def check(message: Message) -> None:
     """Raise ValueError unless the entry has this format."""
     if _type(message) == "message":
-        shape = msgspec.convert(message, _Message)
+        shape = msgspec.convert(message, _MessageItem)
         if message.get("tool_calls"):
             raise ValueError("it has `tool_calls`")
         for block in shape.content if isinstance(shape.content, list) else ():
