@@ -152,8 +152,8 @@ class ReadTool(Tool):
 
 class ReleaseTool(Tool):
     description = Phrase(
-        "Bring back folded items of this conversation by their catalogue numbers.",
-        "按目录编号取回本对话中已折叠的条目。",
+        "Bring back folded items of this conversation by number. No arguments: list all.",
+        "按编号取回本对话中已折叠的条目；不带参数则列出目录。",
     )
     read_only = True
     ids: tuple[int, ...] = ()
@@ -162,8 +162,6 @@ class ReleaseTool(Tool):
     def run(self, context: Context) -> Answer:
         if context.release is None:
             raise BadInput("there is no conversation to release items from")
-        if not self.all and not self.ids:
-            raise BadInput("give ids, or all: true")
         return Answer(context.release("all" if self.all else list(self.ids)))
 
 

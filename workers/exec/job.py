@@ -32,7 +32,7 @@ NOTHING_NEW = Phrase("[no new output]", "[没有新的输出]")
 NO_MATCH = Phrase("[no new line matches `until`]", "[新输出中没有与 until 匹配的行]")
 
 
-class Job:
+class RunningJob:
     """Reads a tree's output on one thread and stores it on another, so neither holds up the other.
 
     It ends when the last of the tree's processes does.

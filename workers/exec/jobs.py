@@ -8,7 +8,7 @@ from ctxkeep.common.errors import NotFound
 from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.wire.envelope import JobReport
 from ctxkeep.common.wire.exec import GRACE, LookAtJob, Result
-from ctxkeep.workers.exec.job import Job
+from ctxkeep.workers.exec.job import RunningJob
 
 _UNSEEN_ENDS = 64  # of jobs that have ended and were not looked at, the latest so many are held
 
@@ -18,10 +18,10 @@ class Jobs:
 
     def __init__(self, on_change: Callable[[list[JobReport]], None], progress: OnProgress) -> None:
         self._on_change, self._progress = on_change, progress
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, RunningJob] = {}
         self._lock = threading.RLock()
 
-    def start(self, job: Job, deadline: Deadline) -> None:
+    def start(self, job: RunningJob, deadline: Deadline) -> None:
         with self._lock:
             self._jobs[job.ref] = job
             self._report()

@@ -20,7 +20,7 @@ from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunCommand
 from ctxkeep.common.wire.index import Supersede
 from ctxkeep.workers.exec import footer, shells
-from ctxkeep.workers.exec.job import Job
+from ctxkeep.workers.exec.job import RunningJob
 from ctxkeep.workers.exec.job_log import JobLog
 from ctxkeep.workers.exec.jobs import Jobs
 from ctxkeep.workers.exec.progress import ProgressReporter
@@ -124,8 +124,12 @@ class Runner:
         drain(tree, output.add)
         return "capped" if capture.capped else "signalled" if status < 0 else "exited"
 
-    def _hand_over(self, run: RunCommand, tree: Tree, label: Label, deadline: Deadline) -> Job:
-        job = Job(run, tree, JobLog(self._destination(run), label, run.max_output), label.title)
+    def _hand_over(
+        self, run: RunCommand, tree: Tree, label: Label, deadline: Deadline
+    ) -> RunningJob:
+        job = RunningJob(
+            run, tree, JobLog(self._destination(run), label, run.max_output), label.title
+        )
         self._tree = None
         self._jobs.start(job, deadline)
         return job

@@ -17,7 +17,7 @@ from ctxkeep.common import system
 from ctxkeep.common.processes import lifeline
 
 assert sys.platform != "win32"
-from ctxkeep.workers.exec.family import ADOPTS, Family, reap  # noqa: E402 - only there
+from ctxkeep.workers.exec.lineage import ADOPTS, Lineage, reap  # noqa: E402 - only there
 
 if TYPE_CHECKING:
     import psutil
@@ -31,7 +31,7 @@ class PosixTree:
     ) -> None:
         self._output, writing = os.pipe()
         try:
-            self._family = Family(
+            self._lineage = Lineage(
                 lambda: subprocess.Popen(
                     command,
                     stdin=stdin,
@@ -48,7 +48,7 @@ class PosixTree:
             raise
         finally:
             os.close(writing)
-        self.pid = self._family.leader.pid
+        self.pid = self._lineage.leader.pid
         self._poller = select.poll()
         self._poller.register(self._output, select.POLLIN)
         self._open = True
@@ -74,11 +74,11 @@ class PosixTree:
     def status(self) -> int | None:
         """The command's exit status, or minus its fatal signal."""
         reap()
-        return self._family.leader.returncode
+        return self._lineage.leader.returncode
 
     def alive(self) -> bool:
         """Whether any of its processes is left."""
-        return self._family.has_children() or (not ADOPTS and self._signal_group(0))
+        return self._lineage.has_children() or (not ADOPTS and self._signal_group(0))
 
     def pids(self) -> list[int]:
         found = [process.pid for process in self._descendants()]
@@ -112,17 +112,17 @@ class PosixTree:
         system.kill_all(self._descendants)
         self._signal_group(signal.SIGKILL)
         deadline = time.monotonic() + 0.5
-        while self._family.has_children() and time.monotonic() < deadline:
+        while self._lineage.has_children() and time.monotonic() < deadline:
             time.sleep(0.001)
 
     def close(self) -> None:
         os.close(self._output)
-        self._family.close()
+        self._lineage.close()
         if not ADOPTS:
             lifeline.say("ended", self.pid)
 
     def _descendants(self) -> "list[psutil.Process]":
-        return system.descendants(self._family.owns)
+        return system.descendants(self._lineage.owns)
 
     def _in_group(self, pid: int) -> bool:
         try:
@@ -132,7 +132,7 @@ class PosixTree:
 
     def _signal_group(self, number: int) -> bool:
         """Signal the command's process group. Returns whether there was one."""
-        leads = self._family.leader.returncode is None
+        leads = self._lineage.leader.returncode is None
         if ADOPTS and not leads and not any(self._in_group(p.pid) for p in self._descendants()):
             return False  # the id may be another group's by now
         try:

@@ -1,4 +1,4 @@
-"""A command and all that it starts, on Windows: a Job Object that dies with the worker."""
+"""A command and all that it starts, on Windows: a RunningJob Object that dies with the worker."""
 
 import ctypes
 import os

@@ -20,29 +20,29 @@ ADOPTS = sys.platform == "linux"
 _RLIMIT_LOCKS = 10
 
 _lock = threading.RLock()
-_families: "list[Family]" = []
+_lineages: "list[Lineage]" = []
 
 
-class Family:
+class Lineage:
     """One command's first process, and the orphans of its descendants."""
 
     def __init__(self, spawn: "Callable[[], subprocess.Popen[bytes]]") -> None:
         with _lock:  # so that nobody collects the process before it is on the list
-            unmarked_is_free = all(family._mark is not None for family in _families)
+            unmarked_is_free = all(lineage._mark is not None for lineage in _lineages)
             with nullcontext() if unmarked_is_free or not ADOPTS else _marking() as mark:
                 self._mark: int | None = mark
                 self.leader = spawn()
-            _families.append(self)
+            _lineages.append(self)
 
     def owns(self, child: int) -> bool:
-        """Whether one of the worker's children is of this family."""
+        """Whether one of the worker's children is of this lineage."""
         with _lock:
             if not ADOPTS:
                 return child == self.leader.pid and self.leader.returncode is None
-            return _family_of(child) is self
+            return _lineage_of(child) is self
 
     def has_children(self) -> bool:
-        """Whether any of the worker's living children is of this family."""
+        """Whether any of the worker's living children is of this lineage."""
         with _lock:
             if not reap():
                 return False
@@ -50,7 +50,7 @@ class Family:
 
     def close(self) -> None:
         with _lock:
-            _families.remove(self)
+            _lineages.remove(self)
 
 
 def reap() -> bool:
@@ -63,9 +63,9 @@ def reap() -> bool:
                 return False
             if pid == 0:
                 return True
-            for family in _families:
-                if family.leader.pid == pid and family.leader.returncode is None:
-                    family.leader.returncode = os.waitstatus_to_exitcode(status)
+            for lineage in _lineages:
+                if lineage.leader.pid == pid and lineage.leader.returncode is None:
+                    lineage.leader.returncode = os.waitstatus_to_exitcode(status)
 
 
 @contextmanager
@@ -80,17 +80,17 @@ def _marking() -> Iterator[int]:
         resource.setrlimit(_RLIMIT_LOCKS, (soft, hard))
 
 
-def _family_of(child: int) -> Family | None:
-    """The family with the child's session, or else with its mark, or else the one with no mark."""
-    if len(_families) == 1:
-        return _families[0]
+def _lineage_of(child: int) -> Lineage | None:
+    """The lineage with the child's session, or else with its mark, or else the one with no mark."""
+    if len(_lineages) == 1:
+        return _lineages[0]
     session = mark = None
     with suppress(OSError):
         session = os.getsid(child)
         if sys.platform == "linux":
             mark = resource.prlimit(child, _RLIMIT_LOCKS)[0]
-    by_mark = {family._mark: family for family in _families}
-    by_session = (family for family in _families if family.leader.pid == session)
+    by_mark = {lineage._mark: lineage for lineage in _lineages}
+    by_session = (lineage for lineage in _lineages if lineage.leader.pid == session)
     return next(by_session, None) or by_mark.get(mark) or by_mark.get(None)
 
 
