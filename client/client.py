@@ -153,9 +153,11 @@ class Client:
         run.background = True
         with self._own_jobs().reserving(until):
             result = self._run(run, until, None)
+        if result.ending == "not started":
+            raise BadInput(result.text)
         if result.job is None:
             until.check("starting the job", "finished")
-            raise BadInput(result.text)
+            raise Unavailable("the job was stopped when its worker had to exit", "finished")
         return self.job(result.job)
 
     def job(self, ref: str) -> Job:

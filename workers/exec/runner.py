@@ -55,6 +55,9 @@ class Runner:
                 if run.background
                 else self._finish(run, tree, deadline)
             )
+        except Error as error:
+            error.outcome = "unknown"  # whatever was not started, the command was
+            raise
         finally:
             self.kill()
 
