@@ -310,16 +310,17 @@ class Client:
         self,
         limit: int = 100,
         *,
+        documents: bool | None = None,
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
     ) -> list[Source]:
-        """What is stored, newest first."""
+        """What is stored, newest first. `documents` chooses only those, or only output."""
         until, scope = Deadline.after(deadline, cancel), self._scope(project)
         checks.integer("limit", limit, 1)
         found: list[Source] = []
         while wanted := min(limit - len(found), MAX_SOURCES):
-            request = ListSources(scope, wanted, found[-1].ref if found else None)
+            request = ListSources(scope, wanted, found[-1].ref if found else None, documents)
             found += (page := self.cluster.call(request, list[Source], until))
             if len(page) < wanted:
                 break

@@ -5,30 +5,46 @@ from typing import Annotated
 
 import typer
 
+from ctxkeep import checks
 from ctxkeep.cli.shared import (
     Everywhere,
     JsonOption,
     Project,
     client,
+    console,
     print_json,
+    table,
 )
+from ctxkeep.common.wire.index import Source
+
+_SHOWN = 20
 
 
 def list_(
-    limit: Annotated[int, typer.Option(help="How many to show.")] = 100,
+    limit: Annotated[int | None, typer.Option(help="How many to show of each kind.")] = None,
     project: Project = ".",
     everywhere: Everywhere = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List what is stored, newest first."""
+    """List the stored output and documents, newest first."""
     with client(project, everywhere) as ctx:
-        sources = ctx.sources(limit)
-    if as_json:
-        return print_json(sources)
-    for source in sources:
-        stored = time.strftime("%Y-%m-%d %H:%M", time.localtime(source.created))
-        earlier = "  (an earlier run)" if source.superseded else ""
-        print(f"{source.ref}  {stored}  {source.lines:>8,} lines  {source.title}{earlier}")
-    if len(sources) == limit:
-        print(f"These are the newest {limit}; --limit shows more.")
-    return None if sources else print("Nothing is stored in this project.")
+        if as_json:
+            print_json(ctx.sources(100 if limit is None else limit))
+            return
+        shown = _SHOWN if limit is None else checks.integer("limit", limit, 1, checks.LARGEST - 1)
+        output, documents = (ctx.sources(shown + 1, documents=each) for each in (False, True))
+    for heading, sources in ("Documents", documents), ("Output", output):
+        if sources:
+            _section(heading, sources, shown)
+    if not output and not documents:
+        print("Nothing is stored in this project.")
+
+
+def _section(heading: str, sources: list[Source], shown: int) -> None:
+    grid = table("Ref", "Stored", "Lines>", f"{heading}*")
+    for source in sources[:shown]:
+        stored = time.strftime("%m-%d %H:%M", time.localtime(source.created))
+        earlier = "(an earlier run) " if source.superseded else ""
+        grid.add_row(source.ref, stored, f"{source.lines:,}", earlier + source.title)
+    more = [f"These are the newest {shown}; --limit shows more."] * (len(sources) > shown)
+    console().print(grid, *more, "", sep="\n")

@@ -229,6 +229,7 @@ class ListSources(Lookup):
     project: str | None
     limit: Annotated[int, Meta(ge=1, le=MAX_SOURCES)]
     before: Ref | None = None
+    documents: bool | None = None  # only those, or only output
 
 
 class Source(Struct, frozen=True):

@@ -157,6 +157,16 @@ def test_an_emptied_file_is_no_longer_found(project):
         assert len(cli_json("search", "->")) == hits
 
 
+def test_list_fits_80_columns_and_files_do_not_bury_a_command(ctx, project):
+    ref = ctx.exec(NUMBERS, title="make " + "[very] long " * 20).ref
+    for n in range(120):
+        (project / f"{n}.md").write_text(f"note {n}")
+    cli("index", ".")
+    lines = cli("list").stdout.splitlines()
+    assert max(map(len, lines)) <= 80
+    assert [line for line in lines if line.startswith(ref) and "make [very] long" in line]
+
+
 def test_standard_input_takes_a_title(ctx):
     assert cli("index", "--title", "Notes", "-", input="from a pipe").stdout.endswith(
         "1 chunk  Notes\n"

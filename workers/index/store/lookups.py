@@ -5,6 +5,7 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import NamedTuple
 
+import msgspec
 from apsw import Connection
 
 from ctxkeep.common.errors import NotFound
@@ -52,8 +53,8 @@ def sources(db: Connection, request: ListSources) -> list[Source]:
         "SELECT ref, title, origin, created, chars, lines, state FROM sources"
         f" WHERE +text IS NOT NULL AND {IN_PROJECT}"
         " AND id < coalesce((SELECT id FROM sources WHERE ref = :before), 1 << 62)"
-        " ORDER BY id DESC LIMIT :limit",
-        {"project": request.project, "limit": request.limit, "before": request.before},
+        " AND (:documents IS NULL OR (kind != 'output') = :documents) ORDER BY id DESC LIMIT :limit",
+        msgspec.structs.asdict(request),
     )
     return [
         Source(ref, title, origin, created, chars, lines, state == "superseded")
