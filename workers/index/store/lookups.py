@@ -53,7 +53,8 @@ def sources(db: Connection, request: ListSources) -> list[Source]:
         "SELECT ref, title, origin, created, chars, lines, state FROM sources"
         f" WHERE +text IS NOT NULL AND {IN_PROJECT}"
         " AND id < coalesce((SELECT id FROM sources WHERE ref = :before), 1 << 62)"
-        " AND (:documents IS NULL OR (kind != 'output') = :documents) ORDER BY id DESC LIMIT :limit",
+        " AND (:documents IS NULL OR (kind != 'output') = :documents)"
+        " ORDER BY id DESC LIMIT :limit",
         msgspec.structs.asdict(request),
     )
     return [
