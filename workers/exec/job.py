@@ -24,6 +24,7 @@ from ctxkeep.workers.exec.tree import Tree, stop_tree
 
 _POLL = 0.1
 _STORE_EVERY = 0.25
+_MOST_FAILURES = 120  # about ten minutes' worth
 NEW_LINES = Phrase(
     "[These are lines {first}-{last} of ref {ref}: use ctx_search or ctx_read for the rest.]",
     "[以上为 ref {ref} 的第 {first}-{last} 行：其余内容请用 ctx_search 或 ctx_read 查看。]",
@@ -100,13 +101,15 @@ class RunningJob:
         on_end()
 
     def _keep_storing(self) -> None:
+        """Store new output several times a second. While that fails, try ever more seldom."""
+        failures = 0
         while True:
             ended = self.ended.wait(_STORE_EVERY)
             error = self.store(Deadline.after(None))
-            if isinstance(error, NotFound) or (ended and error is None):  # erased, or complete
-                return
-            if error:
-                time.sleep(_STORE_EVERY)
+            failures = failures + 1 if error else 0
+            if isinstance(error, NotFound) or (ended and not 0 < failures < _MOST_FAILURES):
+                return  # it was erased, or is complete, or the store is beyond hope
+            time.sleep(min(failures * _STORE_EVERY, 5))
 
     def _wait(self, until: str, deadline: Deadline, reporter: ProgressReporter) -> bool:
         """Wait for the job's end, or for a line that matches. Returns whether one did."""

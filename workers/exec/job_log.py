@@ -117,9 +117,6 @@ class JobLog:
         finally:
             self._storing.release()
 
-    def close(self) -> None:
-        self._upload.close()
-
     def _extend(self, start: Position, end: Position, shown: int, deadline: Deadline) -> None:
         """Send the blocks between two places. Only the last request makes the text longer."""
         caller, project, _ = self._destination
