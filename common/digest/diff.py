@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from ctxkeep.common.digest.files import common_folder
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.overview import URGENT, WIDEST, Overview, Row
 from ctxkeep.common.digest.transcript import shortened
@@ -151,4 +152,11 @@ def _name(header: str) -> str:
     if old.partition("/")[2] == new.partition("/")[2]:
         return '"' * new.startswith('"') + new.partition("/")[2]
     old, found, new = names.partition(" b/")
-    return f"{old.removeprefix('a/')} => {new}" if found else names
+    return _moved(old.removeprefix("a/"), new) if found else names
+
+
+def _moved(old: str, new: str) -> str:
+    """Both names, with the end that they share written once, as git does."""
+    shared = common_folder([old[::-1], new[::-1]])[::-1]
+    change = f"{old.removesuffix(shared)} => {new.removesuffix(shared)}"
+    return f"{{{change}}}{shared}" if shared else change

@@ -37,9 +37,9 @@ _CROWD = 0.1  # the same for the nth line of a kind
 _VERDICT_WEIGHT = 1.0
 _END_WEIGHT = 0.1  # of the last line, when it is not the end of a failed step
 _LIGHTEST = 0.025  # anything lighter is noise, and not worth the room even if there is some
-_SORTS_SHARE = 0.65  # of the room, for one problem of each sort
+_SORTS_SHARE = 0.75  # of the room, up to which one problem of each sort is quoted
 _BLOCKS_SHARE = 0.5  # of the room, up to which those problems get their whole blocks
-_REPEATS_SHARE = 0.75  # the same for the other problems, if they are few
+_REPEATS_SHARE = 0.8  # the same for the other problems, if they are few
 _MOST_REPEATS = 30
 _MOST_BLOCKS = 8
 _INDEX_SHARE = 0.55
@@ -127,17 +127,21 @@ def _first_of_each_sort(output: LongOutput, steps: Steps) -> list[Line]:
     counts = problems.counts_by_sort(reported)
     firsts = {problem.sort: problem for problem in reversed(reported)}
 
+    most = max(counts.values(), default=0)
+
     def order(problem: Problem) -> tuple[float, ...]:
         kind = problem.line.kind
         return (
             kind not in cues.ALARMS,
             kind is LineKind.WARNING,
+            counts[problem.sort] < most,  # the commonest often has the cause of them all
             counts[problem.sort] > 1,
             -_nearness(steps, problem.line),
         )
 
     numbers = [problem.line.number for problem in sorted(firsts.values(), key=order)]
-    numbers = [*sorted(output.new)[:20], *(test.line.number for test in tests[:2]), *numbers[:100]]
+    new = sorted(output.new)
+    numbers = [*new[:5], *(test.line.number for test in tests[:2]), *numbers[:100], *new[5:20]]
     lines = map(output.transcript.line, dict.fromkeys(numbers))
     return [line for line in lines if line]
 

@@ -11,8 +11,11 @@ EXCERPT = re.compile(r"\s*+\d*+ *+\|| ++(?:\^|= |--> )")  # source that a compil
 _UNDER_FILE = re.compile(r"\s++\d++:\d++ ")  # a finding that only its heading gives a file
 _BANNER = re.compile(r"([_=─⎯-])\1{2,}+ \S.* \1{3,}+$")
 _NAME = re.compile(r"""[\s"'+~-]*+(?i:name|id)["']?\s*+[:=]""")
+_ONLY_PLACE = re.compile(FILE + r":\d++: \w++$")  # ends an error's block, and repeats its type
 _NEAR = 150  # lines
 _BLOCK = 30
+_DETAILS = 500  # characters
+_STATEMENT = 6  # lines that a failed statement may take
 _FARTHEST = 5000
 _PLACE_OFFSETS = (1, -1, 2, -2, -3, *range(3, 16))
 
@@ -28,13 +31,19 @@ def needs_heading(line: Line) -> bool:
 
 
 def located(transcript: Transcript, line: Line) -> list[Line]:
-    """A problem with its heading and its place."""
+    """A problem with its heading, its place, the statement that failed and its details."""
     above = heading(transcript, line)
     if above and above.kind is LineKind.PASSED:
         above = None
     at = None if needs_heading(line) else place(transcript, line)
     source = transcript.line(at.number + 1) if at and 'File "' in at.text else None
-    return [found for found in (above, line, at, source) if found]
+    lines = (above, _statement(transcript, line), line, *_details(transcript, line, at), at, source)
+    return [found for found in lines if found]
+
+
+def introduces(line: Line) -> bool:
+    """Whether the line says only where something went wrong, and the next one what."""
+    return line.text.endswith(":") and bool(PLACE.search(line.text))
 
 
 def block(transcript: Transcript, line: Line) -> list[Line]:
@@ -43,7 +52,7 @@ def block(transcript: Transcript, line: Line) -> list[Line]:
     first = min(ends) if line.number - min(ends) <= _BLOCK else line.number
     if needs_heading(line):  # the lines between are other problems
         return []
-    return [found for found in map(transcript.line, range(first, max(ends) + 1)) if found]
+    return _between(transcript, first, max(ends))
 
 
 def named(transcript: Transcript, line: Line) -> list[Line]:
@@ -99,6 +108,8 @@ def place(transcript: Transcript, line: Line) -> Line | None:
         if (offset > 0) not in open_ways or not (other := transcript.line(line.number + offset)):
             continue
         continues = other.text[:2] == line.text[:2] == "E "
+        if offset > 0 and _ONLY_PLACE.match(other.text):
+            return other
         if other.kind in (LineKind.PASSED, LineKind.PROGRESS, LineKind.WARNING) or (
             other.kind is LineKind.FAILURE and not continues
         ):
@@ -106,3 +117,25 @@ def place(transcript: Transcript, line: Line) -> Line | None:
         elif other.kind is not LineKind.LIBRARY_FRAME and PLACE.search(other.text):
             return other
     return None
+
+
+def _statement(transcript: Transcript, line: Line) -> Line | None:
+    """The line of source that is marked as having failed, above its explanation."""
+    if line.text.startswith("E "):
+        for number in range(line.number - 1, line.number - 1 - _STATEMENT, -1):
+            if (transcript.peek(number) or "").startswith("> "):
+                return transcript.line(number)
+    return None
+
+
+def _details(transcript: Transcript, line: Line, at: Line | None) -> list[Line]:
+    """The message that a line introduces, or what stands under it down to its place."""
+    if introduces(line):
+        return _between(transcript, line.number + 1, line.number + 1)
+    lines = _between(transcript, line.number + 1, at.number) if at else []
+    stand_under = all(indent(below.text) > indent(line.text) for below in lines)
+    return lines if stand_under and sum(len(below.text) for below in lines) <= _DETAILS else []
+
+
+def _between(transcript: Transcript, first: int, last: int) -> list[Line]:
+    return [line for line in map(transcript.line, range(first, last + 1)) if line]

@@ -137,9 +137,9 @@ def _belongs_to_another(transcript: Transcript, line: Line) -> bool:
         return True
     if below and below.kind in (LineKind.PASSED, *_REMARKS) and headings.indent(below.text) > depth:
         return True
-    if headings.EXCERPT.match(line.text):
-        return True
     heading = headings.heading(transcript, line, within=12) if depth else None
+    if any(headings.EXCERPT.match(part.text) for part in (line, heading) if part):
+        return True
     return heading is not None and heading.kind in (LineKind.PASSED, *_REMARKS) and depth < 12
 
 

@@ -62,6 +62,7 @@ _TEST = re.compile(
     r"|\[  FAILED  \] (\w+\.\S+)|\[ERROR\] (\S+).* <<< (?:FAILURE|ERROR)!$|(\S+ > .+) FAILED$"
     r"| FAIL  (\S+ > .+)"
 )
+_ORDINAL = re.compile(r"not ok (\d+)")  # tells apart tests that have one title
 _TITLE = re.compile(rf"_{{3,}}+ (.+) _{{3,}}+$|\s*+[✕×] (.+)|\s*+FAIL ++{headings.FILE}")
 _RULE = re.compile(r"^(?:\w+:? |error\[)?([A-Z]{1,4}\d{3,5})\b|\[(-W[\w=+-]+)\]$|  ([@\w/-]+)$")
 _VALUES = re.compile(
@@ -139,7 +140,7 @@ def _errors(
 ) -> Iterator[Problem]:
     """The failed tests and error messages among the alarms."""
     known = {problem.line.number for problem in findings}
-    suite, last_explained = "", -1
+    suite, name, last_explained = "", "", -1
     for line in alarms:
         text = cues.bare(line.text)
         if line.kind is not LineKind.FAILURE or line.number in known or "Traceback (" in text:
@@ -154,25 +155,30 @@ def _errors(
             own = re.match(headings.FILE + r"(?:::|$| >)", name)
             sort = sort_of(text.replace(name, "#"))
             if len(sort.split()) < 4:  # what went wrong is said below
-                below = (transcript.peek(line.number + offset) for offset in (1, 2))
-                sort += sort_of(next(filter(None, below), ""))
+                sort += _sort_below(transcript, line)
             family = Family.TEST if test else Family.TITLE
             yield Problem(line, family, own["file"] if own else suite, name, sort)
         elif place := FINDING.match(text):
             message = text[place.end() :]
             if not _NOT_A_FINDING.match(message):
                 yield Problem(line, Family.FINDING, place["file"] or "", message, sort_of(message))
-        else:
-            yield Problem(line, Family.MESSAGE, "", text.strip(), sort_of(text))
+        elif not (name and text[:1].isspace() and text.endswith(f": {name}")):  # a title again
+            below = _sort_below(transcript, line) if headings.introduces(line) else ""
+            yield Problem(line, Family.MESSAGE, "", text.strip(), sort_of(text) + below)
+
+
+def _sort_below(transcript: Transcript, line: Line) -> str:
+    below = (transcript.peek(line.number + offset) for offset in (1, 2))
+    return sort_of(next(filter(None, below), ""))
 
 
 def _each_failure_once(reported: list[Problem]) -> list[Problem]:
     """The failed tests; or else the findings that are errors; or the messages; or any findings."""
-    tests: dict[tuple[str, str], Problem] = {}
+    tests: dict[tuple[str, ...], Problem] = {}
     findings: dict[tuple[str, str], Problem] = {}
     for problem in reported:
         if problem.family is Family.TEST:
-            tests[problem.file, problem.message] = problem
+            tests[problem.file, problem.message, *_ORDINAL.findall(problem.line.text)] = problem
         elif problem.family is Family.FINDING:
             findings.setdefault((problem.file, problem.line.text), problem)
     errors = [p for p in findings.values() if p.line.kind is LineKind.FAILURE]

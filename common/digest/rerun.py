@@ -12,7 +12,7 @@ CHANGES = Phrase(
     "[Since the last run: {fixed} fixed, {new} new, {same} as before]",
     "[与上次运行相比：{fixed} 个已修复，{new} 个新增，{same} 个依旧]",
 )
-_VERSION = 1  # raise it when `_hash` or what counts as a failure changes
+_VERSION = 2  # raise it when `_hash` or what counts as a failure changes
 _MOST_FAILURES = 2000
 _HASH = 3  # bytes
 _NUMBER = re.compile(r"0x[0-9a-f]+|(?<![A-Za-z\d])\d+")
