@@ -9,6 +9,8 @@ import re
 from enum import Enum, auto
 from functools import cache, lru_cache
 
+from ctxkeep.common.text.patterns import compiled
+
 
 class LineKind(Enum):
     """A line is of the first kind whose patterns it matches."""
@@ -219,15 +221,16 @@ def classify(row: str) -> LineKind:
     return LineKind.OTHER
 
 
-def may_be(kinds: frozenset[LineKind], word: str, row: str) -> bool:
+@lru_cache(2048)
+def may_be(kinds: frozenset[LineKind], word: str, row: bytes) -> bool:
     """Whether the line matches a pattern that these kinds have for the word: a quick first test."""
-    row = bare(row)
-    return any(pattern.search(row) for pattern in _patterns_of(kinds, word))
+    text = bare(row.decode(errors="ignore"))
+    return any(pattern.search(text) for pattern in _patterns_of(kinds, word))
 
 
 def is_unmistakable(row: str) -> bool:
     """Whether the line reports a failure even if the command says that it succeeded."""
-    return bool(_compiled(_UNMISTAKABLE).match(_without(_LABEL, row)))
+    return bool(compiled(_UNMISTAKABLE).match(_without(_LABEL, row)))
 
 
 def bare(row: str) -> str:
@@ -262,7 +265,7 @@ def _all_words() -> tuple[list[str], list[str]]:
 def _patterns_of(kinds: frozenset[LineKind], word: str) -> list[re.Pattern[str]]:
     patterns = (entry for kind in kinds for entry in _PATTERNS[kind].items())
     return [
-        _compiled(pattern)
+        compiled(pattern)
         for pattern, words in patterns
         if any(w and w in word for w in words.split("|"))
     ]
@@ -271,13 +274,8 @@ def _patterns_of(kinds: frozenset[LineKind], word: str) -> list[re.Pattern[str]]
 @lru_cache(1024)
 def _patterns_for(found: frozenset[str]) -> list[tuple[LineKind, re.Pattern[str]]]:
     return [
-        (kind, _compiled(pattern))
+        (kind, compiled(pattern))
         for kind, patterns in _PATTERNS.items()
         for pattern, words in patterns.items()
         if not (words and found.isdisjoint(words.split("|")))
     ]
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII)

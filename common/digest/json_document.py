@@ -160,8 +160,8 @@ def _errors(document: Document) -> Iterator[tuple[Path, int]]:
     firsts: dict[str, Path] = {}
     words = re.compile("|".join(cues.LOUD_WORDS))
     classified = 0
-    for path, value in json_values.leaves(document.value):
-        if not isinstance(value, str) or not value or "\n" in value or not path:
+    for path, value in json_values.strings(document.value):
+        if not value or "\n" in value:
             continue
         if path[-1] in ("error", "err") or _BAD.match(f'"{value[:20]}"'):
             beside = _at(document.value, path[:-1])

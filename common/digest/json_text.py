@@ -12,16 +12,19 @@ from ctxkeep.common.text.phrase import Phrase
 
 TITLE = Phrase("[The text in the JSON strings, unescaped:]", "[JSON 字符串中的文本（已反转义）：]")
 _OUTPUT_KEY = re.compile(r"(?i)out|err|log|message|rendered|trace|stack|repr|result|text")
+_LINE_END = re.compile(r"\\(?:n|u000[aA])")
 _FEW = 3  # strings; among more, those that hold output are told from documents by their keys
 _MOST_LOCATED = 20_000
 
 
 def inner(output: LongOutput, document: Document) -> LongOutput | None:
     """The strings that hold line ends, as output of their own; None if there are none."""
+    if not _LINE_END.search(document.text):
+        return None
     strings = [
         (path, value)
-        for path, value in json_values.leaves(document.value)
-        if isinstance(value, str) and "\n" in value
+        for path, value in json_values.strings(document.value)
+        if "\n" in value
     ]
     if len(strings) > _FEW:
         strings = [(path, value) for path, value in strings if _holds_output(path)]

@@ -22,6 +22,7 @@ class Number(str):
 
 
 _DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=Number)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 class Document(NamedTuple):
@@ -62,23 +63,20 @@ def _record(row: str) -> Any:
         return row + "\n"
 
 
-def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Each scalar with its path, in order."""
-    stack = [(path, value)]
-    while stack:
-        path, value = stack.pop()
-        if not isinstance(value, dict | list):
-            yield path, value
-        elif len(path) < _DEEPEST:
-            members = value.items() if isinstance(value, dict) else enumerate(value)
-            stack += reversed([((*path, key), member) for key, member in members])
+def strings(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+    """Each string inside an object or an array, with its path, in order."""
+    for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+        if type(member) is str:  # and not a Number
+            yield (*path, key), member
+        elif isinstance(member, (dict, list)) and len(path) + 1 < _DEEPEST:
+            yield from strings(member, (*path, key))
 
 
 def written(value: Any) -> str:
     """A scalar as JSON."""
     if isinstance(value, Number):
         return str(value)
-    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    return _ENCODER.encode(value).encode(errors="backslashreplace").decode()
 
 
 def locate(document: Document, paths: list[Path]) -> dict[Path, tuple[int, int]]:

@@ -19,7 +19,6 @@ _DIGITS = b"0123456789"
 _LARGE = 1 << 20  # bytes, past which the letters of hashes count as digits too
 _WORD = re.compile(r"""[^\s,;:="'`‘’«»()\[\]{}<>，：]++""")
 _VALUE = re.compile(r"[\d/\\]|\w\.\w")
-_CELL = re.compile(r"[\s,|]+")
 _MOST_FORMS = 12_000
 _MOST_REMEMBERED = 20_000
 _MOST_WORDS = 24
@@ -153,7 +152,7 @@ def _rare_cells(transcript: Transcript) -> Iterator[Template]:
     tables: defaultdict[int, list[list[str]]] = defaultdict(list)
     numbers: defaultdict[int, list[int]] = defaultdict(list)
     for number, row in transcript.rows():
-        cells = _CELL.split(row[:200]) if "," in row or "|" in row else row[:200].split()
+        cells = row[:200].replace(",", " ").replace("|", " ").split()
         tables[len(cells)].append(cells)
         numbers[len(cells)].append(number)
     found: dict[int, Template] = {}

@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from ctxkeep.common.digest import cues, segments
 from ctxkeep.common.digest.cues import LineKind
 from ctxkeep.common.digest.segments import Segment
+from ctxkeep.common.text.keywords import Keywords
 
 CUT = "[…]"
 WIDEST = 700  # bytes of one line that a digest quotes
@@ -18,7 +19,7 @@ _FEWEST_FINDS = 2  # lines that a segment may add to a search that has found eno
 _MOST_SPLIT = 32  # segments kept as lists of lines, which can be many times their size
 _MOST_WINDOWS = 16  # places in one long line that are looked at
 _MOST_REMEMBERED = 8192
-_NONZERO = bytes.maketrans(b"23456789", b"11111111")
+_NONZERO = bytes.maketrans(b"23456789", b"11111111")  # no cue tells one of these from another
 _SAMPLED_SEGMENTS = 6
 _TAP_PASS = re.compile(rb"(?:^|\s)ok \d")
 
@@ -51,7 +52,8 @@ class Transcript:
         self._stamped = False
         self.segments, self._unbroken = segments.hold(pieces, self._has_alarm)
         self.whole = self._unbroken == len(self.segments)
-        self.length = self.segments[-1].last
+        self._lasts = [segment.last for segment in self.segments]
+        self.length = self._lasts[-1]
         self.size = sum(segment.size for segment in self.segments)
         rows = [row for row in self.sample if row][:: 1 + len(self.sample) // 120]
         self._stamped = sum(cues.unstamped(row) != row for row in rows) > 0.8 * len(rows)
@@ -129,7 +131,7 @@ class Transcript:
         return found + self.segments[-1].data.endswith(ending)
 
     def _row(self, number: int) -> tuple[Segment, bytes] | None:
-        index = bisect_left(self.segments, number, key=lambda segment: segment.last)
+        index = bisect_left(self._lasts, number)
         if index == len(self.segments) or (segment := self.segments[index]).first > number:
             return None
         if index not in self._rows:
@@ -149,22 +151,19 @@ class Transcript:
         self, segment: Segment, kinds: frozenset[LineKind], words: tuple[str, ...]
     ) -> Iterator[Line]:
         """One segment's lines of these kinds; of a long line, the part around the word."""
-        data, number, counted, found = segment.data, segment.first, 0, 0
-        for start, position, word in _places(data, words):
-            number, counted = number + data.count(b"\n", counted, start), start
-            if number == found:
-                continue
-            end = data.find(b"\n", position) + 1 or len(data) + 1
-            row, focus = data[start : end - 1], position - start
-            if cues.may_be(kinds, word, _window(row, focus)[0].decode(errors="ignore")):
-                below = data[end : end + WIDEST].partition(b"\n")[0]
+        data, number, counted, found = segment.data, segment.first, 0, -1
+        for start, end, position, word in _places(data, words):
+            row, focus = data[start:end], position - start
+            if start != found and cues.may_be(kinds, word, _window(row, focus)[0].translate(_NONZERO)):
+                number, counted = number + data.count(b"\n", counted, start), start
+                below = data[end + 1 : end + 1 + WIDEST].partition(b"\n")[0]
                 line = self._read(segment, row, number, focus, below)
                 if line.kind in kinds:
-                    found = number
+                    found = start
                     yield line
 
     def _kind(self, row: bytes) -> LineKind:
-        key = row.translate(_NONZERO)  # no pattern tells one of these digits from another
+        key = row.translate(_NONZERO)
         if (kind := self._kinds.get(key)) is None:
             if len(self._kinds) == _MOST_REMEMBERED:
                 self._kinds.clear()
@@ -193,26 +192,29 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - len(CUT)] + CUT
 
 
-def _places(data: bytes, words: tuple[str, ...]) -> list[tuple[int, int, str]]:
-    """Where the words are: the start of the line, the position and the word, in order.
+@cache
+def _keywords(words: tuple[str, ...]) -> Keywords:
+    return Keywords(words)
+
+
+def _places(data: bytes, words: tuple[str, ...]) -> Iterator[tuple[int, int, int, str]]:
+    """Where the words are, in order: the start and end of the line, the position and the word.
 
     A word is listed once for a line, or several times for a long one.
     """
-    lower, ascii_only = data.lower(), data.isascii()
-    places = []
-    for word in words:
-        if ascii_only and not word.isascii():
+    resume, windows = dict.fromkeys(words, 0), dict.fromkeys(words, 0)
+    start = end = 0
+    for position, word in _keywords(words).find(data):
+        if position < resume[word]:
             continue
-        text, needle = lower if word == word.lower() else data, word.encode()
-        position, windows = text.find(needle), 0
-        while position >= 0:
+        if position >= end:
             start = data.rfind(b"\n", 0, position) + 1
-            end = data.find(b"\n", position) + 1 or len(data)
-            places.append((start, position, word))
-            if end - start > WIDEST and windows < _MOST_WINDOWS:
-                end, windows = position + WIDEST // 6, windows + 1
-            position = text.find(needle, end)
-    return sorted(places)
+            end = data.find(b"\n", position) + 1 or len(data) + 1
+        yield start, end - 1, position, word
+        resume[word] = end
+        if end - start > WIDEST and windows[word] < _MOST_WINDOWS:
+            resume[word] = position + WIDEST // 6
+            windows[word] += 1
 
 
 def _window(row: bytes, focus: int) -> tuple[bytes, bool, bool]:

@@ -2,7 +2,7 @@
 
 import re
 
-from ctxkeep.common.text.redraw import RedrawnLine, apply_backspaces
+from ctxkeep.common.text.redraw import RedrawnLine, apply_backspaces, without_ticks
 
 _ESCAPE = re.compile(
     r"\x1b(?:\[8mha:[^\x1b\r\n]*+\x1b\[0m"  # a Jenkins console note, which is concealed text
@@ -12,7 +12,8 @@ _ESCAPE = re.compile(
 _TO_COLUMN_ONE = re.compile(r"\x1b\[[01]?G")
 _ERASE_FIRST = re.compile(r"(?:\x1b\[[0-?]*+[@-IL-~])*+\x1b\[[02]?[JK]")
 _ERASE_ALL = "\x1b[2K"
-_RETURN_IN_LINE = re.compile(r"\r(?!\n)")
+_IDLE_RETURNS = re.compile(rf"\r(?:\r|{_ESCAPE.pattern}){{1,8}}+\n")  # they draw nothing
+_RETURN_IN_LINE = re.compile(r"\r(?!\n).*")
 _PICTURES = {chr(code): chr(0x2400 + code) for code in (*range(9), *range(13, 32))} | {"\x7f": "␡"}
 _CODE_POINTS = {chr(code): f"<U+{code:04X}>" for code in (*range(0x80, 0xA0), 0xFEFF)}
 _NOT_CONTROLS = bytes(code for code in range(256) if chr(code) not in _PICTURES | _CODE_POINTS)
@@ -93,9 +94,12 @@ class Cleaner:
         """Clean whole lines: one by one where the cursor moves back, and the others in bulk."""
         if "\x1b" in text:
             text = _TO_COLUMN_ONE.sub("\r", text)
-        moves = [match.start() for match in _RETURN_IN_LINE.finditer(text)] if "\r" in text else []
+        moves = []
+        if "\r" in text:
+            text = _IDLE_RETURNS.sub("\r\n", text)
+            moves = [match.start() for match in _RETURN_IN_LINE.finditer(text)]
         if "\b" in text:
-            moves = sorted(moves + [match.start() for match in re.finditer("\b+", text)])
+            moves = sorted(moves + [match.start() for match in re.finditer("\b.*", text)])
         if self._line or self._state or self._spilled:
             moves.insert(0, 0)
         start, done = 0, []
@@ -133,7 +137,7 @@ class Cleaner:
     def _draw(self, states: list[str]) -> str:
         """Go on with the current line. Returns the states that are sure to stay, as lines."""
         done, previous = [], None
-        for raw in states:
+        for raw in without_ticks(states, _strip_escapes):
             if previous is not None:
                 erased = previous.endswith(_ERASE_ALL) or bool(_ERASE_FIRST.match(raw))
                 done.append(self._end_state(self._state, erased=erased))

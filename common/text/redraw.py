@@ -5,11 +5,13 @@ may be the rows of a table, or an error that something else then wrote over.
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
-from itertools import filterfalse
+from itertools import filterfalse, groupby
 from typing import NamedTuple
 
 _MOST_HELD = 1 << 20
+_ENDS = 2  # states at each end of a run, which may have a part in what is beside it
 _NUMBER = re.compile(r"[0-9](?<![A-Za-z_0-9].)[0-9]*+(?:,[0-9]{3}\b)*+")  # not the 1 of `file1`
 # These three are for text in which each number is 0.
 _GAUGE = re.compile(r"0 ?%|(?<![\w/.])0(?:\.0)?(?: ?/ ?| of )0(?![/.]0/|/)|/s\b|[█━]|==>")
@@ -32,7 +34,8 @@ class _Shape(NamedTuple):
     record: bool  # it has fields, as a row of a table does
 
 
-def _shape(zeroed: str) -> _Shape:
+def _shape(state: str) -> _Shape:
+    zeroed = _NUMBER.sub("0", state)
     return _measure_short(zeroed) if len(zeroed) < 1000 else _measure(zeroed)
 
 
@@ -45,7 +48,26 @@ def _measure(zeroed: str) -> _Shape:
     return _Shape(words, bool(gauge), only_numbers or bool(_DELIMITER.search(zeroed)))
 
 
-_measure_short = lru_cache(256)(_measure)
+_measure_short = lru_cache(1024)(_measure)
+
+
+def without_ticks(states: list[str], visible: Callable[[str], str]) -> list[str]:
+    """The states, less the middle of each run in which only a gauge's numbers move.
+
+    `RedrawnLine` would drop those too, but one at a time. `visible` strips a state's escapes.
+    """
+    if len(states) <= 4 * _ENDS:
+        return states
+    kept: list[str] = []
+    start = 0
+    for zeroed, alike in groupby(_NUMBER.sub("0", "\r".join(states)).split("\r")):
+        run = states[start : (start := start + len(list(alike)))]
+        if len(run) > 2 * _ENDS and "\b" not in zeroed:
+            shape = _shape(visible(run[0]))
+            if shape.gauge and not shape.record:
+                del run[_ENDS:-_ENDS]
+        kept += run
+    return kept
 
 
 class RedrawnLine:
@@ -57,8 +79,8 @@ class RedrawnLine:
     """
 
     def __init__(self) -> None:
-        self._last = self._zeroed = ""
-        self._shape = _Shape([], False, False)
+        self._last = ""
+        self._shape: _Shape | None = None  # of the last state, if it has been needed
         self._animated = False  # the program has shown that it redraws this line
         self._erased = False  # it has erased the last state
         self._held: list[tuple[str, bool]] = []  # earlier states, and whether each is in doubt
@@ -74,13 +96,14 @@ class RedrawnLine:
             if state or not self._last:
                 self.erase()
             return ""
-        zeroed = _NUMBER.sub("0", state)
-        shape = self._shape if zeroed == self._zeroed else _shape(zeroed)
-        if self._last and not self._is_replaced_by(shape):
-            doubtful = shape.words == self._shape.words and (shape.gauge or not shape.record)
-            self._held.append((self._last, doubtful))
-            self._held_chars += len(self._last)
-        self._last, self._zeroed, self._shape, self._erased = state, zeroed, shape, False
+        new = None
+        if self._last and not (self._erased and _CI_MARKER.fullmatch(self._last)):
+            old, new = self._shape or _shape(self._last), _shape(state)
+            if not self._is_replaced(old, new):
+                doubtful = new.words == old.words and (new.gauge or not new.record)
+                self._held.append((self._last, doubtful))
+                self._held_chars += len(self._last)
+        self._last, self._shape, self._erased = state, new, False
         if self._held_chars > _MOST_HELD:
             self._animated = True
         elif not self._held or self._held[0][1]:
@@ -91,12 +114,10 @@ class RedrawnLine:
         """The states that are left, with no line feed after the last."""
         return self._release(doubtful_too=not line_feed) + self._last
 
-    def _is_replaced_by(self, new: _Shape) -> bool:
-        old = self._shape
+    def _is_replaced(self, old: _Shape, new: _Shape) -> bool:
         if self._erased and (
             old.gauge
             or not old.words
-            or _CI_MARKER.fullmatch(self._last)
             or (old.words[:1] == new.words[:1] and ":" not in self._last)
         ):
             return True
@@ -133,4 +154,4 @@ def apply_backspaces(text: str) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    return _shape(_NUMBER.sub("0", text)).words if _WORD.search(text) else []
+    return _shape(text).words if _WORD.search(text) else []

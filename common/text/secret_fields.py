@@ -15,12 +15,9 @@ from ctxkeep.common.text.secret_values import Look, look_of
 _CHINESE = {"密码": "password", "口令": "password", "密钥": "secret", "令牌": "token"}
 _STEMS = ("pass", "pw", "psw", "psk", "secret", "token", "key", "auth", "credential", "cookie")
 _ENDINGS = "|".join(["word", "wd", "phrase", "code", "d", "orization", "s"])
-# Each word that can be part of a secret's name, with what has to follow it.
-KEYWORDS = {
-    **dict.fromkeys(_STEMS, f"(?:{_ENDINGS})?(?:[^a-z]|{'|'.join(sorted(VARIANTS))})"),
-    **dict.fromkeys(["sig=", "signature=", *_CHINESE], ""),
-}
-
+_AFTER_STEM = f"(?i)(?:{_ENDINGS})?(?:[^a-z]|{'|'.join(sorted(VARIANTS))})"
+# The words that can be part of a secret's name.
+KEYWORDS = frozenset([*_STEMS, "sig=", "signature=", *_CHINESE])
 
 _QUOTE = r"""(?:\\{0,7}["']|&quot;)"""
 _GAP = r"[ \t]{0,40}+"
@@ -60,6 +57,8 @@ def find_fields(text: str, hits: Iterable[tuple[int, str]]) -> Iterator[tuple[in
     searched = name_end = 0
     for position, word in hits:
         if word not in KEYWORDS or position < name_end:
+            continue
+        if word in _STEMS and not compiled(_AFTER_STEM).match(text, position + len(word)):
             continue
         name_end = _end(_NAME_END, text, position) + len(word) * (word in _CHINESE)
         joint = compiled(_JOINT).match(text, name_end)
