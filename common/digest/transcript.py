@@ -154,7 +154,9 @@ class Transcript:
         data, number, counted, found = segment.data, segment.first, 0, -1
         for start, end, position, word in _places(data, words):
             row, focus = data[start:end], position - start
-            if start != found and cues.may_be(kinds, word, _window(row, focus)[0].translate(_NONZERO)):
+            if start != found and cues.may_be(
+                kinds, word, _window(row, focus)[0].translate(_NONZERO)
+            ):
                 number, counted = number + data.count(b"\n", counted, start), start
                 below = data[end + 1 : end + 1 + WIDEST].partition(b"\n")[0]
                 line = self._read(segment, row, number, focus, below)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cache
 
 
-
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
     """The pattern, compiled at its first use. Its classes, such as `\\w`, are ASCII only."""

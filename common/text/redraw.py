@@ -116,9 +116,7 @@ class RedrawnLine:
 
     def _is_replaced(self, old: _Shape, new: _Shape) -> bool:
         if self._erased and (
-            old.gauge
-            or not old.words
-            or (old.words[:1] == new.words[:1] and ":" not in self._last)
+            old.gauge or not old.words or (old.words[:1] == new.words[:1] and ":" not in self._last)
         ):
             return True
         if old.gauge and new.gauge and (self._animated or not old.record):

@@ -195,3 +195,13 @@ def test_cleaned_text_is_safe_for_a_terminal(text):
     for cleaned in clean(text), clean_document(text):
         assert {char for char in cleaned if unicodedata.category(char) == "Cc"} <= {"\n"}
         assert clean(cleaned) == cleaned
+
+
+@pytest.mark.parametrize("form", ["got {}%", "got {}%\x1b[K", "row {}", "a,{}%", "file{} 5%"])
+def test_dropping_ticks_in_bulk_changes_nothing(form, monkeypatch):
+    states = [form.format(n) for n in range(30)]
+    text = "\r".join([*states, "error: disk full", *states]) + "\r\r\n"
+    in_bulk = clean(text)
+    monkeypatch.setattr(module, "without_ticks", lambda states, _: states)
+    assert in_bulk == clean(text)
+    assert "error: disk full\n" in in_bulk
