@@ -168,7 +168,8 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
     LineKind.SUSPECT: {
         r"^\s*+\d+\) \S": ") ",
         r"^(?:npm (?:ERR!|error) |diff |\s*+Caused by)": "npm err|diff |caused by",
-        r"^\s*+\S+\.\w++(?::\d+:| ?\(\d+,\d+\):|: ?line \d|: \d+:)": ":",
+        r"^\s*+\S+\.\w++(?::\d+:| ?\(\d+,\d+\):|: ?line \d|: \d+:)": "0:|1:|2:|3:|4:|5:"
+        "|6:|7:|8:|9:|):|line ",
         r"^\s*+(?:[-+>*] )?(?i:expected|actual|received|got|want|error|failed|failures?"
         r"|failing)\b": "expected|actual|received|got|want|error|fail",
         r"^\s*+(?:Invalid|Missing) ": "invalid|missing",
