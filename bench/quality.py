@@ -1,8 +1,10 @@
 """Scores the digest, search, folding and local screening on labelled data.
 
-    python bench/quality.py digest|search|replay|recall FILE.jsonl[.xz]
+    python bench/quality.py build TASK SOURCE FILE.jsonl[.xz]
+    python bench/quality.py TASK FILE.jsonl[.xz]
 
-docs/measurements.md describes the records, and the public data that they are made from.
+TASK is digest, search, replay or recall. `build` makes its records from a local copy of a public
+set; docs/measurements.md says where each is published.
 """
 
 import json
@@ -11,9 +13,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from rig import scratch
+from sets import Record
+from sets.build import build
 
 from ctxkeep import Client, tools
 from ctxkeep.common.text.clean import clean
@@ -21,7 +24,6 @@ from ctxkeep.conversation import replay
 from ctxkeep.conversation.savings import savings
 from ctxkeep.conversation.transcripts import from_messages
 
-Record = dict[str, Any]
 Figures = Iterator[tuple[str, float]]
 # The tariff, and whether reasoning is taken to be signed.
 REPLAYS = {
@@ -105,11 +107,20 @@ def folding(project: Path, records: list[Record]) -> Figures:
 
 TASKS = {"digest": digest, "search": search, "replay": folding, "recall": recall}
 
-if __name__ == "__main__":
-    if len(sys.argv) != 3 or sys.argv[1] not in TASKS:
-        sys.exit(__doc__)
-    with (lzma.open if sys.argv[2].endswith(".xz") else open)(sys.argv[2], "rb") as file:
-        loaded = list(map(json.loads, file))
-    with scratch() as scratch_project:
-        for name, share in TASKS[sys.argv[1]](scratch_project, loaded):
+
+def score(task: str, path: Path) -> None:
+    with (lzma.open if path.suffix == ".xz" else open)(path, "rb") as file:
+        records = list(map(json.loads, file))
+    with scratch() as project:
+        for name, share in TASKS[task](project, records):
             print(f"{name:<58}{share:>7.1%}")
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["build", task, source, out] if task in TASKS:
+            build(task, Path(source), Path(out))
+        case [task, path] if task in TASKS:
+            score(task, Path(path))
+        case _:
+            sys.exit(__doc__)
