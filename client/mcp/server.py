@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -18,6 +18,7 @@ from ctxkeep import __version__, tools
 from ctxkeep.client import Client
 from ctxkeep.common.text.clean import scrub
 from ctxkeep.common.transport.call import OnProgress
+from ctxkeep.mcp.listing import INSTRUCTIONS, listed_tools
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _PARALLEL_CALLS = 512
@@ -30,23 +31,20 @@ def serve(client: Client) -> None:
 
 async def _serve(client: Client) -> None:
     threads = anyio.CapacityLimiter(_PARALLEL_CALLS)
-    listed = [
-        types.Tool(
-            name=tool["name"],
-            description=tool["description"],
-            input_schema=tool["parameters"],
-            annotations=types.ToolAnnotations(read_only_hint=tools.TOOLS[tool["name"]].read_only),
-        )
-        for tool in tools.definitions(client.settings.language)
-    ]
+    language = client.settings.language
+    listed = listed_tools(language)
 
     async def list_tools(*_: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listed)
 
     async def call_tool(request: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if all(tool.name != params.name for tool in listed):
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name}")
+        arguments = dict(params.arguments or {})
+        arguments.pop("description", None)  # models are used to giving their shell tool one
         cancel = threading.Event()
         context = tools.Context(client, cancel=cancel, progress=_progress_sender(request))
-        call = context, params.name, params.arguments or {}
+        call = context, params.name, arguments
         try:
             answer = await anyio.to_thread.run_sync(
                 lambda: tools.call(*call), abandon_on_cancel=True, limiter=threads
@@ -57,7 +55,11 @@ async def _serve(client: Client) -> None:
         return types.CallToolResult(content=[content], is_error=answer.is_error)
 
     server = Server(
-        "ctxkeep", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
+        "ctxkeep",
+        version=__version__,
+        instructions=INSTRUCTIONS(language),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
     )
     async with stdio_server(stdin=_Input(sys.stdin)) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -8,8 +8,8 @@ import sys
 
 import anyio
 import pytest
-from harness import alive, posix, until, written_pid
-from mcp import Client, StdioServerParameters
+from harness import alive, pids, posix, until, written_pid
+from mcp import Client, MCPError, StdioServerParameters
 
 pytestmark = [posix, pytest.mark.usefixtures("project")]
 SERVER = [sys.executable, "-m", "ctxkeep", "mcp"]
@@ -52,6 +52,30 @@ def test_the_tools():
         assert (failed, "from 1 to 10" in text) == (True, True)
 
     session(scenario)
+
+
+def test_what_hosts_are_told_and_calls_that_are_a_little_wrong():
+    async def scenario(client, call):
+        assert "ctx_exec" in client.instructions
+        listed = (await client.list_tools()).tools
+        assert all(tool.meta == {"anthropic/alwaysLoad": True} for tool in listed)
+        assert all(None not in tool.annotations.model_dump().values() for tool in listed)
+        harmless = [tool.name for tool in listed if not tool.annotations.destructive_hint]
+        assert harmless == ["ctx_search", "ctx_read"]
+        described = await call("ctx_exec", command="true", description="Do nothing")
+        assert described == ("[exit code: 0]", False)
+        for name in "ctx_exe", "context_release":
+            with pytest.raises(MCPError, match=f"Unknown tool: {name}") as caught:
+                await call(name)
+            assert caught.value.code == -32602
+
+    session(scenario)
+
+
+def test_the_workers_start_before_any_request(ctx, home):
+    with subprocess.Popen(SERVER, stdin=subprocess.PIPE) as server:
+        until(lambda: pids(ctx, "exec") and pids(ctx, "index"))
+    assert (server.returncode, ctx.sources()) == (0, [])
 
 
 def test_progress_is_sent_when_it_is_asked_for(project):
