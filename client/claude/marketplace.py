@@ -1,0 +1,66 @@
+"""The files that `install` writes: a marketplace, as the host calls it, with ctxkeep's plugin."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ctxkeep import tools
+from ctxkeep.claude.results import DEADLINE, SAVED
+from ctxkeep.common import RELEASE
+from ctxkeep.common.output.capture import SHORT
+
+NAME = "ctxkeep"  # of the marketplace and of the plugin
+WRAPPER = "plugin/hooks/ctxkeep-shell"
+CONTRACT = "plugin/contract.json"
+# Commands run in the host's own shell, under its rules, so there is no ctx_exec.
+_TOOLS = ("ctx_search", "ctx_read", "ctx_index")
+_BUNDLE = Path(__file__).with_name("bundle")
+_SUMMARY = "Stores long tool results, shows digests of them, and finds the rest on request"
+
+
+def files(python: str, language: str) -> dict[str, str]:
+    """The text of each file, by its path in the marketplace."""
+    author = {"name": NAME}
+    documents = {
+        ".claude-plugin/marketplace.json": {
+            "name": NAME,
+            "owner": author,
+            "plugins": [{"name": NAME, "source": "./plugin"}],
+        },
+        "plugin/.claude-plugin/plugin.json": {
+            "name": NAME,
+            "version": RELEASE,
+            "description": _SUMMARY,
+            "author": author,
+        },
+        "plugin/hooks/hooks.json": {"modules": ["./register.js"]},
+        CONTRACT: _contract(python, language),
+    }
+    code = [*_BUNDLE.glob("*.js"), _BUNDLE / Path(WRAPPER).name]
+    return {f"plugin/hooks/{file.name}": file.read_text(encoding="utf-8") for file in code} | {
+        path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()
+    }
+
+
+def _contract(python: str, language: str) -> dict[str, object]:
+    """What the JavaScript has to know without starting Python."""
+    return {
+        "argv": [python, "-P", "-m", "ctxkeep.claude.hook"],
+        "timeoutMs": int(1000 * (DEADLINE + 5)),
+        "short": SHORT,
+        "saved": SAVED,
+        "tools": [_spec(tool) for tool in tools.definitions(language) if tool["name"] in _TOOLS],
+    }
+
+
+def _spec(tool: dict[str, Any]) -> dict[str, object]:
+    spec = {
+        "name": tool["name"],
+        "description": tool["description"],
+        "inputSchema": tool["parameters"],
+        "mcp": False,
+        "isDeferred": False,
+    }
+    if tools.TOOLS[tool["name"]].read_only:
+        spec |= {"isReadOnly": True, "isConcurrencySafe": True}
+    return spec

@@ -1,0 +1,182 @@
+"""The plugin in the real Claude Code. Each test asserts on what the model is sent."""
+
+import json
+import re
+import shutil
+import sys
+
+from claude_host import bash, results, use
+from harness import ROOT, need
+from installing import installed_from_wheel
+from scripted_host import BUILD_DETAIL, BUILD_ERROR, DETAILS_LINE, TOKEN
+
+CUT = "Claude Code had cut this output"
+
+
+def ref_in(text):
+    return re.search(r"as ref (\w+)", text)[1]
+
+
+def copies(host):
+    return list(host.temp.glob("*/ctxkeep-*"))
+
+
+def script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+def test_from_the_wheel_to_a_digest_a_resume_and_uninstall(bare_host, tmp_path):
+    host = bare_host
+    host.python = installed_from_wheel(tmp_path / "wheel")
+    host.settings.parent.mkdir()
+    host.settings.write_text(mine := '{\n\t"theme":  "dark", "env": {"A": "é"}\n}')
+    for _ in range(2):
+        assert host.ctxkeep("claude", "install").returncode == 0
+    build, (show_diff, diff) = host.write_build(), host.write_diff()
+
+    requests = host.turn(
+        bash(build), use("ctx_search", query=BUILD_DETAIL), bash(show_diff), bash(f"{build}; true")
+    )
+    listed = {tool["name"] for tool in requests[0]["tools"] if "ctx_" in tool["name"]}
+    assert listed == {f"ctx_{name}" for name in ("search", "read", "index")}
+    digest, found, shown_diff, of_success = results(requests[-1])
+    assert digest.startswith("Exit code 2\n")
+    assert BUILD_ERROR in digest
+    assert (len(digest) < 5000, BUILD_DETAIL in digest, CUT in digest) == (True, False, False)
+    assert DETAILS_LINE in found
+    assert (len(diff) > 10_000, shown_diff) == (True, diff.rstrip())
+    assert "All 7000 lines are stored" in of_success
+    assert copies(host) == []
+
+    read = use("ctx_read", ref=ref_in(digest), lines="5201,7000")
+    resumed = results(
+        host.turn(read, use("ctx_read", ref="none"), options=["-c", "--permission-mode", "plan"])[
+            -1
+        ]
+    )
+    assert resumed[0] == digest
+    assert ("module_6999.c" in resumed[-2], TOKEN in resumed[-2]) == (True, False)
+    assert "none" in resumed[-1]
+
+    assert host.ctxkeep("claude", "uninstall").stdout == "Removed from Claude Code.\n"
+    assert host.settings.read_text() == mine
+    assert list(host.settings.parent.rglob("*ctxkeep*")) == []
+    requests = host.turn(bash(build))
+    assert "ctx_search" not in json.dumps(requests[0]["tools"])
+    assert BUILD_ERROR not in results(requests[-1])[0]
+
+
+def test_the_sandbox_and_deny_rules_hold(host):
+    need(shutil.which("bwrap") and shutil.which("socat"), "bubblewrap and socat")
+    host.configure(
+        sandbox={"enabled": True, "failIfUnavailable": True},
+        permissions={"deny": ["Bash(touch:*)", "ctx_read"], "ask": ["ctx_index"]},
+    )
+    requests = host.turn(
+        bash("touch denied"),
+        bash(f"echo x >~/escaped; {host.write_build()}"),
+        use("ctx_index", text="refused text"),
+        use("ctx_search", query="refused"),
+        use("ctx_read", ref="any"),
+    )
+    denied, digest, _, found, read = results(requests[-1])
+    assert "No such tool" in read
+    assert ("denied" in denied, (host.work / "denied").exists()) == (True, False)
+    assert (BUILD_ERROR in digest, (host.home / "escaped").exists()) == (True, False)
+    assert found == "Nothing stored in this project matches."
+    assert copies(host) == []
+
+
+def test_a_sandbox_that_hides_the_wrapper_costs_only_the_cut_part(host):
+    need(shutil.which("bwrap") and shutil.which("socat"), "bubblewrap and socat")
+    hidden = {"denyRead": [str(host.settings.with_name("ctxkeep"))]}
+    host.configure(sandbox={"enabled": True, "failIfUnavailable": True, "filesystem": hidden})
+    (digest,) = results(host.turn(bash(host.write_build()))[-1])
+    assert (digest.startswith("Exit code 2\n"), CUT in digest) == (True, True)
+
+
+def test_the_shell_is_as_it_was_and_short_results_start_no_python(bare_host):
+    host = bare_host
+    started = host.home / "python started"
+    python = script(host.home / "python", f'touch "{started}"; exec {sys.executable} "$@"')
+    host.env["CTXKEEP_PYTHON_PATH"] = python
+    host.ctxkeep("claude", "install")
+    prefix = script(host.home / "my prefix", 'VIA="$1" exec bash -c "$2"')
+    hook = {"type": "command", "command": 'cat >/dev/null; echo "hook $VIA" >>~/hooks'}
+    host.configure(
+        env={"CLAUDE_CODE_SHELL_PREFIX": f"{prefix} -mine"},
+        hooks={"PostToolUse": [{"hooks": [hook]}]},
+    )
+    (host.work / "sub").mkdir()
+    requests = host.turn(
+        bash("cd sub"),
+        bash("basename $PWD; echo $VIA; env | grep CLAUDE_CTXKEEP; echo two >&2; exit 7"),
+        bash("sleep 300 & echo $! >pid; echo left"),
+        bash("kill $(cat pid)"),
+    )
+    assert results(requests[-1])[1:3] == ["Exit code 7\nsub\n-mine\ntwo", "left"]
+    assert set((host.home / "hooks").read_text().splitlines()) == {"hook -mine"}
+    assert (started.exists(), copies(host)) == (False, [])
+
+
+def test_a_subagent_other_tools_and_compaction(host):
+    build = host.write_build()
+    server = {"command": sys.executable, "args": [str(ROOT / "tests/support/claude_mcp_server.py")]}
+    servers = json.dumps({"mcpServers": {"logs": server | {"alwaysLoad": True}}})
+    options = ["--allowedTools", "Bash,Agent,mcp__logs__show", "--mcp-config", servers]
+    requests = host.turn(
+        use("Agent", description="Build", prompt="Build it.", run_in_background=False),
+        bash(build),
+        use("ctx_search", query=BUILD_DETAIL),
+        report := "The build fails. " * 400,
+        use("mcp__logs__show", path="build.sh"),
+        use("mcp__logs__show", path="build.sh", fail=True),
+        use("Read", file_path=str(host.work / "build.sh"), limit=300),
+        bash(f"{build} again"),
+        bash(f"{build} again"),
+        bash("true")._replace(tokens=900_000),
+        "<summary>The build failed.</summary>",
+        options=options,
+    )
+    digest, found = results(requests[3])
+    assert (BUILD_ERROR in digest, DETAILS_LINE in found) == (True, True)
+    reported, saved, failed, read, earlier, later = results(requests[9])
+    assert report.strip() in reported
+    assert "All 7003 lines are stored" in saved
+    assert CUT in failed
+    assert ("module_298.c" in read, "ctx_read" in read) == (True, False)
+
+    after = json.dumps(requests[-1]["messages"])
+    assert "The build failed." in after
+    assert f"- ref {ref_in(later)}, 7000 lines: sh build.sh again" in after
+    assert f"- ref {ref_in(saved)}" in after
+    assert f"- ref {ref_in(earlier)}" not in after
+
+
+def test_without_python_or_a_store_the_host_is_as_it_was(bare_host):
+    host = bare_host
+    python = host.home / "python"
+    host.env["CTXKEEP_PYTHON_PATH"] = script(python, "kill -9 $$")
+    host.env["CTXKEEP_DB_PATH"] = str(store := host.home / "store.db")
+    store.write_text("This is no database. " * 100)
+    host.ctxkeep("claude", "install")
+    build = bash(host.write_build())
+
+    def after(change, step):
+        return lambda request: (change(), step)[1]
+
+    requests = host.turn(
+        build,
+        after(python.unlink, build),
+        use("ctx_search", query=BUILD_DETAIL),
+        after(lambda: script(python, f'exec {sys.executable} "$@"'), build),
+    )
+    killed, missing, search, broken_store = results(requests[-1])
+    assert killed == missing == broken_store
+    assert (killed.startswith("Exit code 2\n"), "characters truncated" in killed) == (True, True)
+    assert "ctxkeep does not run" in search
+    assert copies(host) == []
+    checks = json.loads(host.ctxkeep("doctor", "--json").stdout)["checks"]
+    assert [check["state"] for check in checks if check["name"] == "claude"] == ["ok"]
