@@ -1,0 +1,21 @@
+"""`ctxkeep codex`: the MCP server in Codex."""
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, help="Put the MCP server into Codex.")
+
+
+@app.command()
+def install() -> None:
+    """Add or update the server, for all of your projects. Your settings and comments stay."""
+    from ctxkeep.codex.install import install
+
+    print(f"Installed in {install()}; restart Codex to load it.")
+
+
+@app.command()
+def uninstall() -> None:
+    """Remove what `install` added. Sessions and stored text stay."""
+    from ctxkeep.codex.install import uninstall
+
+    print("Removed from Codex." if uninstall() else "`install` has added nothing to Codex.")

@@ -1,0 +1,1 @@
+"""ctxkeep in Codex, as an MCP server."""

@@ -1,0 +1,92 @@
+"""Puts the MCP server into Codex's configuration, takes it out, and checks it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ctxkeep.common import RELEASE
+from ctxkeep.common.errors import Error
+from ctxkeep.common.settings import load
+from ctxkeep.plugin.files import write_whole
+from ctxkeep.plugin.installation import Installation
+from ctxkeep.plugin.interpreter import chosen_python, runs_this_release
+
+_AGAIN = "Run `ctxkeep codex install`."
+_SLOW_START_MS = 3000  # the server can need this long on a busy machine
+
+
+def config_file() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser() / "config.toml"
+
+
+def install() -> Path:
+    """Add or update the server. Returns the file that has it."""
+    from ctxkeep.codex.config import with_server
+
+    python = chosen_python(load({}))
+    with _about(path := config_file()):
+        if (after := with_server(before := _read(path), python)) != before:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, after)
+    return path
+
+
+def uninstall() -> bool:
+    """Remove what `install` added. Returns whether there was any of it."""
+    from ctxkeep.codex.config import without_server
+
+    with _about(path := config_file()):
+        if (after := without_server(before := _read(path))) == before:
+            return False
+        if after or path.is_symlink():
+            write_whole(path, after)
+        else:
+            path.unlink()
+    return True
+
+
+def installations() -> list[Installation]:
+    """The server in the user's Codex, however it was added."""
+    path = config_file()
+    if not (os.path.isfile(path) and os.access(path, os.R_OK) and b"ctxkeep" in path.read_bytes()):
+        return []
+    from ctxkeep.codex.config import server_in
+
+    try:
+        with _about(path):
+            if server_in(text := _read(path)) is None:
+                return []
+            return [Installation(str(path), *_fault(text))]
+    except Error as error:
+        return [Installation(str(path), str(error), "Correct that file.")]
+
+
+def _fault(text: str) -> tuple[str, str]:
+    from ctxkeep.codex import config
+
+    server, grace = config.server_in(text), config.parse(text).get(config.GRACE)
+    if server.get("enabled") is False:
+        return "the server is disabled", "Remove `enabled = false`."
+    if grace is None or "omit_tools_from" not in server:
+        return "Codex will not list the tools in its first request", _AGAIN
+    if isinstance(grace, int) and 0 < grace < _SLOW_START_MS:
+        return "Codex may not wait for the server", f"Raise {config.GRACE} to {config.GRACE_MS}."
+    arguments = list(map(str, server.get("args", [])))
+    argv = [str(server.get("command", "")), *arguments]
+    if "mcp" not in arguments or not runs_this_release(argv[: 1 + arguments.index("mcp")]):
+        remedy = _AGAIN if arguments == config.ARGS else "Correct the server's command."
+        return f"{argv[0]} does not run ctxkeep {RELEASE}", remedy
+    return "", ""
+
+
+def _read(path: Path) -> str:
+    return path.read_bytes().decode() if path.exists() else ""
+
+
+@contextmanager
+def _about(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise Error(f"cannot use {path}: {error}") from None

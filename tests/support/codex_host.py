@@ -1,0 +1,84 @@
+"""Drives the real Codex against a scripted model."""
+
+import json
+from typing import NamedTuple
+
+from isolation import HOSTS
+from scripted_host import ScriptedHost
+
+PROGRAM = HOSTS / "node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"
+_CONFIG = """\
+# The scripted model.
+model_provider = "scripted"
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}/v1"  # inside the namespace
+env_key = "MADE_UP_KEY"
+wire_api = "responses"
+"""
+
+
+class Script(NamedTuple):
+    """A step of the model that runs JavaScript, which is how this host's models call any tool."""
+
+    code: str
+
+
+def use(tool, **arguments):
+    return Script(f"text(await tools.{tool}({json.dumps(arguments)}))")
+
+
+def collaboration(name, **arguments):
+    """A step that calls one of the tools for subagents, which scripts cannot."""
+    call = {"type": "function_call", "namespace": "collaboration", "name": name, "call_id": name}
+    return call | {"arguments": json.dumps(arguments)}
+
+
+def ours(tool, **arguments):
+    return use(f"mcp__ctxkeep__{tool}", **arguments)
+
+
+def results(request):
+    """The text of each script's result in a request."""
+    return [
+        output if isinstance(output, str) else "".join(part["text"] for part in output)
+        for item in request["input"]
+        if item["type"].endswith("_call_output")
+        for output in [item["output"]]
+    ]
+
+
+def _events(step, number):
+    if isinstance(step, Script):
+        item = {"type": "custom_tool_call", "name": "exec", "input": step.code}
+        item["call_id"] = f"call_{number}"
+    elif isinstance(step, dict):
+        item = step
+    else:
+        content = [{"type": "output_text", "text": step}]
+        item = {"type": "message", "role": "assistant", "content": content}
+    response = {"id": f"resp_{number}"}
+    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+    return [
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": response | {"usage": usage}},
+    ]
+
+
+class Codex(ScriptedHost):
+    def __init__(self, root):
+        super().__init__(root, PROGRAM, _events)
+        self.env["MADE_UP_KEY"] = "made-up"
+        self.config = self.home / ".codex/config.toml"
+        self.config.parent.mkdir()
+        self.config.write_text(_CONFIG.format(url=self.url))
+
+    @staticmethod
+    def approving(tool):
+        """The options that stand for a user who approves each call of one of ctxkeep's tools."""
+        return ["-c", f'mcp_servers.ctxkeep.tools.{tool}.approval_mode="approve"']
+
+    def turn(self, *steps, prompt="Go on.", options=()):
+        return self.play(["codex", "exec", *options, prompt], steps)
