@@ -33,7 +33,8 @@ def run(command, copies):
         status = subprocess.run(argv, stdout=file, stderr=file, env=env).returncode
     read = output.read_text(errors="replace")[:30_000].strip()
     if len(read) > 10_000:
-        read = f"{read[:5000]}\n\n... [{len(read) - 10_000} characters truncated] ...\n\n{read[-5000:]}"
+        mark = f"\n\n... [{len(read) - 10_000} characters truncated] ...\n\n"
+        read = read[:5000] + mark + read[-5000:]
     return f"Exit code {status}\n{read}"
 
 
