@@ -27,7 +27,8 @@ export function beginCapture($) {
  * @param {Engine} $
  */
 export function endCapture($) {
-  if (--calls === 0) folder = folder.then((path) => tearDown($, path)).catch((error) => report($, error));
+  if (--calls === 0)
+    folder = folder.then((path) => tearDown($, path)).catch((error) => report($, error));
   return folder;
 }
 

@@ -40,7 +40,9 @@ export const register = (on) => {
     return isOurs(call.tool) && isDefault ? { decision: "allow" } : verdict;
   });
 
-  on("tool.run", { tool: /^ctx_/ }, ($, call, next) => (isOurs(call.tool) ? answer($, call) : next(call)));
+  on("tool.run", { tool: /^ctx_/ }, ($, call, next) =>
+    isOurs(call.tool) ? answer($, call) : next(call),
+  );
 
   on("tool.call", async ($, call, next) => {
     if (!contract || !OUTPUT_TOOLS.test(call.tool)) return next(call);
@@ -66,7 +68,10 @@ export const register = (on) => {
     const note = await refsNote($, event.messages).catch((error) => report($, error));
     if (!note) return compacted;
     const [summary, ...kept] = compacted.messages;
-    return { ...compacted, messages: [summary, { role: "user", text: note, toolUses: [] }, ...kept] };
+    return {
+      ...compacted,
+      messages: [summary, { role: "user", text: note, toolUses: [] }, ...kept],
+    };
   });
 };
 
@@ -137,7 +142,10 @@ function replaced(block) {
   if (!text.includes(replacement.before)) return block;
   const shorter = text.replace(replacement.before, () => replacement.after);
   const others = parts.filter((part) => part.type !== "text");
-  return { ...block, content: others.length ? [{ type: "text", text: shorter }, ...others] : shorter };
+  return {
+    ...block,
+    content: others.length ? [{ type: "text", text: shorter }, ...others] : shorter,
+  };
 }
 
 /**
