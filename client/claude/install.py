@@ -28,7 +28,7 @@ def install() -> Path:
     if fault := _host_fault():
         raise Error(fault)
     settings, before = load({}), _settings_text()
-    is_new = PLUGIN not in _parsed(before).get("enabledPlugins", {})
+    is_new = MARKETPLACE not in _parsed(before).get("extraKnownMarketplaces", {})
     for name, text in marketplace.files(chosen_python(settings), settings.language).items():
         (path := _folder() / name).parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, text)

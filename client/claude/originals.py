@@ -14,6 +14,7 @@ from typing import BinaryIO, NamedTuple
 from ctxkeep.claude.places import config_folder
 
 _START = 1 << 20  # bytes; the host reads no more of a failed command's output than this
+_INVISIBLE = bytes([*range(33), *range(127, 256)])
 _QUOTING = re.compile(r"""["'\\]""")
 
 
@@ -23,8 +24,12 @@ class Copy(NamedTuple):
     path: Path
     file: BinaryIO  # at the start of the output
     script: str  # what the host ran, which quotes the model's command
-    start: str  # of the output
+    start: bytes  # of the output, in comparable form
     made: int
+
+    def has(self, line: str) -> bool:
+        """Whether a line of the host's text is part of this output."""
+        return _comparable(line) in self.start
 
 
 def saved_file(path: str, session: str, preview: str, files: ExitStack) -> BinaryIO | None:
@@ -78,20 +83,21 @@ def _open(path: Path, files: ExitStack) -> BinaryIO:
     return stream
 
 
-def _start(stream: BinaryIO) -> str:
-    """The next part of the file, which is left where it was."""
+def _start(stream: BinaryIO) -> bytes:
+    """The next part of the file, in comparable form. The file is left where it was."""
     data = stream.read(_START)
     stream.seek(-len(data), os.SEEK_CUR)
-    return data.decode(errors="replace")
+    return _comparable(data)
 
 
-def _begins(text: str, head: str) -> bool:
-    """Whether the text begins with `head`, but for spaces and for what is not ASCII.
+def _begins(start: bytes, head: str) -> bool:
+    return start.startswith(_comparable(head))
 
-    The host trims the text, decodes it in its own way, and can cut it inside a character.
+
+def _comparable(text: str | bytes) -> bytes:
+    """Only the visible ASCII characters.
+
+    The host trims output, makes spaces of some control characters, and has its own way to decode.
     """
-    return _visible(text).startswith(_visible(head))
-
-
-def _visible(text: str) -> bytes:
-    return b"".join(text.encode("ascii", "ignore").split())
+    data = text.encode("ascii", "ignore") if isinstance(text, str) else text
+    return data.translate(None, _INVISIBLE)

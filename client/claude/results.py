@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, NamedTuple, Self
 
 import msgspec
 
-from ctxkeep.claude.originals import saved_file, take_copy
+from ctxkeep.claude.originals import Copy, saved_file, take_copy
 from ctxkeep.client import Client
 from ctxkeep.common.output.reply import join_lines
 from ctxkeep.common.text.phrase import Phrase
@@ -26,6 +26,7 @@ _PREVIEW = re.compile(r"\nPreview [^\n]*\n(.*?)(?:\n\.\.\.)?\n</persisted-output
 _PREVIEW_END = "</persisted-output>"
 _EXIT_CODE = re.compile(r"(?:Exit code -?\d+\n)?")
 _CUT = re.compile(r"\n\n\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.")
+_PAGED = re.compile(r"\n\n\[Showing results with pagination[^\n]{0,200}\]\Z")  # from Grep
 _SHELLS = ("Bash", "PowerShell")
 _SUBJECTS = ("command", "pattern", "url", "query")
 
@@ -96,6 +97,8 @@ def _divide(result: HostResult, files: ExitStack) -> Parts | None:
         before, _, after = result.text.partition(stdout)
         indent = before[len(before.rstrip(" \t")) :]
         return Parts(indent + stdout, before.strip(), after.strip())
+    if paged := _PAGED.search(result.text):
+        return Parts(result.text[: paged.start()], after=paged[0].strip())
     return Parts(result.text)
 
 
@@ -116,15 +119,14 @@ def _of_failure(result: HostResult, files: ExitStack) -> Parts:
     copy = result.copies and take_copy(result.copies, result.subject, head[:2000], files)
     if not copy:
         return Parts(shown, status, incomplete=bool(rest))
-    return Parts(copy.file, status, _hosts_remarks(shown, copy.start), restored=bool(rest))
+    return Parts(copy.file, status, _hosts_remarks(shown, copy), restored=bool(rest))
 
 
-def _hosts_remarks(shown: str, printed: str) -> str:
+def _hosts_remarks(shown: str, copy: Copy) -> str:
     """The last lines of the host's text that the command did not print, as about the sandbox."""
     remarks = []
     for line in reversed(shown.splitlines()):
-        # The host can cut its last line inside a character.
-        if line.strip() and line.strip()[:-1] in printed:
+        if line.strip() and copy.has(line):
             break
         remarks.append(line)
     return _CUT.sub("", "\n".join(reversed(remarks))).strip()

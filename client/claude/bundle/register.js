@@ -17,6 +17,8 @@ let contract;
 let project = "";
 /** @type {Map<string, {before: string, after: string}>} By call, until its result is appended. */
 const replacements = new Map();
+/** @type {Set<string>} Calls that ran. The result of any other is a refusal, perhaps the user's. */
+const allowed = new Set();
 
 /** @param {On} on */
 export const register = (on) => {
@@ -40,9 +42,11 @@ export const register = (on) => {
     return isOurs(call.tool) && isDefault ? { decision: "allow" } : verdict;
   });
 
-  on("tool.run", { tool: /^ctx_/ }, ($, call, next) =>
-    isOurs(call.tool) ? answer($, call) : next(call),
-  );
+  on("tool.run", ($, call, next) => {
+    if (isOurs(call.tool)) return answer($, call);
+    if (OUTPUT_TOOLS.test(call.tool)) allowed.add(call.tool_use_id);
+    return next(call);
+  });
 
   on("tool.call", async ($, call, next) => {
     if (!contract || !OUTPUT_TOOLS.test(call.tool)) return next(call);
@@ -50,6 +54,7 @@ export const register = (on) => {
     const copies = call.tool === "Bash" ? await beginCapture($) : undefined;
     try {
       const outcome = await next(call);
+      if (!allowed.delete(call.tool_use_id)) return outcome;
       await digest($, call, outcome, { cwd, copies }).catch((error) => report($, error));
       return outcome;
     } finally {

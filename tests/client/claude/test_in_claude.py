@@ -75,7 +75,7 @@ def test_the_sandbox_and_deny_rules_hold(host):
         permissions={"deny": ["Bash(touch:*)", "ctx_read"], "ask": ["ctx_index"]},
     )
     requests = host.turn(
-        bash("touch denied"),
+        bash("touch denied" + " denied" * 900),
         bash(f"echo x >~/escaped; {host.write_build()}"),
         use("ctx_index", text="refused text"),
         use("ctx_search", query="refused"),
@@ -83,7 +83,8 @@ def test_the_sandbox_and_deny_rules_hold(host):
     )
     denied, digest, _, found, read = results(requests[-1])
     assert "No such tool" in read
-    assert ("denied" in denied, (host.work / "denied").exists()) == (True, False)
+    assert "stored as ref" not in denied
+    assert (denied.endswith("has been denied."), (host.work / "denied").exists()) == (True, False)
     assert (BUILD_ERROR in digest, (host.home / "escaped").exists()) == (True, False)
     assert found == "Nothing stored in this project matches."
     assert copies(host) == []

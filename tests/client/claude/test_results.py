@@ -31,7 +31,7 @@ def run(command, copies):
     with output.open("wb") as file:
         argv = ["bash", WRAPPER, f"eval {shlex.quote(command)} && pwd -P >| /dev/null"]
         status = subprocess.run(argv, stdout=file, stderr=file, env=env).returncode
-    read = output.read_text(errors="replace")[:30_000].strip()
+    read = output.read_text(errors="replace")[:30_000].replace("\0", " ").strip()
     if len(read) > 10_000:
         mark = f"\n\n... [{len(read) - 10_000} characters truncated] ...\n\n"
         read = read[:5000] + mark + read[-5000:]
@@ -68,12 +68,20 @@ def test_the_wrapper_keeps_nothing_of_a_success_or_when_nobody_waits(copies):
 
 
 def test_the_hosts_remarks_stay_whatever_the_bytes(ctx, copies):
-    command = r"printf '\n\n  \377\033[1m构建\n'; seq -f '第 %g 行' 9000; exit 3"
+    command = r"printf '\n\n  \377\033[1m\0构建\n'; seq -f '第 %g 行' 9000; exit 3"
     remark = "<sandbox_violations>\nwrite /etc/x\n</sandbox_violations>"
     digest = reply(ctx, f"{run(command, copies)}\n{remark}", command, copies=copies)
     assert digest.startswith("Exit code 3\n")
     assert digest.endswith(f"for the rest.]\n{remark}")
     assert stored(ctx).endswith("第 9000 行\n")
+
+
+def test_the_digest_of_a_search_says_that_there_are_more_pages(ctx):
+    hits = "\n".join(f"src/a{n}.py:{n}:{'total = price * count; ' * 6}" for n in range(250))
+    more = "[Showing results with pagination = limit: 250]"
+    result = HostResult("Grep", {"pattern": "total"}, f"{hits}\n\n{more}", False, "s1", ctx.folder)
+    assert replacement(ctx, result).endswith(f"for the rest.]\n{more}")
+    assert stored(ctx).rstrip() == hits.rstrip()
 
 
 def test_a_link_or_a_pipe_among_the_copies_is_not_read(ctx, copies, tmp_path):
