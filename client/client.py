@@ -193,9 +193,9 @@ class Client:
         key = run_key(name, folder, command) if command and not ref else None
         label = Label(command or checks.text("tool", tool), key=key, ref=ref)
         destination = partial(self._destination, name)
-        if isinstance(text, io.RawIOBase | io.BufferedIOBase):
-            return capture_stream(text, bool(failed), destination, label, until)
         shown = None if unaided is None else checks.integer("unaided", unaided, 0)
+        if isinstance(text, io.RawIOBase | io.BufferedIOBase):
+            return capture_stream(text, bool(failed), destination, label, until, shown)
         return capture_text(
             checks.text("text", text), bool(failed), destination, label, until, shown
         )

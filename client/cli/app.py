@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ctxkeep import __version__
-from ctxkeep.cli import dsh
+from ctxkeep.cli import claude, codex, dsh
 from ctxkeep.cli.digest import digest
 from ctxkeep.cli.doctor import doctor
 from ctxkeep.cli.exec import exec_
@@ -51,4 +51,6 @@ _add("Stored text", forget, prune, stats, replay)
 _add("Watch", status, metrics, doctor)
 _add("Operate", scale, up, down)
 _add("Hosts", mcp)
+app.add_typer(claude.app, name="claude", rich_help_panel="Hosts")
+app.add_typer(codex.app, name="codex", rich_help_panel="Hosts")
 app.add_typer(dsh.app, name="dsh", rich_help_panel="Hosts")

@@ -98,6 +98,7 @@ def _checks(ctx: Client) -> Iterator[Check]:
     yield _permissions(ctx.settings.db_path)
     yield _screener(ctx)
     yield from _dsh()
+    yield from _hosts()
     if problems := ctx.status().problems:
         remedy = "Mend what failed above, if anything; else `ctxkeep down` starts afresh."
         yield Check("cluster", "failed", "; ".join(problems), remedy)
@@ -172,6 +173,20 @@ def _dsh() -> list[Check]:
         else:
             checks.append(Check("dsh", "ok", f"the plugin is in profile {profile.name}"))
     return checks or [Check("dsh", "absent", "the plugin is in no DeepSeek Harness profile")]
+
+
+def _hosts() -> Iterator[Check]:
+    from ctxkeep.claude import install as claude
+    from ctxkeep.codex import install as codex
+
+    for name, found in ("claude", claude.installations()), ("codex", codex.installations()):
+        if not found:
+            yield Check(name, "absent", f"not installed; see `ctxkeep {name} install`")
+        for place, fault, remedy in found:
+            if fault:
+                yield Check(name, "failed", f"{place}: {fault}", remedy)
+            else:
+                yield Check(name, "ok", f"installed in {place}")
 
 
 def _show(checks: list[Check]) -> None:

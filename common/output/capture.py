@@ -129,6 +129,7 @@ def capture_stream(
     destination: Callable[[], Destination],
     label: Label,
     deadline: Deadline,
+    unaided: int | None = None,
 ) -> Result:
     """The reply for a command's bytes, which are read to their end."""
     capture = Capture(destination, label)
@@ -137,4 +138,5 @@ def capture_stream(
         deadline.check("reading the text")
         decoder.add(data)
     decoder.finish()
-    return capture.reply(Origin(label.title, failed), "", deadline)
+    shown = HOSTS_SHOW if unaided is None else unaided
+    return capture.reply(Origin(label.title, failed), "", deadline, shown)

@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import sysconfig
 import venv
 
 from harness import ROOT
@@ -24,5 +23,7 @@ def installed_from_wheel(folder):
         [*pip, "--python", python, "install", "--no-deps", *folder.glob("*.whl")], check=True
     )
     (site,) = folder.glob("venv/lib/*/site-packages")
-    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (site / "borrowed.pth").write_text(
+        "\n".join(p for p in sys.path if p.endswith("site-packages"))
+    )
     return python
