@@ -1,124 +1,145 @@
-"""Edits our row in a profile's patch file. The rest keeps its comments, tags and layout."""
+"""Edits our row in a profile's patch file. The rest keeps its values, comments and tags.
 
+A file that cannot be used raises ValueError.
+"""
+
+import io
+import json
+import re
 import textwrap
 from typing import Any
 
-import yaml
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedMap, CommentedSeq, TaggedScalar
 
 ROW = "ctxkeep"
+# The library drops what stands outside a document's markers, and comments without a document.
+_HEAD = re.compile(r"(?:[ \t]*(?:#.*)?\n|%.*\n|---(?:[ \t]+#.*|[ \t]*)\n|--- )*")
+_TAIL = re.compile(r"^\.\.\.\s|\Z", re.MULTILINE)
 
 
 def with_row(text: str, defaults: dict[str, str], values: dict[str, str]) -> str:
     """`values` replace what the row has, and `defaults` fill in what it lacks."""
-    text = _as_block_list(text)
-    if not (rows := _our_rows(text)):
-        row = yaml.safe_dump([{"id": ROW, "config": defaults | values}], sort_keys=False)
-        root = _root(text)
-        end = _span(text, root.value[-1])[1] if root else _vacancy(text)
-        before = text[:end] + ("\n" if text[:end][-1:] not in ("", "\n") else "")
-        return before + _indented(row, root) + text[end:]
+    file = _PatchFile(text)
+    rows = _load(file.body)
+    if not (ours := [rows[place] for place in _our_places(rows)]):
+        file.append({"id": ROW, "config": defaults | values})
+        return file.text()
     # The host takes the last config whole, so that is the one to change.
-    node = next((row for row in reversed(rows) if _get(row, "config")), rows[-1])
-    start, end = _span(text, node)
-    unchanged = yaml.serialize(node)
-    if not isinstance(config := _get(node, "config"), MappingNode):
-        _set(node, "config", config := MappingNode("tag:yaml.org,2002:map", []))
-    for key, value in (defaults | values).items():
-        if key in values or _get(config, key) is None:
-            _set(config, key, _string(value))
-    if yaml.serialize(node) == unchanged:
+    row = next((row for row in reversed(ours) if "config" in row), ours[-1])
+    if _is_computed(row.get("config")):
         return text
-    return text[:start] + _indented(_block_list([node]), _root(text)) + text[end:]
+    if not isinstance(row.get("config"), dict):
+        row.insert(1, "config", CommentedMap())
+    config = row["config"]
+    if (wanted := defaults | dict(config) | values) == dict(config):
+        return text
+    for key in defaults | values:
+        if key in config:
+            config[key] = wanted[key]
+        else:  # the end of a mapping holds the comments that come after it
+            config.insert(0, key, wanted[key])
+    file.body = _dump(rows)
+    return file.text()
 
 
 def without_row(text: str) -> str:
-    if not _our_rows(text):
+    """The text without our rows."""
+    file = _PatchFile(text)
+    if not (places := _our_places(_load(file.body))):
         return text
-    text = _as_block_list(text)
-    for row in reversed(_our_rows(text)):
-        start, end = _span(text, row)
-        text = text[:start] + text[end:]
-    if _root(text):
-        return text
-    place = _vacancy(text)
-    return text[:place] + "[]\n" + text[place:]
+    for place in reversed(places):
+        file.remove(place)
+    return file.text()
 
 
 def row_config(text: str) -> Any:
     """What the host gives the plugin, less the values that it computes from `!!js`."""
-    configs = [node for row in _our_rows(text) if (node := _get(row, "config"))]
-    if not configs:
+    rows = _load(_PatchFile(text).body)
+    configs = [rows[place]["config"] for place in _our_places(rows) if "config" in rows[place]]
+    if not configs or _is_computed(config := configs[-1]):
         return {}
-    config = configs[-1]
-    if isinstance(config, MappingNode):
-        config.value = [pair for pair in config.value if not pair[1].tag.endswith(":js")]
-    return yaml.safe_load(yaml.serialize(config)) or {}
+    if isinstance(config, dict):
+        config = {key: value for key, value in config.items() if not _is_computed(value)}
+    return json.loads(json.dumps(config, default=str)) or {}
 
 
-def _root(text: str) -> SequenceNode | None:
-    root = yaml.compose(text, yaml.SafeLoader)
-    if root is None or isinstance(root, SequenceNode):
-        return root
-    if root.value == "":  # only the markers of a document
-        return None
-    raise yaml.YAMLError("it is not a list of rows")
+class _PatchFile:
+    """A file's list of rows, as `body`, between text that is kept as it is.
+
+    Whole rows come and go by the lines that the library reports, so the others keep their layout.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._mark = "\ufeff" if text.startswith("\ufeff") else ""
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        text += "\n" if text and not text.endswith("\n") else ""
+        _load(text)  # so that an error has the file's own line numbers
+        start = next(_HEAD.finditer(text)).end()
+        end = next(_TAIL.finditer(text, start)).start()
+        self._head = re.sub(r"(?m)^--- \Z", "---\n", text[:start])
+        self.body, self._tail = text[start:end], text[end:]
+
+    def append(self, row: dict[str, Any]) -> None:
+        """Add a row after the last."""
+        self._row_lines()
+        self.body += textwrap.indent(_dump([row]), self._margin())
+
+    def remove(self, place: int) -> None:
+        """Remove a row, but not the comments and blank lines between it and the next."""
+        start, end = self._row_lines()[place : place + 2]
+        lines, outer = self.body.split("\n"), len(self._margin()) + 1
+        between = [x for x in lines[start:end] if x[:outer].strip() == "#" or not x.strip()]
+        self.body = "\n".join(lines[:start] + between + lines[end:])
+
+    def text(self) -> str:
+        """The file's content. The host refuses one with no list."""
+        body = self.body if _load(self.body) else f"{self.body}[]\n"
+        return self._mark + (self._head + body + self._tail).replace("\n", self._newline)
+
+    def _row_lines(self) -> list[int]:
+        """The line at which each row starts, and the end. Rows get lines of their own if need be."""
+        rows, lines = _load(self.body), self.body.split("\n")
+        starts = [rows.lc.item(place)[0] for place in range(len(rows))]
+        if not rows:
+            self.body = "".join(re.findall(r"#.*\n", self.body))
+        elif rows.fa.flow_style() or not all(lines[n].lstrip().startswith("-") for n in starts):
+            rows.fa.set_block_style()
+            self.body = _dump(rows)
+            rows = _load(self.body)
+            starts = [rows.lc.item(place)[0] for place in range(len(rows))]
+        return [*starts, self.body.count("\n")]
+
+    def _margin(self) -> str:
+        dash = re.search(r"(?m)^( *)-", self.body)
+        return dash[1] if dash else ""
 
 
-def _vacancy(text: str) -> int:
-    """Where the list belongs in a file that has none."""
-    empty = yaml.compose(text, yaml.SafeLoader)
-    return int(empty.start_mark.index) if empty else len(text)
+def _is_computed(value: object) -> bool:
+    return isinstance(value, TaggedScalar) and str(value.tag).endswith("js")
 
 
-def _our_rows(text: str) -> list[MappingNode]:
-    root = _root(text)
-    rows = [row for row in root.value if isinstance(row, MappingNode)] if root else []
-    return [row for row in rows if (id := _get(row, "id")) and id.value == ROW]
+def _our_places(rows: CommentedSeq) -> list[int]:
+    return [n for n, row in enumerate(rows) if isinstance(row, dict) and row.get("id") == ROW]
 
 
-def _as_block_list(text: str) -> str:
-    """Rows can be added and removed by whole lines, unless the list is in brackets."""
-    if not (root := _root(text)) or not root.flow_style:
-        return text
-    before, after = text[: root.start_mark.index], text[root.end_mark.index :]
-    before = before.rstrip(" ")
-    before += "\n" if before.endswith("---") else ""
-    return before + _block_list(root.value) + after.lstrip(" ").removeprefix("\n")
+def _load(text: str) -> Any:
+    try:
+        rows = _library().load(text)
+    except YAMLError as error:
+        raise ValueError(error) from None
+    if rows is not None and not isinstance(rows, CommentedSeq):
+        raise ValueError("it is not a list of rows")
+    return CommentedSeq() if rows is None else rows
 
 
-def _block_list(rows: list[Node]) -> str:
-    node = SequenceNode("tag:yaml.org,2002:seq", rows, flow_style=False)
-    return str(yaml.serialize(node, allow_unicode=True, width=1 << 30)) if rows else ""
+def _dump(value: object) -> str:
+    _library().dump(value, stream := io.StringIO())
+    return _TAIL.split(stream.getvalue())[0]
 
 
-def _indented(row: str, root: SequenceNode | None) -> str:
-    return textwrap.indent(row, " " * (root.start_mark.column if root else 0))
-
-
-def _span(text: str, row: Node) -> tuple[int, int]:
-    """From the line of the row's dash to the end of its last value's line."""
-    start = row.start_mark.index
-    while not text[(start := text.rfind("\n", 0, start) + 1) :].lstrip(" ").startswith("-"):
-        start -= 1
-    last = row
-    while isinstance(last, MappingNode | SequenceNode) and not last.flow_style:
-        last = last.value[-1][1] if isinstance(last, MappingNode) else last.value[-1]
-    if last.end_mark.index < start:  # an alias has the marks of its anchor
-        last = row
-    end = last.end_mark.index
-    return start, end if last.end_mark.column == 0 else text.find("\n", end) + 1 or len(text)
-
-
-def _get(mapping: MappingNode, key: str) -> Node | None:
-    return next((value for name, value in mapping.value if name.value == key), None)
-
-
-def _set(mapping: MappingNode, key: str, value: Node) -> None:
-    names = [name.value for name, _ in mapping.value]
-    place = names.index(key) if key in names else len(names)
-    mapping.value[place : place + 1] = [(_string(key), value)]
-
-
-def _string(text: str) -> ScalarNode:
-    return ScalarNode("tag:yaml.org,2002:str", text)
+def _library() -> YAML:
+    library = YAML()
+    library.preserve_quotes, library.width = True, 1 << 30
+    return library

@@ -1,43 +1,25 @@
-"""Stores a long result of one of the host's tools whole, and makes what the model sees instead."""
+"""Takes a result of one of the host's tools apart, and finds what the host cut from it."""
 
 import re
-import threading
 from itertools import groupby
 from pathlib import Path
 
-from ctxkeep.client import Client
-from ctxkeep.conversation.tool_rules import reports_failure, should_digest
+from ctxkeep.conversation.tool_rules import reports_failure
 from ctxkeep.plugin.channel import Json
+from ctxkeep.plugin.results import ToolOutput, split_status
 
 # The host ends a command's result with these, and both its prompt and its display look for them.
 _STATUS = re.compile(
     r"(?:\n\[(?:exit code|killed by signal|timed out|stopped|sandbox|status)\b.*\])+\Z"
 )
-_STATUS_ROOM = 2000
 _STDERR = "\n[stderr]\n"
-_SHELLS = ("bash", "pwsh")
-_SUBJECTS = ("command", "pattern", "url", "query")
 
 
-def digest(client: Client, request: Json, cancel: threading.Event) -> str | None:
-    """The digest of a host's tool result, or None if the result is to stay as it is."""
-    tool, value = request["tool"], request.get("value") or {}
-    if not should_digest(tool, client.settings):
-        return None
-    text = _whole_job(_whole(request["text"], value), request.get("jobFiles") or [])
-    status = match[0] if (match := _STATUS.search(text[-_STATUS_ROOM:])) else ""
-    result = client.digest(
-        text.removesuffix(status),
-        title := _title(tool, request.get("arguments")),
-        request["failed"] or reports_failure(status.splitlines()),
-        command=title if tool in _SHELLS else "",
-        unaided=len(request["text"]),
-        cancel=cancel,
-        project=request.get("folder"),
-    )
-    if not result.ref or (not result.truncated and text == request["text"]):
-        return None
-    return result.text + status
+def read(request: Json, most_bytes: int) -> ToolOutput:
+    """The whole output. The host has a limit of its own on its overflow files."""
+    text = _whole(request["text"], request.get("value") or {})
+    body, status = split_status(_whole_job(text, request.get("jobFiles") or []), _STATUS)
+    return ToolOutput(body, status, request["failed"] or reports_failure(status.splitlines()))
 
 
 def _whole(text: str, value: Json) -> str:
@@ -74,9 +56,3 @@ def _whole_job(text: str, paths: list[str]) -> str:
 
 def _read(path: str) -> str:
     return Path(path).read_bytes().decode(errors="replace")
-
-
-def _title(tool: str, arguments: object) -> str:
-    given = arguments if isinstance(arguments, dict) else {}
-    subject = next((str(given[name]) for name in _SUBJECTS if name in given), "")
-    return subject if tool in _SHELLS and subject else f"{tool} {subject}"

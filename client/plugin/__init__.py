@@ -1,1 +1,1 @@
-"""What host plugins share: the channel to the host, and its sessions."""
+"""What host plugins share: the bridge to Python, its JavaScript in `js`, and safe installing."""

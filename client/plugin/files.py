@@ -1,7 +1,14 @@
 """Safe changes to a host's files."""
 
+import os
 import shutil
+import tempfile
 from pathlib import Path
+
+
+def read_whole(path: Path) -> str | None:
+    """A file's text, with its line ends and any byte order mark. None if there is no such file."""
+    return path.read_bytes().decode() if path.exists() else None
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -10,12 +17,15 @@ def write_whole(path: Path, text: str) -> None:
     A running host watches such files, and they may hold keys.
     """
     path = path.resolve()
-    draft = path.with_name(f"{path.name}.new")
-    draft.touch(0o600)
-    draft.write_text(text, encoding="utf-8", newline="")
-    if path.exists():
-        shutil.copymode(path, draft)
-    draft.replace(path)
+    descriptor, name = tempfile.mkstemp(".new", f"{path.name}.", path.parent)
+    try:
+        with open(descriptor, "w", encoding="utf-8", newline="") as draft:
+            draft.write(text)
+        if path.exists():
+            shutil.copymode(path, name)
+        os.replace(name, path)
+    finally:
+        Path(name).unlink(missing_ok=True)
 
 
 def remove_folder(folder: Path) -> None:

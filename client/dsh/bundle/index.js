@@ -1,9 +1,10 @@
 // ctxkeep for DeepSeek Harness. Python decides; this bundle translates and guards the host's log.
 
-import { Bridge } from "./bridge.js";
 import { keepConversations } from "./conversation.js";
-import { launcher } from "./launch.js";
+import { bridgeEnvironment } from "./environment.js";
 import { digestResults } from "./results.js";
+import { Bridge } from "./shared/bridge.js";
+import { languageOf, launcher } from "./shared/launch.js";
 import { registerTools } from "./tools.js";
 
 export const name = "ctxkeep";
@@ -15,10 +16,10 @@ export const inject = ["tools", "llm"];
  */
 export function apply(ctx, config) {
   const row = config ?? {};
-  const launch = launcher(ctx, row);
-  const bridge = new Bridge(launch, row);
+  const env = bridgeEnvironment(ctx);
+  const bridge = new Bridge(launcher("dsh", import.meta.url, env, row.pythonPath), row);
   ctx.effect(() => () => bridge.close());
-  registerTools(ctx, bridge, (row.language ?? launch.env.CTXKEEP_LANGUAGE) === "zh" ? "zh" : "en");
+  registerTools(ctx, bridge, languageOf(import.meta.url, env, row.language));
   digestResults(ctx, bridge);
   keepConversations(ctx, bridge);
 }

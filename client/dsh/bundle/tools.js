@@ -1,15 +1,15 @@
 // Registers ctxkeep's tools. Python checks their arguments and runs them.
 
-import { reason } from "./bridge.js";
-import { contract } from "./contract.js";
+import { commandEnvironment } from "./environment.js";
 import { History } from "./history.js";
-import { commandEnvironment } from "./launch.js";
+import { contract } from "./shared/contract.js";
+import { answered } from "./shared/tools.js";
 
 /**
- * @import { Bridge } from "./bridge.js"
- * @import { Language } from "./contract.js"
+ * @import { Bridge } from "./shared/bridge.js"
+ * @import { Language } from "./shared/contract.js"
  * @import { Context, Execution } from "./host.js"
- * @typedef {{text: string, isError: boolean}} Answer
+ * @import { Answer } from "./shared/tools.js"
  */
 
 const OUTPUT = {
@@ -29,15 +29,7 @@ const OUTPUT = {
  */
 export function registerTools(ctx, bridge, language) {
   /** @type {(args: unknown, exec: Execution) => Promise<Answer>} */
-  const execute = async (args, exec) => {
-    try {
-      return await call(ctx, bridge, args, exec);
-    } catch (error) {
-      exec.signal.throwIfAborted();
-      const text = contract.failed[language].replace("{error}", () => `ctxkeep: ${reason(error)}`);
-      return { text, isError: true };
-    }
-  };
+  const execute = (args, exec) => answered(call(ctx, bridge, args, exec), language, exec.signal);
   const definitions = contract.tools[language];
   for (const definition of definitions) {
     const isConcurrencySafe = () => contract.readOnly.includes(definition.name);

@@ -1,10 +1,10 @@
-// What must be known before Python runs. `python -m ctxkeep.dsh.contract` writes the file.
+// What must be known before Python runs. `python -m ctxkeep.plugin.contract` writes it.
 
 import { readFileSync } from "node:fs";
 
 /**
  * @typedef {"en" | "zh"} Language
- * @typedef {{name: string, description: string, parameters: object}} Definition
+ * @typedef {{name: string, description: string, parameters: {properties: object}}} Definition
  * @type {{
  *   protocol: number,
  *   short: number,

@@ -1,27 +1,10 @@
-// Which program is the bridge, and the environments of the bridge and of commands.
-
-import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
+// The environments of the bridge and of commands.
 
 /** @import { Context, Execution } from "./host.js" */
-/** @typedef {{program: string, args: string[], env: NodeJS.ProcessEnv}} Launch */
 
 const SECRET = /KEY|PASSWORD|SECRET|TOKEN/i;
 const MASKED = /KEY|PASS|_PW|SECRET|TOKEN/i; // wider than the host's own rule, above
 const PLAIN_OUTPUT = { NO_COLOR: "1", TERM: "dumb", PAGER: "cat", GIT_PAGER: "cat" };
-
-/**
- * @param {Context} ctx
- * @param {Record<string, unknown>} row
- * @returns {Launch}
- */
-export function launcher(ctx, row) {
-  const env = bridgeEnvironment(ctx);
-  const python = String(row.pythonPath || env.CTXKEEP_PYTHON_PATH || recordedPython());
-  if (!python) return { program: "ctxkeep", args: ["dsh", "bridge"], env };
-  const program = python.replace(/^~(?=[/\\])/, homedir);
-  return { program, args: ["-P", "-m", "ctxkeep.dsh.bridge"], env };
-}
 
 /**
  * What the host's own shell tool gives a command.
@@ -38,7 +21,7 @@ export function commandEnvironment(ctx, exec) {
  * So of that file it gets only the secrets, which it has to know in order to mask them.
  * @param {Context} ctx
  */
-function bridgeEnvironment(ctx) {
+export function bridgeEnvironment(ctx) {
   const sources = ctx.get("launchEnvironment");
   return environment(
     (name) =>
@@ -50,9 +33,4 @@ function bridgeEnvironment(ctx) {
 /** @param {(name: string) => boolean} keep */
 function environment(keep) {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => keep(name)));
-}
-
-function recordedPython() {
-  const record = new URL("python.txt", import.meta.url);
-  return existsSync(record) ? readFileSync(record, "utf8") : "";
 }

@@ -19,6 +19,9 @@ import { contract } from "./contract.js";
  * @property {Options} options
  */
 
+/** For a call that the host gives no way to cancel. */
+export const NEVER = new AbortController().signal;
+
 // Time is counted in ticks of the host's own loop, so a suspended laptop kills nothing.
 const TICK_MS = 250;
 const HUNG = 20;
@@ -29,17 +32,29 @@ const GOODBYE_MS = 800;
 
 /** @type {Set<string>} */
 const warned = new Set();
+/** Standard output may carry the host's protocol. @type {(text: string) => void} */
+let show = (text) => process.stderr.write(`${text}\n`);
 
 /** @param {unknown} error */
 export function reason(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Standard output may carry the host's protocol. @param {unknown} error */
+/** Tells the user of a fault, once. @param {unknown} error */
 export function warn(error) {
-  const text = reason(error);
-  if (!warned.has(text)) process.stderr.write(`ctxkeep: ${text}\n`);
+  const text = `ctxkeep: ${reason(error)}`;
+  if (warned.has(text)) return;
   warned.add(text);
+  try {
+    show(text);
+  } catch {
+    // The host's display is gone, and a hook must not throw.
+  }
+}
+
+/** For a host that draws on the terminal. @param {(text: string) => void} display */
+export function showWarningsWith(display) {
+  show = display;
 }
 
 export class Bridge {
@@ -51,9 +66,9 @@ export class Bridge {
 
   /**
    * @param {Launch} launch
-   * @param {Record<string, unknown>} row
+   * @param {Record<string, unknown>} [row] settings that the host keeps for the plugin
    */
-  constructor(launch, row) {
+  constructor(launch, row = {}) {
     this.#launch = launch;
     this.#row = row;
   }
@@ -71,6 +86,11 @@ export class Bridge {
       this.#child = new BridgeProcess(this.#launch, this.#row);
     }
     return this.#child.request(request, options);
+  }
+
+  /** Lets Python start while the model thinks. @param {AbortSignal} signal */
+  warm(signal) {
+    this.request({ type: "warm" }, { signal, optional: true }).catch(() => {});
   }
 
   async close() {
@@ -97,14 +117,14 @@ class BridgeProcess {
    * @param {Launch} launch
    * @param {Record<string, unknown>} row
    */
-  constructor({ program, args, env }, row) {
+  constructor({ host, program, args, env }, row) {
     const folder = process.cwd();
     // Away from the project, where a program could be planted, and from the terminal's Ctrl-C.
     const apart = { cwd: parse(folder).root, detached: process.platform !== "win32" };
     const child = spawn(program, args, { env, windowsHide: true, ...apart });
     this.#process = child;
     this.#ended = new Promise((resolve) => child.on("exit", resolve).on("error", resolve));
-    child.on("error", (error) => this.#fail(`${error.message}; run \`ctxkeep dsh install\``));
+    child.on("error", (error) => this.#fail(`${error.message}; run \`ctxkeep ${host} install\``));
     child.on("close", (code, signal) => this.#fail(this.#complaint || `exit ${signal ?? code}`));
     child.stdin.on("error", () => {}); // "close" follows, and knows more
     createInterface(child.stdout).on("line", (line) => this.#receive(line));

@@ -1,6 +1,6 @@
-"""What the bundle must know before Python runs, or without it.
+"""What the JavaScript must know before Python runs, or without it.
 
-After a change to the tools, `python -m ctxkeep.dsh.contract` writes bundle/contract.json again.
+After a change to the tools, `python -m ctxkeep.plugin.contract` writes js/contract.json again.
 """
 
 import json
@@ -11,11 +11,12 @@ from ctxkeep import tools
 from ctxkeep.common.output.capture import SHORT
 from ctxkeep.common.settings import Language
 
-BUNDLE = Path(__file__).with_name("bundle")
-PROTOCOL = 1  # of the channel; a profile's copy of the bundle can be older than this package
+SHARED = Path(__file__).with_name("js")
+PROTOCOL = 1  # of the channel; a host's copy of the plugin can be older than this package
 
 
 def render() -> str:
+    """The text of contract.json."""
     languages = get_args(Language)
     contract = {
         "protocol": PROTOCOL,
@@ -28,4 +29,4 @@ def render() -> str:
 
 
 if __name__ == "__main__":
-    (BUNDLE / "contract.json").write_text(render(), encoding="utf-8", newline="\n")
+    (SHARED / "contract.json").write_text(render(), encoding="utf-8", newline="\n")

@@ -1,0 +1,49 @@
+"""Plans for this host, which keeps our changes in its log. bundle/history.js reads that log."""
+
+from collections.abc import Mapping
+
+from ctxkeep.common.text.size import size
+from ctxkeep.conversation.edits import Edits, Replacement, Surface
+from ctxkeep.plugin.channel import HostRequest, Json
+from ctxkeep.plugin.sessions import Session, SessionRules
+
+_HEADROOM = 65_536
+
+
+def _compacts_at(window: int, max_tokens: int) -> int:
+    return min(window * 4 // 5, window - max_tokens - _HEADROOM)
+
+
+def _plan(session: Session, request: Json, host_request: HostRequest) -> Json:
+    """The replacements and notes that the host's log does not have yet."""
+    state = request["session"]
+    abridged = state.get("abridged")
+    stubbed, dropped, noted = set(state["stubbed"]), set(state["dropped"]), set(state["noted"])
+    surface = Surface(stubbed, dropped, set(state.get("altered", ())), abridged)
+    edits = session.plan(state, host_request, surface) or Edits()
+    folds = [
+        new
+        for new in edits.replacements
+        if new.item.key not in stubbed and _is_due(new, abridged or {}, session)
+    ]
+    notes = [note for note in edits.notes if note.anchor.key not in noted]
+    return {
+        "folds": [{"message": fold.item.message, "text": fold.text} for fold in folds],
+        "notes": [{"anchor": note.anchor.key, "text": note.text} for note in notes],
+    }
+
+
+def _is_due(new: Replacement, abridged: Mapping[str, int], session: Session) -> bool:
+    """Whether the log lacks this replacement. `abridged` has the bytes of each that it has.
+
+    References that missed their request are passed over: the model has seen the whole text.
+    """
+    if new.folded:
+        return True
+    if new.item.key in abridged:
+        return abridged[new.item.key] != size(new.text)
+    latest = next(item for item in reversed(session.items) if item.kind != "user")
+    return new.item.step == latest.step
+
+
+RULES = SessionRules(("result",), _plan, _compacts_at, lends_model=True)

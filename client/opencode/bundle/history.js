@@ -1,0 +1,123 @@
+// Reads OpenCode's messages as ctxkeep's items. A slot writes a changed copy into the same list.
+
+/**
+ * @import { Message, Part } from "./host.js"
+ * @import { Slot } from "./shared/conversation.js"
+ * @typedef {(place: number, change: (part: Part) => object) => void} Rewriter
+ * @typedef {{key: string, message: number, step: number, signed: boolean}} Position
+ */
+
+// These refuse a copy of a folded call. Another tool might run it.
+const FOLDABLE_ARGUMENTS = ["bash", "edit", "write", "apply_patch", "task", "ctx_index"];
+const SIGNATURE = /"\w*(signature|encrypted|redacted|opaque)\w*":"[^"]/i;
+
+/** @param {Message[]} messages */
+export function readHistory(messages) {
+  /** @type {Slot[]} */
+  const slots = [];
+  let overhead = 0;
+  let inputTokens = 0;
+  for (const [index, { info, parts }] of messages.entries()) {
+    /** @type {Rewriter} */
+    const rewrite = (place, change) => {
+      const now = messages[index].parts;
+      messages[index] = { info, parts: now.with(place, { ...now[place], ...change(now[place]) }) };
+    };
+    if (info.role === "user") {
+      overhead += textBytes(parts.filter((part) => part.synthetic));
+      slots.push(...input(parts, index, rewrite));
+    } else if (info.summary) {
+      overhead += textBytes(parts);
+    } else if (!info.error || info.error.name === "MessageAbortedError") {
+      slots.push(...step(parts, index, rewrite));
+      const { input = 0, cache } = info.tokens ?? {};
+      inputTokens = input + (cache?.read ?? 0) + (cache?.write ?? 0);
+    }
+  }
+  // A summary can follow the steps that it kept, whose counts are of the history before it.
+  const latest = messages.findLast(({ info }) => info.role === "assistant")?.info.id ?? "";
+  const stale = messages.some(({ info }) => info.summary === true && info.id >= latest);
+  return { slots, overhead, inputTokens: stale ? 0 : inputTokens };
+}
+
+/**
+ * The user's own text. The host adds synthetic parts, such as reminders, and moves them.
+ * @param {Part[]} parts
+ * @param {number} index
+ * @param {Rewriter} rewrite
+ * @returns {Slot[]}
+ */
+function input(parts, index, rewrite) {
+  const own = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored);
+  if (own.length === 0) return [];
+  const text = own.map((part) => part.text).join("\n");
+  const media = parts.filter(({ mime }) => /^image\/|\/pdf$/.test(mime ?? "")).length;
+  /** @type {Slot["write"]} */
+  const write = (_part, note) =>
+    rewrite(parts.indexOf(own[0]), (part) => ({ text: `${note}\n\n${part.text}` }));
+  const key = own[0].id;
+  return [{ item: { kind: "user", key, text, message: index, step: index, media }, write }];
+}
+
+/**
+ * @param {Part[]} parts
+ * @param {number} index
+ * @param {Rewriter} rewrite
+ */
+function step(parts, index, rewrite) {
+  const signed = parts.some(({ metadata }) => metadata && SIGNATURE.test(JSON.stringify(metadata)));
+  /** @type {Slot[]} */
+  const slots = [];
+  for (const [place, part] of parts.entries()) {
+    const position = { key: part.id, message: index, step: index, signed };
+    const { type, text = "" } = part;
+    if (type === "tool") slots.push(...call(part, position, (change) => rewrite(place, change)));
+    else if (type === "reasoning" || (type === "text" && text.trim())) {
+      slots.push({
+        item: { kind: type === "text" ? "reply" : "thinking", text, ...position },
+        write: (_part, text) => rewrite(place, () => ({ text })),
+      });
+    }
+  }
+  return slots;
+}
+
+/**
+ * @param {Part} part
+ * @param {Position} position
+ * @param {(change: (part: Part) => object) => void} rewrite
+ * @returns {Slot[]}
+ */
+function call({ tool = "", state, metadata }, position, rewrite) {
+  if (!state) return [];
+  const cleared = Boolean(state.time?.compacted);
+  const field = state.status === "error" ? "error" : "output";
+  const interrupted = state.metadata?.interrupted || state[field] === undefined;
+  const fixed = [
+    ...(cleared || interrupted || metadata?.providerExecuted ? ["result"] : []),
+    ...(FOLDABLE_ARGUMENTS.includes(tool) ? [] : ["arguments"]),
+  ];
+  return [
+    {
+      item: {
+        kind: "tool",
+        text: cleared ? "[Old tool result content cleared]" : (state[field] ?? ""),
+        ...position,
+        tool,
+        arguments: JSON.stringify(state.input),
+        failed: field === "error" || Boolean(state.metadata?.exit),
+        media: cleared ? 0 : (state.attachments?.length ?? 0),
+        fixed,
+      },
+      write: (part, text) => {
+        const change = part === "arguments" ? { input: JSON.parse(text) } : { [field]: text };
+        rewrite((now) => ({ state: { ...now.state, ...change } }));
+      },
+    },
+  ];
+}
+
+/** @param {Part[]} parts */
+function textBytes(parts) {
+  return parts.reduce((sum, { text = "" }) => sum + Buffer.byteLength(text), 0);
+}

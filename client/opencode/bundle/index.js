@@ -1,0 +1,74 @@
+// ctxkeep for OpenCode. Python decides; this plugin translates.
+//
+// The host takes every export for a plugin, and a hook that throws ends the run or costs a result.
+
+import { readHistory } from "./history.js";
+import { digestResult } from "./results.js";
+import { Bridge, NEVER, showWarningsWith, warn } from "./shared/bridge.js";
+import { Conversations } from "./shared/conversation.js";
+import { languageOf, launcher } from "./shared/launch.js";
+import { lookupTools, READ, RELEASE } from "./shared/tools.js";
+import { hostTools, restoreAnswer } from "./tools.js";
+import { Turns } from "./turns.js";
+
+/** @import { Call, Client, Message, Output } from "./host.js" */
+
+/** @param {{client: Client, directory: string}} host */
+export async function ctxkeep({ client, directory }) {
+  showWarningsWith((message) => {
+    client.app.log({ body: { service: "ctxkeep", level: "warn", message } }).catch(() => {});
+    client.tui.showToast({ body: { variant: "warning", message } }).catch(() => {});
+  });
+  const bridge = new Bridge(launcher("opencode", import.meta.url, process.env));
+  const conversations = new Conversations(bridge);
+  const turns = new Turns(client);
+  const language = languageOf(import.meta.url, process.env);
+  const schemas = new Map(lookupTools(language).map(({ name, parameters }) => [name, parameters]));
+  /** @type {Set<string>} sessions whose next messages are those that the host will summarise */
+  const compacting = new Set();
+
+  /** @param {Message[]} messages */
+  async function prepare(messages) {
+    // With nothing to summarise there is no message to name the session.
+    if (messages.length === 0) return compacting.clear();
+    const id = messages[0].info.sessionID;
+    const { slots, ...measures } = readHistory(messages);
+    if (compacting.delete(id)) return conversations.get(id).prepareSummary(slots);
+    const { tools, route } = await turns.follow(messages);
+    if (!tools.includes(RELEASE)) return tools.includes(READ) && bridge.warm(NEVER);
+    const state = { id, folder: directory, ...route, ...measures };
+    return conversations.get(id).prepare(slots, state, { signal: NEVER });
+  }
+
+  return {
+    tool: hostTools(conversations, language, directory),
+    dispose: () => bridge.close(),
+
+    /** The host would make every argument required. @type {(tool: {toolID: string}, definition: {jsonSchema?: object}) => Promise<void>} */
+    "tool.definition": async ({ toolID }, definition) => {
+      if (schemas.has(toolID)) definition.jsonSchema = structuredClone(schemas.get(toolID));
+    },
+
+    /** @type {(call: Call, output: Output) => Promise<void>} */
+    "tool.execute.after": async (call, output) => {
+      try {
+        if (schemas.has(call.tool)) restoreAnswer(output);
+        else if (turns.current(call.sessionID)?.tools.includes(READ)) {
+          await digestResult(bridge, call, output, directory);
+        }
+      } catch (error) {
+        warn(error);
+      }
+    },
+
+    /** @param {{sessionID: string}} session */
+    "experimental.session.compacting": async ({ sessionID }) => {
+      compacting.add(sessionID);
+    },
+
+    /** @type {(input: unknown, request: {messages: Message[]}) => Promise<void>} */
+    "experimental.chat.messages.transform": async (_input, { messages }) => {
+      await prepare(messages).catch(warn);
+    },
+  };
+}

@@ -1,0 +1,33 @@
+// Puts digests in the place of the long results of OpenCode's own tools.
+
+import { NEVER } from "./shared/bridge.js";
+import { textOf, withText } from "./shared/content.js";
+import { digest } from "./shared/results.js";
+
+// Skills, plans and subagents' reports are written to be read whole, so tools are named here.
+const DIGESTED = /^(bash|grep|glob|webfetch|websearch)$/;
+
+/**
+ * @param {import("./shared/bridge.js").Bridge} bridge
+ * @param {import("./host.js").Call} call
+ * @param {import("./host.js").Output} output changed in place
+ * @param {string} folder
+ */
+export async function digestResult(bridge, { tool, args }, output, folder) {
+  const fromMcp = output.output === undefined ? output.content : undefined;
+  if (!fromMcp && !DIGESTED.test(tool)) return;
+  // A server may put anything in its own metadata.
+  const { exit, outputPath } = (fromMcp ? undefined : output.metadata) ?? {};
+  const shorter = await digest(bridge, NEVER, () => ({
+    tool,
+    arguments: args,
+    text: fromMcp ? textOf(fromMcp) : (output.output ?? ""),
+    failed: Boolean(output.isError) || (exit !== undefined && exit !== 0),
+    exit,
+    folder,
+    file: outputPath,
+  }));
+  if (shorter === null) return;
+  if (fromMcp) output.content = withText(fromMcp, shorter);
+  else output.output = shorter;
+}

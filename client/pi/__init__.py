@@ -1,0 +1,1 @@
+"""The pi extension: the JavaScript in `bundle`, its bridge to Python, the installer."""

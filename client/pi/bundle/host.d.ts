@@ -1,0 +1,84 @@
+// The parts of pi 1.11.0 that the plugin uses.
+
+export interface Block {
+  type: string;
+  text?: string;
+  thinking?: string;
+  redacted?: boolean;
+  textSignature?: string;
+  thinkingSignature?: string;
+  thoughtSignature?: string;
+  id?: string;
+  name?: string;
+  arguments?: object;
+}
+
+export interface Message {
+  role: string;
+  timestamp: number;
+  content: string | Block[];
+  api?: string;
+  stopReason?: string;
+  usage?: { input: number; cacheRead: number; cacheWrite: number; cacheWrite1h?: number };
+  toolCallId?: string;
+  toolName?: string;
+  isError?: boolean;
+  excludeFromContext?: boolean;
+}
+
+export interface Model {
+  id: string;
+  provider: string;
+  contextWindow?: number;
+  maxTokens?: number;
+}
+
+export interface Context {
+  cwd: string;
+  hasUI: boolean;
+  model?: Model;
+  signal?: AbortSignal;
+  ui: { notify(text: string, level: "warning"): void };
+  sessionManager: { getSessionId(): string };
+  modelRegistry: {
+    find(provider: string, id: string): Model | undefined;
+    streamSimple(
+      model: Model,
+      request: { messages: Message[] },
+      options: object,
+    ): { result(): Promise<Message & { content: Block[] }> };
+  };
+}
+
+interface Details {
+  fullOutputPath?: string;
+}
+
+interface Events {
+  session_start: object;
+  session_shutdown: object;
+  session_before_compact: {
+    preparation: { messagesToSummarize: Message[]; turnPrefixMessages: Message[] };
+  };
+  context_with_system: { messages: Message[] };
+  tool_execution_update: { toolCallId: string; partialResult?: { details?: Details } };
+  tool_result: {
+    toolName: string;
+    toolCallId: string;
+    parentToolCallId?: string;
+    input: unknown;
+    content: Block[];
+    details?: Details;
+    structuredContent?: unknown;
+    isError: boolean;
+  };
+}
+
+export interface Api {
+  on<Name extends keyof Events>(
+    name: Name,
+    handler: (event: Events[Name], ctx: Context) => unknown,
+  ): void;
+  registerTool(tool: object): void;
+  getActiveTools(): string[];
+}

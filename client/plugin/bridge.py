@@ -1,0 +1,73 @@
+"""The process that a plugin starts: one Client for all of the host's sessions."""
+
+import os
+import sys
+from contextlib import suppress
+from dataclasses import replace
+
+from ctxkeep import tools
+from ctxkeep.client import Client
+from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.plugin import results
+from ctxkeep.plugin.channel import Channel, HostRequest, Json
+from ctxkeep.plugin.contract import PROTOCOL
+from ctxkeep.plugin.host import Host
+from ctxkeep.plugin.sessions import Sessions
+
+
+class Bridge:
+    """Serves the requests of the plugin's JavaScript."""
+
+    def __init__(self, client: Client, host: Host) -> None:
+        self._client, self._host = client, host
+        self._sessions = Sessions(client, host.name, host.sessions)
+
+    def handle(self, request: Json, host_request: HostRequest) -> object:
+        """The result of one request. None, for one with a session: send its whole history."""
+        match request["type"]:
+            case "call":
+                answer = self._call(request, host_request)
+                return answer and {"text": answer.text, "isError": answer.is_error}
+            case "digest":
+                read = self._host.read_result
+                return results.digest(self._client, request, read, host_request.cancel)
+            case "plan":
+                with self._sessions.synced(request["session"], host_request) as session:
+                    return session and self._host.sessions.plan(session, request, host_request)
+            case "warm":
+                with suppress(Error):  # any question starts the cluster
+                    self._client.sources(1)
+                return None
+        raise BadInput(f"unknown request {request['type']!r}")
+
+    def _call(self, request: Json, host_request: HostRequest) -> tools.Answer | None:
+        context = tools.Context(self._client, request.get("folder"), host_request.cancel)
+        name, arguments = request["name"], request.get("arguments")
+        if name == "ctx_exec":
+            if self._host.run_command is None:
+                raise BadInput("only the host's own shell runs commands")
+            return self._host.run_command(context, request, host_request)
+        if "session" not in request:
+            return tools.call(context, name, arguments)
+        with self._sessions.synced(request["session"], host_request) as session:
+            if session is None:
+                return None
+            context = replace(context, release=lambda ids: session.release(ids, host_request))
+            return tools.call(context, name, arguments)
+
+
+def serve(host: Host) -> None:
+    """Serve the host on standard input and output, until it goes."""
+    channel = Channel(sys.stdin.buffer, sys.stdout.buffer)
+    sys.stdout = sys.stderr
+    greeting = channel.greeting()
+    if greeting.get("protocol") != PROTOCOL:
+        sys.exit(f"the plugin is of another release; run `ctxkeep {host.name} install` again")
+    try:
+        os.chdir(greeting["folder"])  # a relative dbPath starts where the host did
+        client = Client(**host.settings(greeting["row"]))  # type: ignore[arg-type]
+    except (Error, OSError) as error:
+        sys.exit(str(error))
+    with client:
+        channel.serve(Bridge(client, host).handle)
+    os._exit(0)  # a thread may be in the middle of a write

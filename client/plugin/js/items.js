@@ -1,0 +1,32 @@
+// A session's history, as Python takes it.
+
+/**
+ * @typedef {object} Item as in ctxkeep/conversation/items.py
+ * @property {"user" | "thinking" | "tool" | "reply"} kind
+ * @property {string} key
+ * @property {string} text
+ * @property {number} message where the host keeps the text
+ * @property {number} [step]
+ * @property {string} [tool]
+ * @property {string} [arguments]
+ * @property {boolean} [failed]
+ * @property {number} [media]
+ * @property {boolean} [signed]
+ * @property {string[]} [fixed]
+ * @typedef {{prompt: string, provider: string, model: string}} Completion the screener's request
+ */
+
+export const SCREENER_TOKENS = 512;
+
+/**
+ * Makes a request that carries a session. Only new items go, unless Python lacks the rest.
+ * @param {object} state
+ * @param {Item[]} items
+ * @param {number} shared how many of them Python was given before
+ * @param {(session: object) => Promise<any>} request
+ */
+export async function shareItems(state, items, shared, request) {
+  /** @param {number} start */
+  const from = (start) => request({ ...state, start, items: items.slice(start) });
+  return (await from(shared)) ?? (await from(0));
+}

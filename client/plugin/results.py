@@ -1,0 +1,82 @@
+"""Stores a long result of one of the host's tools whole, and makes what the model sees instead."""
+
+import io
+import os
+import re
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ctxkeep.client import Client
+from ctxkeep.conversation.tool_rules import should_digest
+from ctxkeep.plugin.channel import Json
+
+_SHELLS = ("bash", "pwsh", "powershell")
+_SUBJECTS = ("command", "pattern", "url", "query", "path")
+_STATUS_ROOM = 2000
+_NOT_VISIBLE_ASCII = bytes(set(range(256)) - set(range(ord("!"), ord("~") + 1)))
+
+
+class ToolOutput(NamedTuple):
+    """A tool's result, taken apart."""
+
+    body: str | bytes  # all of the output; bytes come from the host's overflow file
+    status: str  # the host's own words at the end, which follow the digest too
+    failed: bool
+
+
+# Takes a result apart, reading no file over so many bytes. None: it is to stay as it is.
+ResultReader = Callable[[Json, int], ToolOutput | None]
+
+
+def digest(
+    client: Client, request: Json, read: ResultReader, cancel: threading.Event
+) -> str | None:
+    """The digest of a host's tool result, or None if the result is to stay as it is."""
+    tool, shown = request["tool"], request["text"]
+    if not should_digest(tool, client.settings):
+        return None
+    if (output := read(request, client.settings.max_output_bytes)) is None:
+        return None
+    body, status, failed = output
+    result = client.digest(
+        body if isinstance(body, str) else io.BytesIO(body),
+        title := _title(tool, request.get("arguments")),
+        failed,
+        command=title if tool in _SHELLS else "",
+        unaided=len(shown),
+        cancel=cancel,
+        project=request.get("folder"),
+    )
+    host_showed_all = isinstance(body, str) and len(body) <= len(shown) and shown.startswith(body)
+    if not result.ref or (host_showed_all and not result.truncated):
+        return None
+    return result.text + status
+
+
+def split_status(text: str, status: re.Pattern[str]) -> tuple[str, str]:
+    """The text before the host's closing words, and those words."""
+    match = status.search(text, max(0, len(text) - _STATUS_ROOM))
+    return (text[: match.start()], match[0]) if match else (text, "")
+
+
+def overflow(path: str, shown: list[str], most_bytes: int) -> bytes | None:
+    """The host's file of a whole output, of which it shows these pieces.
+
+    None if the file is too large, or lacks a piece: another plugin has then rewritten the result,
+    perhaps to hide something. Only ASCII is compared, since hosts decode in their own ways.
+    """
+    if not os.path.isfile(path) or os.path.getsize(path) > most_bytes:
+        return None
+    with open(path, "rb") as file:
+        whole = file.read(most_bytes)
+    visible = whole.translate(None, _NOT_VISIBLE_ASCII)
+    pieces = (piece.encode("ascii", "ignore") for piece in shown)
+    found = all(piece.translate(None, _NOT_VISIBLE_ASCII) in visible for piece in pieces)
+    return whole if found else None
+
+
+def _title(tool: str, arguments: object) -> str:
+    given = arguments if isinstance(arguments, dict) else {}
+    subject = next((str(given[name]) for name in _SUBJECTS if name in given), "")
+    return subject if tool in _SHELLS and subject else f"{tool} {subject}"

@@ -1,0 +1,30 @@
+"""Plans for a host that lets a plugin rewrite each request. js/conversation.js applies them."""
+
+from collections.abc import Callable
+
+from ctxkeep.conversation.items import Part
+from ctxkeep.plugin.channel import HostRequest, Json
+from ctxkeep.plugin.sessions import Session, SessionRules
+
+# Signed reasoning is the host's to send, so once a history has some, nothing folds.
+_FOLDABLE: tuple[Part, ...] = ("result", "arguments", "reply", "note")
+
+
+def rules(compacts_at: Callable[[int, int], int], *, lends_model: bool) -> SessionRules:
+    """The rules for such a host's sessions."""
+    return SessionRules(_FOLDABLE, _plan, compacts_at, lends_model)
+
+
+def _plan(session: Session, request: Json, host_request: HostRequest) -> Json:
+    """All edits in force, unless the host has them: it names its own by their fingerprint."""
+    edits = session.plan(request["session"], host_request)
+    if edits is None or (fingerprint := str(edits.fingerprint)) == request.get("fingerprint"):
+        return {}
+    changes = [(new.item, new.part, new.text) for new in edits.replacements]
+    notes = [(note.anchor, "note", note.text) for note in edits.notes]
+    return {
+        "fingerprint": fingerprint,
+        "edits": [
+            {"key": item.key, "part": part, "text": text} for item, part, text in (*changes, *notes)
+        ],
+    }
