@@ -9,8 +9,9 @@ import re
 import textwrap
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq, TaggedScalar
+from ruamel.yaml.error import YAMLError
 
 ROW = "ctxkeep"
 # The library drops what stands outside a document's markers, and comments without a document.
@@ -99,7 +100,7 @@ class _PatchFile:
         return self._mark + (self._head + body + self._tail).replace("\n", self._newline)
 
     def _row_lines(self) -> list[int]:
-        """The line at which each row starts, and the end. Rows get lines of their own if need be."""
+        """The line at which each row starts, and the end. Rows are given whole lines first."""
         rows, lines = _load(self.body), self.body.split("\n")
         starts = [rows.lc.item(place)[0] for place in range(len(rows))]
         if not rows:

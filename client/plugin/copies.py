@@ -1,8 +1,6 @@
 """A host's copy of a plugin: the host's own JavaScript, the shared part, and what Python to use."""
 
 import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +9,7 @@ from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
 from ctxkeep.plugin.files import remove_folder
+from ctxkeep.plugin.interpreter import chosen_python, runs_this_release
 
 _SHARED = Path(__file__).with_name("js")
 _LINK = "shared"  # in a bundle; in the source it is a link to the shared part
@@ -30,7 +29,7 @@ class PluginCopy:
 
     def write(self) -> None:
         """Make the copy anew."""
-        python = load({}).python_path or sys.executable
+        python = chosen_python(load({}))
         remove_folder(self.folder)
         for name, data in {Path(_PYTHON): python.encode(), **self._files()}.items():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -44,18 +43,13 @@ class PluginCopy:
         except OSError:
             return False
 
-    def fault(self, chosen_python: str = "") -> str:
+    def fault(self, named_python: str = "") -> str:
         """What keeps the copy from working, with the recorded Python or another. Empty: nothing."""
         if not self.is_current():
             return "its copy of the plugin is damaged or of another release"
-        python = chosen_python or (self.exists and (self.folder / _PYTHON).read_text("utf-8"))
+        python = named_python or (self.exists and (self.folder / _PYTHON).read_text("utf-8"))
         argv = [os.path.expanduser(python), "-P", "-m", "ctxkeep"] if python else ["ctxkeep"]
-        try:
-            said = subprocess.run([*argv, "--version"], capture_output=True, timeout=30).stdout
-        except (OSError, subprocess.TimeoutExpired):
-            said = b""
-        runs = said.split() == [b"ctxkeep", RELEASE.encode()]
-        return "" if runs else f"{argv[0]} does not run ctxkeep {RELEASE}"
+        return "" if runs_this_release(argv) else f"{argv[0]} does not run ctxkeep {RELEASE}"
 
     def _files(self) -> dict[Path, bytes]:
         own = {file.relative_to(self._bundle): file for file in self._bundle.rglob("*")}

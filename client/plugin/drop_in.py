@@ -1,4 +1,4 @@
-"""Installs a plugin in the folder that a host loads plugins from, and so edits none of its files."""
+"""Installs a plugin in the folder that a host loads plugins from. None of its files is edited."""
 
 import os
 from contextlib import suppress

@@ -48,7 +48,7 @@ def digest(
         cancel=cancel,
         project=request.get("folder"),
     )
-    host_showed_all = isinstance(body, str) and len(body) <= len(shown) and shown.startswith(body)
+    host_showed_all = isinstance(body, str) and shown.startswith(body)
     if not result.ref or (host_showed_all and not result.truncated):
         return None
     return result.text + status

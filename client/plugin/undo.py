@@ -9,7 +9,7 @@ from ctxkeep.plugin.files import read_whole, write_whole
 
 
 class Originals:
-    """The texts that files had before an install, in a private file at `path` while there are any."""
+    """The texts that files had before an install, in a private file at `path`."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

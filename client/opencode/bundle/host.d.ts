@@ -82,7 +82,10 @@ export interface Limit {
 type Reply<Data> = Promise<{ data?: Data }>;
 
 export interface Client {
-  app: { agents(): Reply<{ name: string; permission: Rule[] }[]>; log(request: object): Reply<true> };
+  app: {
+    agents(): Reply<{ name: string; permission: Rule[] }[]>;
+    log(request: object): Reply<true>;
+  };
   config: {
     providers(): Reply<{
       providers: { id: string; models: Record<string, { api: { id: string }; limit: Limit }> }[];

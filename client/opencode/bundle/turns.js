@@ -67,7 +67,9 @@ export class Turns {
  * @param {Rule[]} rules
  */
 function isDenied(tool, rules) {
-  const rule = rules.findLast(({ permission, pattern }) => pattern === "*" && matches(permission, tool));
+  const rule = rules.findLast(
+    ({ permission, pattern }) => pattern === "*" && matches(permission, tool),
+  );
   return rule?.action === "deny";
 }
 

@@ -3,7 +3,7 @@
 import { readHistory } from "./history.js";
 import { NEVER, warn } from "./shared/bridge.js";
 import { textOf } from "./shared/content.js";
-import { SCREENER_TOKENS } from "./shared/items.js";
+import { screenerTokens } from "./shared/items.js";
 import { RELEASE } from "./shared/tools.js";
 
 /**
@@ -27,7 +27,7 @@ export function keepConversations(pi, conversations) {
       const { slots, ...measures } = readHistory(messages);
       const state = {
         ...measures,
-        id: ctx.sessionManager.getSessionId(),
+        id: conversationId(ctx),
         folder: ctx.cwd,
         model: ctx.model?.id,
         window: ctx.model?.contextWindow,
@@ -49,7 +49,7 @@ export function keepConversations(pi, conversations) {
 
   pi.on("session_before_compact", ({ preparation }, ctx) => {
     try {
-      const conversation = conversations.get(ctx.sessionManager.getSessionId());
+      const conversation = conversations.get(conversationId(ctx));
       for (const part of /** @type {const} */ (["messagesToSummarize", "turnPrefixMessages"])) {
         preparation[part] = structuredClone(preparation[part]);
         conversation.prepareSummary(readHistory(preparation[part]).slots);
@@ -58,6 +58,15 @@ export function keepConversations(pi, conversations) {
       warn(error);
     }
   });
+}
+
+/**
+ * A fork copies the session's first entry. So it gets the same name, and goes on with the same edits.
+ * @param {Context} ctx
+ */
+export function conversationId({ sessionManager }) {
+  const [first] = sessionManager.getBranch();
+  return first ? `${first.timestamp}/${first.id}` : sessionManager.getSessionId();
 }
 
 /**
@@ -72,7 +81,8 @@ async function complete({ model: own, modelRegistry }, completion, signal) {
   const model = modelRegistry.find(provider, id);
   if (!model) throw new Error(`pi has no model ${provider}/${id}`);
   const messages = [{ role: "user", content: completion.prompt, timestamp: Date.now() }];
-  const options = { maxTokens: SCREENER_TOKENS, cacheRetention: "none", maxRetries: 0, signal };
+  const maxTokens = screenerTokens(model.thinkingLevelMap?.off === null);
+  const options = { maxTokens, cacheRetention: "none", maxRetries: 0, signal };
   const reply = await modelRegistry.streamSimple(model, { messages }, options).result();
   if (reply.stopReason !== "stop") {
     throw new Error(`the model's answer ended with ${reply.stopReason}`);

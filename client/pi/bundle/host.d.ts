@@ -30,7 +30,8 @@ export interface Model {
   id: string;
   provider: string;
   contextWindow?: number;
-  maxTokens?: number;
+  /** A level that is null cannot be chosen. */
+  thinkingLevelMap?: { off?: string | null };
 }
 
 export interface Context {
@@ -39,7 +40,7 @@ export interface Context {
   model?: Model;
   signal?: AbortSignal;
   ui: { notify(text: string, level: "warning"): void };
-  sessionManager: { getSessionId(): string };
+  sessionManager: { getSessionId(): string; getBranch(): { id: string; timestamp: string }[] };
   modelRegistry: {
     find(provider: string, id: string): Model | undefined;
     streamSimple(

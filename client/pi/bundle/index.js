@@ -1,6 +1,6 @@
 // ctxkeep for pi. Python decides; this extension translates.
 
-import { keepConversations } from "./conversation.js";
+import { conversationId, keepConversations } from "./conversation.js";
 import { digestResults } from "./results.js";
 import { Bridge, NEVER, showWarningsWith } from "./shared/bridge.js";
 import { contract } from "./shared/contract.js";
@@ -34,7 +34,7 @@ function registerTools(pi, conversations) {
     /** @type {(id: string, args: unknown, signal: AbortSignal | undefined, onUpdate: unknown, ctx: Context) => unknown} */
     const execute = async (_id, args, given, _onUpdate, ctx) => {
       const signal = given ?? NEVER;
-      const conversation = conversations.get(ctx.sessionManager.getSessionId());
+      const conversation = conversations.get(conversationId(ctx));
       const call = conversation.call({ name, arguments: args, folder: ctx.cwd }, signal);
       const { text, isError } = await answered(call, language, signal);
       return { content: [{ type: "text", text }], details: {}, isError };

@@ -36,6 +36,8 @@ export function digestResults(pi, bridge) {
       folder: ctx.cwd,
       file,
     }));
-    return shorter === null ? undefined : { content: withText(content, shorter), structuredContent };
+    return shorter === null
+      ? undefined
+      : { content: withText(content, shorter), structuredContent };
   });
 }

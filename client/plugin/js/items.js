@@ -16,7 +16,10 @@
  * @typedef {{prompt: string, provider: string, model: string}} Completion the screener's request
  */
 
-export const SCREENER_TOKENS = 512;
+/** The room for the screener's answer. @param {boolean} mustThink the model cannot be told not to */
+export function screenerTokens(mustThink) {
+  return mustThink ? 8192 : 512;
+}
 
 /**
  * Makes a request that carries a session. Only new items go, unless Python lacks the rest.

@@ -1,11 +1,7 @@
 """Fixtures for the tests that drive the real host."""
 
-import importlib.util
-import shutil
-
 import pytest
 from dsh_host import Host
-from harness import need
 
 from ctxkeep.dsh.profile import Profile
 
@@ -26,8 +22,6 @@ export function apply(ctx, { trigger }) {
 
 @pytest.fixture
 def bare_host(tmp_path, home, monkeypatch):
-    need(importlib.util.find_spec("deepseek_harness"), "the host: pip install '.[dsh-test]'")
-    need(shutil.which("bwrap"), "bubblewrap, without which the host runs no command")
     with Host(tmp_path) as host:
         monkeypatch.setenv("DSH_HOME", str(host.dsh_home))
         yield host

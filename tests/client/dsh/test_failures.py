@@ -4,8 +4,8 @@ import threading
 
 import psutil
 import pytest
-from dsh_host import bash, call, results, sent, text_of
 from harness import alive, until, written_pid
+from scripted_model import bash, call, results, sent, text_of
 
 LONG = "".join(f"{n}\n" for n in range(1, 3001))
 

@@ -1,26 +1,29 @@
 """The installer, its check in `doctor`, and the files that the bundle needs."""
 
-import importlib.util
+import io
 import json
-import os
-import subprocess
+import re
 import sys
-import sysconfig
 from pathlib import Path
 
 import msgspec
 import pytest
-import yaml
-from harness import cli, cli_json, need, posix
+from dsh_host import program
+from harness import cli, cli_json, posix
 from hypothesis import given
 from hypothesis import strategies as st
+from isolation import Isolation
+from ruamel.yaml import YAML
 
 import ctxkeep
 from ctxkeep.common.settings import Settings, override
-from ctxkeep.dsh import contract, patches
-from ctxkeep.dsh.bridge import row_settings
-from ctxkeep.dsh.profile import Profile
+from ctxkeep.dsh import patches
+from ctxkeep.dsh.install import installations
+from ctxkeep.dsh.profile import BUNDLE, Profile
+from ctxkeep.dsh.row import row_settings
+from ctxkeep.plugin import contract
 
+NAMES = "sdk", "web", "headless", "acp", "sdk-minimal"
 OURS = "- id: ctxkeep\n  config:\n    mode: release\n"
 THEIRS = """# my rows
 - id: llm-deepseek   # the model
@@ -49,9 +52,9 @@ def install(*options):
 
 
 def test_the_bundle_is_up_to_date():
-    written = (contract.BUNDLE / "contract.json").read_text(encoding="utf-8")
-    assert written == contract.render(), "run `python -m ctxkeep.dsh.contract`"
-    manifest = json.loads((contract.BUNDLE / "package.json").read_bytes())
+    written = (contract.SHARED / "contract.json").read_text(encoding="utf-8")
+    assert written == contract.render(), "run `python -m ctxkeep.plugin.contract`"
+    manifest = json.loads((BUNDLE / "package.json").read_bytes())
     assert manifest["version"] == ctxkeep.__version__
     assert "dependencies" not in manifest
 
@@ -78,17 +81,72 @@ def test_install_is_safe_to_repeat_and_uninstall_undoes_it(profile):
     assert not profile.uninstall()
 
 
-@pytest.mark.parametrize("name", ["sdk", "web", "headless", "acp", "sdk-minimal"])
-def test_a_new_profile_is_what_the_host_would_make(profile, tmp_path, name):
-    need(importlib.util.find_spec("deepseek_harness"), "the host: pip install '.[dsh-test]'")
+def test_a_new_profile_is_what_the_host_would_make(profile, tmp_path, monkeypatch):
     theirs = tmp_path / "theirs"
-    env = os.environ | {"DSH_HOME": str(theirs), "HOME": str(theirs), "DSH_TELEMETRY_DISABLED": "1"}
-    dsh = Path(sysconfig.get_path("scripts"), "dsh")
-    subprocess.run([dsh, "--profile", name, "--dump-default-config"], env=env, capture_output=True)
-    (ours := Profile(name)).install()
-    ours.uninstall()
-    for file in "package.json", "pnpm-workspace.yaml":
-        assert (ours.path / file).read_text() == (theirs / "profiles" / name / file).read_text()
+    with Isolation(tmp_path) as isolation:
+        isolation.env |= {"DSH_HOME": str(theirs), "DSH_TELEMETRY_DISABLED": "1"}
+        for name in NAMES:
+            isolation.run(*program(), "--profile", name, "--dump-default-config")
+    for name in NAMES:
+        (ours := Profile(name)).install()
+        ours.uninstall()
+        for file in "package.json", "pnpm-workspace.yaml":
+            assert (ours.path / file).read_text() == (theirs / "profiles" / name / file).read_text()
+
+    monkeypatch.setenv("DSH_HOME", str(theirs))
+    before = files(theirs)
+    (made_by_the_host := Profile("sdk")).install()
+    made_by_the_host.uninstall()
+    assert files(theirs) == before
+
+
+def test_only_the_app_makes_the_desktop_profile(profile):
+    run = cli("dsh", "install", "--profile", "desktop")
+    assert (run.returncode, "start it once" in run.stderr) == (1, True)
+    assert not profile.path.parent.exists()
+    profile.install()
+    profile.uninstall()
+    profile.path.rename(profile.path.with_name("desktop"))
+    assert cli("dsh", "install", "--profile", "desktop").returncode == 0
+    assert installations() == [("profile desktop", "", "")]
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        None,
+        "",
+        "# only a comment",
+        "# mine\n[] # none yet\n",
+        "\ufeff# 中文\r\n---\r\n  - id: a   # why\r\n    x:   ~\r\n...\r\n# end\r\n",
+        "[{id: a},   # why\n {id: b}]",
+        "-\n  id: a # why\n",
+    ],
+)
+def test_comments_stay_and_uninstall_gives_back_the_same_bytes(profile, patch):
+    profile.path.mkdir(parents=True)
+    profile.manifest.write_bytes(b'{\r\n\t"dsh": {"profile": {"bundles": ["x"]}}\r\n}')
+    if patch is not None:
+        profile.patch.write_bytes(patch.encode())
+    before = files(profile.path), sorted(profile.path.iterdir())
+    profile.install()
+    profile.install()
+    installed = profile.patch.read_bytes().decode()
+    assert all(comment in installed for comment in re.findall("#[^\r\n]*", patch or ""))
+    assert patches.row_config(installed) == {"mode": "release"}
+    profile.patch.write_bytes(installed.replace("release", "auto").encode())
+    assert profile.uninstall()
+    assert (files(profile.path), sorted(profile.path.iterdir())) == before
+
+
+def test_what_the_user_added_after_the_install_stays(profile):
+    profile.install()
+    later = "\n# the next row\n- id: later   # mine\n"
+    profile.patch.write_text(OURS + later)
+    profile.install("zh")
+    assert patches.row_config(profile.patch.read_text()) == {"mode": "release", "language": "zh"}
+    profile.uninstall()
+    assert profile.patch.read_text() == later
 
 
 @pytest.mark.parametrize(
@@ -163,14 +221,17 @@ _rows = st.fixed_dictionaries(
     st.booleans(),
 )
 def test_only_our_row_changes_in_any_layout(rows, flow, style, marked):
-    layout = {"explicit_start": marked, "explicit_end": marked, "default_style": style}
-    text = "# kept\n" + yaml.safe_dump(rows, default_flow_style=flow, allow_unicode=True, **layout)
+    yaml = YAML(typ="safe", pure=True)
+    yaml.explicit_start = yaml.explicit_end = marked
+    yaml.default_flow_style, yaml.default_style = flow, style
+    yaml.dump(rows, stream := io.StringIO())
+    text = "# kept\n" + stream.getvalue()
     others = [row for row in rows if row["id"] != "ctxkeep"]
     earlier = [row["config"] for row in rows if row["id"] == "ctxkeep" and "config" in row]
 
     after = patches.with_row(text, {"mode": "release"}, {"language": "zh"})
     assert after.startswith("# kept\n")
-    assert [row for row in yaml.safe_load(after) if row["id"] != "ctxkeep"] == others
+    assert [row for row in yaml.load(after) if row["id"] != "ctxkeep"] == others
     assert patches.row_config(after) == {"mode": "release", **[{}, *earlier][-1], "language": "zh"}
     assert patches.with_row(after, {"mode": "release"}, {"language": "zh"}) == after
-    assert yaml.safe_load(patches.without_row(after)) == others
+    assert yaml.load(patches.without_row(after)) == others

@@ -1,19 +1,17 @@
 """ctx_exec under the real host's sandbox."""
 
+import json
 import re
 import shutil
 import sys
 import tempfile
-import urllib.request
 from pathlib import Path
 
 import pytest
-from dsh_host import API_KEY, bash, call, text_of
-from harness import shell_python
+from harness import python, shell_python
+from real_host import API_KEY
+from scripted_model import bash, call, text_of
 
-from ctxkeep import Client
-from ctxkeep.cluster import shutdown
-from ctxkeep.common.deadline import Deadline
 from ctxkeep.dsh.sandbox import exposed
 
 # Dials the test's own broker with what its connection file says, and skips the allow-list.
@@ -49,15 +47,17 @@ def exec_(command, **arguments):
 
 
 @pytest.fixture
-def outside_tmp():
+def outside_tmp(host):
     """Under bubblewrap a command that may write has a /tmp of its own, and would not see ours."""
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         yield Path(folder)
-        shutdown.down(f"{folder}/store.db", Deadline.after(30))
+        host.stop()
+        host.down(f"{folder}/store.db")
 
 
 def test_in_read_only_mode_a_command_runs_but_gains_nothing(host, home):
     host.env["DSH_PERMISSION_MODE"] = "read-only"
+    host.configure(mode="auto")  # so that the second listing does not refer to the first
     ours, theirs, write, _ = host.use(
         exec_("env | sort"),
         bash("env | sort"),
@@ -75,24 +75,23 @@ def test_in_read_only_mode_a_command_runs_but_gains_nothing(host, home):
     (supervisor,) = (
         p for p in bridge.children() if "ctxkeep.common.processes.supervisor" in p.cmdline()
     )
-    with Client(host.work) as ctx:
-        (source,) = ctx.sources()
-        peer = UNLISTED_PEER.format(
-            store=str(home / "store.db"),
-            escape=host.work / "escaped",
-            ref=source.ref,
-            owner=supervisor.cmdline()[5],
-        )
-        nested = "from ctxkeep import Client; print(Client().exec('touch escaped').text)"
-        called, own_client = host.use(exec_(shell_python(peer)), exec_(shell_python(nested)))
-        assert text_of(called).splitlines() == [
-            "read the file: True",
-            "listed: Read-only file system",
-            "answer: None",
-            "[exit code: 0]",
-        ]
-        assert "cannot use the store" in text_of(own_client)
-        assert ctx.sources() == [source]
+    (source,) = json.loads(host.ctxkeep("list", "--json"))
+    peer = UNLISTED_PEER.format(
+        store=str(home / "store.db"),
+        escape=host.work / "escaped",
+        ref=source["ref"],
+        owner=supervisor.cmdline()[5],
+    )
+    nested = "from ctxkeep import Client; print(Client().exec('touch escaped').text)"
+    called, own_client = host.use(exec_(shell_python(peer)), exec_(shell_python(nested)))
+    assert text_of(called).splitlines() == [
+        "read the file: True",
+        "listed: Read-only file system",
+        "answer: None",
+        "[exit code: 0]",
+    ]
+    assert "cannot use the store" in text_of(own_client)
+    assert json.loads(host.ctxkeep("list", "--json")) == [source]
     assert list(host.work.iterdir()) == []
 
 
@@ -113,26 +112,24 @@ def test_a_command_writes_in_the_workspace_and_not_in_the_cluster(host, outside_
 
 
 def test_a_store_in_the_workspace_stops_ctx_exec_and_nothing_else(host):
-    host.configure(dbPath=str(store := host.work / "store.db"))
-    try:
-        refused, digested = map(text_of, host.use(exec_("touch made"), bash("seq 9000")))
-        assert "sandboxed commands can write to ctxkeep's store" in refused
-        assert not (host.work / "made").exists()
-        assert "stored as ref" in digested
-    finally:
-        host.stop()
-        shutdown.down(str(store), Deadline.after(30))
+    host.configure(dbPath=str(host.work / "store.db"))
+    refused, digested = map(text_of, host.use(exec_("touch made"), bash("seq 9000")))
+    assert "sandboxed commands can write to ctxkeep's store" in refused
+    assert not (host.work / "made").exists()
+    assert "stored as ref" in digested
 
 
 def test_a_server_runs_as_a_job_in_the_sandbox_and_may_clean_up(host):
-    serve = f"{sys.executable} -u -m http.server 0 --bind 127.0.0.1"
+    serve = f"{Path(sys.executable).resolve()} -u -m http.server 0 --bind 127.0.0.1"
     command = f"trap 'sleep 0.2; rm lock' TERM; touch lock {host.root}/out; {serve}"
     (started,) = host.use(exec_(command, background=True))
     ref = re.search(r"ref (\w+)", text_of(started))[1]
     (ready,) = host.use(call("ctx_job", ref=ref, until="Serving HTTP"))
     port = re.search(r"port (\d+)", text_of(ready))[1]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    assert b"lock" in direct.open(f"http://127.0.0.1:{port}/?quokka").read()
+    fetch = (
+        f"import urllib.request as u; print(u.urlopen('http://127.0.0.1:{port}/?quokka').read())"
+    )
+    assert "lock" in host.isolation.run(*python(fetch)).stdout
     seen, found, stopped, long = host.use(
         call("ctx_job", ref=ref, until="quokka"),
         call("ctx_search", query="GET /?quokka"),

@@ -2,40 +2,32 @@
 
 import os
 import re
-import subprocess
-import sys
 import sysconfig
 
-from dsh_host import API_KEY, bash, call, results, text_of
+from builds import MCP_SERVER
 from harness import everything_written
 from installing import installed_from_wheel
+from real_host import API_KEY
+from scripted_model import bash, call, ref_in, results, text_of
 
 from ctxkeep import tools
-from ctxkeep.dsh.contract import BUNDLE
+from ctxkeep.dsh.profile import BUNDLE
+from ctxkeep.plugin.copies import PluginCopy
 
 BUILD = (
     "for n in $(seq 9000); do echo compiling unit $n of the project;"
     " [ $n = 4500 ] && echo 'linking ZEBRA7 now'; done;"
     " echo 'error: no rule for target' >&2; exit 2"
 )
-MCP_SERVER = """
-from mcp.server.mcpserver import MCPServer
-server = MCPServer("files")
-for name in "dump", "read_file":
-    server.tool(name, structured_output=False)(lambda: "".join(f"row {n}\\n" for n in range(3000)))
-server.run()
-"""
-
-
-def ref_in(text):
-    return re.search(r"ref (\w+)", text)[1]
 
 
 def test_the_wheel_installs_a_plugin_whose_tools_all_work(bare_host, tmp_path):
     host, python = bare_host, installed_from_wheel(tmp_path / "wheel")
-    subprocess.run([python, "-Pm", "ctxkeep", "dsh", "install", "--profile", "sdk"], check=True)
+    host.ctxkeep("dsh", "install", "--profile", "sdk", python=python)
     copy = host.dsh_home / "profiles/sdk/node_modules/ctxkeep-dsh"
-    assert all((copy / file.relative_to(BUNDLE)).exists() for file in BUNDLE.rglob("*"))
+    assert PluginCopy(BUNDLE, copy).is_current()
+    (packed,) = python.parents[1].glob("lib/*/site-packages/ctxkeep/dsh/bundle")
+    assert PluginCopy(BUNDLE, packed).is_current()  # what `dsh plugin add` takes
 
     offered = {tool["name"]: tool for tool in host.turn("Hello.")[0]["tools"]}
     for tool in tools.definitions(conversation=True):
@@ -77,7 +69,7 @@ def test_long_results_of_the_hosts_tools_are_stored_whole(host, home):
     config = {"transport": "stdio", "serverName": "files", "failOnStartupError": True}
     host.insert(
         "@deepseek-ai/dsh-mcp-client",
-        config | {"command": sys.executable, "args": ["-c", MCP_SERVER]},
+        config | {"command": MCP_SERVER[0], "args": MCP_SERVER[1:]},
     )
     lines = [f"setting number {n} is on" for n in range(600)]
     (host.work / "big.txt").write_text("\n".join([*lines, f"the key is {API_KEY}"]))
@@ -87,20 +79,21 @@ def test_long_results_of_the_hosts_tools_are_stored_whole(host, home):
             bash(BUILD),
             call("grep", pattern="setting number"),
             call("mcp__files__dump"),
-            bash("cat big.txt"),
+            bash("seq 9000; tail -1 big.txt; exit 1"),
             call("read", file_path="big.txt"),
             call("mcp__files__read_file"),
             bash("echo short"),
         ),
     )
-    assert all(len(digest) < 5000 for digest in (build, grep, dump, secret))
+    assert all(len(digest) < 5000 for digest in (build, dump, secret))
+    assert "Line 600: setting number 599 is on" in grep  # asked for, so whole, past the host's cut
     assert "compiling unit 1 of" in build  # the host itself kept only the last 64,000 bytes
     assert "error: no rule for target" in build
     assert build.endswith("\n[exit code: 2]")
     assert all(line in read for line in lines)
     assert mcp_read.count("row ") == 3000
     assert short == "short\n"
-    assert API_KEY not in secret
+    assert ("the key is" in secret, API_KEY in secret) == (True, False)
     assert API_KEY.encode() not in everything_written(home)
 
     middle, match, row = map(
@@ -131,7 +124,7 @@ def test_a_background_jobs_output_is_stored_whole(host):
         return call("job_output", job_id=job, wait=True)
 
     promoted, rest = results(host.turn("Build.", slow, read_the_rest)[-1])
-    assert promoted.startswith("1\n2\n3\n")
+    assert promoted.startswith("1 [200000 lines like this]\n")
     assert "error: no rule for target" in promoted
     assert rest.endswith("\n[status: completed, exit code: 3]")
     assert "All 290000 lines" in rest
@@ -142,7 +135,7 @@ def test_a_background_jobs_output_is_stored_whole(host):
 def test_the_row_gives_the_settings_and_the_projects_env_file_gives_none(host, home):
     """With no recorded interpreter, as after `dsh plugin add`, the ctxkeep on PATH is used."""
     (host.dsh_home / "profiles/sdk/node_modules/ctxkeep-dsh/python.txt").unlink()
-    host.env["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    host.env["PATH"] = sysconfig.get_path("scripts") + os.pathsep + host.env["PATH"]
     (host.work / ".env").write_text(
         "CTXKEEP_PYTHON_PATH=/bin/false\nCTXKEEP_BASH_PATH=/bin/false\n"
     )

@@ -1,0 +1,36 @@
+"""What is OpenCode's own, in the real host."""
+
+from opencode_host import OpenCode
+from scripted_model import bash, call, offered, ref_in, results
+
+
+def test_permission_rules_hold_and_a_subagent_gets_digests_only_with_our_tools(tmp_path):
+    def delegate(agent):
+        return call("task", description="Count", prompt="Count.", subagent_type=agent)
+
+    def read_on(request):
+        return call("ctx_read", ref=ref_in(results(request)[-1]), lines="1000")
+
+    with OpenCode(tmp_path) as host:
+        host.ctxkeep("opencode", "install")
+        rules = {
+            "bash": {"*": "allow", "touch *": "deny"},
+            "ctx_index": "deny",
+            "ctx_search": "ask",
+        }
+        host.config["permission"] = rules
+        count, done = bash("seq 1900"), {"type": "text", "text": "Counted."}
+        general = [delegate("general"), count, read_on, done]
+        explore = [delegate("explore"), count, done]
+        first, *requests = host.turn(
+            "Go.", bash("touch made"), *general, *explore, call("ctx_search", query="1000")
+        )
+
+    assert "prevents you from using this specific tool call" in results(requests[0])[0]
+    assert not (host.work / "made").exists()
+    assert "ctx_index" not in offered(first)
+    digest, page = results(requests[3])
+    assert ("stored as ref" in digest, page) == (True, "1000\n[lines 1000-1000 of 1900]")
+    assert "ctx_read" not in offered(requests[6])
+    assert results(requests[6]) == ["".join(f"{n}\n" for n in range(1, 1901))]
+    assert "permission requested: ctx_search" in host.errors

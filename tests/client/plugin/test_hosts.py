@@ -1,0 +1,185 @@
+"""The plugin in the real pi and the real OpenCode, as the model sees it."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from builds import ERROR, MCP_SERVER, failed_build
+from harness import alive, until
+from installing import installed_from_wheel
+from scripted_model import (
+    bash,
+    blocks,
+    call,
+    extends,
+    notes,
+    offered,
+    ref_in,
+    results,
+    say,
+    sent,
+    think,
+)
+
+from ctxkeep import tools
+
+OURS = ["context_release", "ctx_index", "ctx_read", "ctx_search"]
+
+
+@pytest.fixture(scope="session")
+def wheel_python(tmp_path_factory):
+    return installed_from_wheel(tmp_path_factory.mktemp("wheel"))
+
+
+def output(name):
+    return "".join(f"{name} line {n}\n" for n in range(1, 201))
+
+
+def show(name):
+    return bash(f"seq -f '{name} line %g' 200")
+
+
+def is_stub(text, name):
+    return re.fullmatch(rf"\[#\d+ bash: seq -f '{name} line.* \| folded, see context_rel.*\]", text)
+
+
+def kill_the_bridge(host, then):
+    def step(request):
+        (bridge,) = host.bridges()
+        bridge.kill()
+        until(lambda: not alive(bridge.pid))
+        return then
+
+    return step
+
+
+def test_the_wheel_installs_digests_and_tools_and_uninstall_ends_them(bare_host, wheel_python):
+    host = bare_host
+    host.ctxkeep(host.name, "install", python=wheel_python)
+    (host.work / ".env").write_text("CTXKEEP_PYTHON_PATH=/bin/false\n")
+    (host.work / "old.py").write_text("".join(f"price_{n} = {n * 7}\n" for n in range(300)))
+    (host.work / "new.py").write_text("".join(f"amount_{n} = {n * 9}\n" for n in range(300)))
+    compare = "diff -u old.py new.py | cat"
+    diff = subprocess.run(compare, shell=True, cwd=host.work, capture_output=True, text=True).stdout
+    server, programs = host.add_mcp_server("files", MCP_SERVER), []
+
+    def look_up(request):
+        programs.extend(bridge.cmdline()[0] for bridge in host.bridges())
+        build, _, dump, *_ = results(request)
+        return [
+            call("ctx_search", query="ZEBRA7"),
+            call("ctx_read", ref=ref_in(dump), lines="1-2500"),
+            call("ctx_read", ref=ref_in(build), lines="0-x"),
+            call("ctx_index", text="校验用户身份失败"),
+        ]
+
+    first = [bash(failed_build(host.work)), bash(compare), call(f"{server}dump"), bash("echo hi")]
+    requests = host.turn("Build.", first, look_up, call("ctx_search", query="身份"))
+    build, whole, dump, short, found, page, wrong, _, indexed = results(requests[-1])
+    assert programs == [str(wheel_python)]
+    assert len(build) < 5000
+    assert all(part in build for part in (ERROR, "All 9001 lines are stored"))
+    assert re.search(r"\n(Command exited with code 2|\[exit code: 2\])\Z", build)
+    assert ref_in(found) == ref_in(build)
+    assert "unit 2000 of the project «ZEBRA7»" in found
+    assert (len(diff) > 10_000, whole, short) == (True, diff, "hi\n")
+    assert len(dump) < 5000
+    assert page.endswith("row 2499\n[lines 1-2500 of 3000]")  # past the host's own limit
+    assert wrong.startswith("Error: lines")
+    assert "校验用户«身份»失败" in indexed
+    assert all(map(extends, requests[1:], requests))
+    assert sorted(tools.TOOLS.keys() & offered(requests[0])) == OURS
+    for tool in tools.definitions(conversation=True):
+        if theirs := offered(requests[0]).get(tool["name"]):
+            assert theirs["input_schema"] == tool["parameters"]
+    until(lambda: not host.bridges())
+
+    host.ctxkeep(host.name, "uninstall", python=wheel_python)
+    request = host.resumed("Again.", bash("sh build.sh"))
+    assert not tools.TOOLS.keys() & offered(request)
+    assert results(request)[0] == build
+    assert ERROR not in results(request)[-1]
+
+
+def test_a_resumed_session_folds_releases_and_outlives_its_bridge(host):
+    host.env["CTXKEEP_CACHE_HIT_PRICE"] = "1"
+    write = bash(f"cat > notes.txt <<END\n{output('written')}END")
+    steps = ([think("Look."), step] for step in (show("alpha"), write, show("beta"), show("gamma")))
+    assert results(host.turn("Look.", *steps)[1]) == [output("alpha")]
+
+    def release(request):
+        return call("context_release", ids=[int(re.match(r"\[#(\d+)", results(request)[0])[1])])
+
+    after_a_kill = kill_the_bridge(host, bash("seq -f 'step %g is done' 1500"))
+    folded, *later = host.turn("What next?", release, after_a_kill)
+    assert is_stub(results(folded)[0], "alpha")
+    assert results(folded)[2:] == [output("beta"), output("gamma")]  # the baseline
+    assert list(blocks(folded, "tool_use")[1]["input"]) == ["_folded"]
+    assert blocks(folded, "text")[-1]["text"].endswith("What next?")
+    assert output("alpha") in results(later[-1])[-2]
+    assert "stored as ref" in results(later[-1])[-1]
+    assert results(later[-1])[0] == results(folded)[0]
+
+
+def test_signed_reasoning_stops_folds_and_a_python_that_is_gone_changes_no_request(host):
+    host.route = "messages/claude-fable-5-1"
+    (python := host.root / "python").write_text(f'#!/bin/sh\nexec {sys.executable} "$@"\n')
+    python.chmod(0o700)
+    host.env |= {"CTXKEEP_CACHE_HIT_PRICE": "1", "CTXKEEP_PYTHON_PATH": str(python)}
+    signed = think("Look.") | {"signature": "made-up"}
+    names = "alpha", "alpha", "beta", "gamma"
+    requests = host.turn("Look.", *([signed, show(name)] for name in names))
+
+    def remove_python(request):
+        python.unlink()
+        return kill_the_bridge(host, [bash("seq 1900"), call("ctx_search", query="x")])(request)
+
+    requests += host.turn("What next?", remove_python)
+    alpha, again, _, _, long, search = results(requests[-1])
+    assert blocks(requests[-1], "thinking") == [signed] * 4
+    assert (alpha, "lines as in #3 above" in again) == (output("alpha"), True)
+    assert all(map(extends, requests[1:], requests))
+    assert long == "".join(f"{n}\n" for n in range(1, 1901))
+    assert f"run `ctxkeep {host.name} install`" in search
+    assert "ctxkeep: the bridge" in host.errors
+
+
+def test_auto_mode_adds_a_note_and_a_broken_store_loses_no_output(host):
+    host.env["CTXKEEP_MODE"] = "auto"
+    first = host.turn("List the files.", [think("I should list them."), bash("echo a.txt")])
+    (second,) = host.turn("Thanks.", say("You are welcome."))
+    (note,) = notes(second)
+    assert all(part in note for part in ("#1 user: List the files.", "I should list", "a.txt"))
+    assert note.endswith("</ctxkeep>\n\nThanks.")
+    assert extends(second, first[-1])
+
+    (broken := host.root / "home/broken.db").write_bytes(b"not a database" * 100)
+    host.env["CTXKEEP_DB_PATH"] = str(broken)
+    request = host.resumed("Count.", bash("seq 1900"))
+    assert results(request)[-1] == "".join(f"{n}\n" for n in range(1, 1901))
+
+
+def test_folds_come_before_the_hosts_compaction_which_then_reads_them(host):
+    host.window = 60_000
+
+    def reporting(tokens, step):
+        def report(request):
+            host.model.usage["input_tokens"] = tokens
+            return step
+
+        return report
+
+    steps = [show(f"part{n}") for n in range(6)]
+    requests = host.turn("Look.", *steps, reporting(host.compacts_at - 500, show("last")))
+    assert "folded" not in sent(requests[-2])
+    assert is_stub(results(requests[-1])[0], "part0")
+    assert host.model.summaries == []
+
+    long = [say("Words upon words. " * 6000), show("more")]
+    host.model.usage["input_tokens"] = 0
+    *_, last = host.turn("Write.", reporting(59_000, long), reporting(0, show("after")))
+    assert "folded, see context_release" in "".join(map(sent, host.model.summaries))
+    assert "A summary of the work so far." in sent(last)
+    assert results(last)[-1] == output("after")
+    assert "ctxkeep:" not in host.errors

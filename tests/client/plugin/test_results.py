@@ -1,0 +1,67 @@
+"""How each host's results are taken apart, and what follows from a session's model."""
+
+import threading
+
+import pytest
+
+from ctxkeep.common.settings import Settings
+from ctxkeep.opencode import results as opencode
+from ctxkeep.pi import results as pi
+from ctxkeep.plugin import rewriting
+from ctxkeep.plugin.results import digest
+from ctxkeep.plugin.sessions import model_settings
+
+WHOLE = b"".join(b"caf\xe9 step %d is done\r\n" % n for n in range(3000))
+HEAD, TAIL = (part.decode(errors="replace") for part in (WHOLE[:900], WHOLE[-900:]))
+CUTS = [
+    (pi, f"{TAIL}\n\n[Showing lines 9-10 of 10. Full output: f]", ""),
+    (
+        pi,
+        f"Warning: truncated output (9)\nTotal output lines: 9\n\n{HEAD}…9 chars truncated…{TAIL}"
+        "\n\n[Full output: f (read it with offset/limit)]",
+        "",
+    ),
+    (
+        opencode,
+        f"...output truncated...\n\nFull output saved to: f\n\n{TAIL}",
+        "\n\n<shell_metadata>\nUser aborted the command\n</shell_metadata>",
+    ),
+    (
+        opencode,
+        f"{HEAD}\n\n...9 lines truncated...\n\nThe tool call succeeded but the output was"
+        " truncated. Full output saved to: f\nUse Grep to search the full content.",
+        "",
+    ),
+]
+
+
+@pytest.mark.parametrize(("host", "text", "status"), CUTS, ids=range(len(CUTS)))
+def test_an_overflow_file_is_used_only_if_it_is_what_the_host_showed(host, text, status, tmp_path):
+    (file := tmp_path / "file").write_bytes(WHOLE)
+    request = {"text": text + status, "failed": False, "file": str(file)}
+    assert host.read(request, len(WHOLE)) == (WHOLE, status, False)
+    assert host.read(request, len(WHOLE) - 1) is None
+    assert host.read(request | {"text": text.replace("step", "****")}, len(WHOLE)) is None
+    file.unlink()
+    assert host.read(request, len(WHOLE)) is None
+
+
+def test_a_path_that_a_command_printed_is_not_read(ctx, tmp_path):
+    (file := tmp_path / "file").write_bytes(WHOLE)
+    text = f"{' ' * 6000}\n\n[Showing lines 1-2 of 3. Full output: {file}]"
+    request = {"tool": "bash", "text": text, "failed": False}
+    assert digest(ctx, request, pi.read, threading.Event()) is None
+    assert ctx.sources() == []
+
+
+def test_the_users_settings_win_over_those_of_the_sessions_model():
+    rules = rewriting.rules(lambda window, max_tokens: window - 20_000, lends_model=False)
+    claude = {"model": "claude-fable-5-1", "window": 200_000, "keptWarm": 1800}
+    assert model_settings(Settings(), claude, rules) == {
+        "tariff": "anthropic",
+        "context_budget": 180_000,
+        "cache_lifetime": 1800,
+    }
+    assert model_settings(Settings(), claude | {"longCache": True}, rules)["cache_write_price"] == 2
+    assert model_settings(Settings(), {"window": 10_000}, rules)["context_budget"] == 8000
+    assert model_settings(Settings(tariff="deepseek", context_budget=9), claude, rules) == {}
