@@ -12,23 +12,20 @@ shows neither task success nor misses.
 """
 
 import json
-import os
 import random
 import sys
 import tempfile
 from pathlib import Path
 
-from ctxkeep.cluster import shutdown
-from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.output.reply import LONGEST_REPLY
 from ctxkeep.conversation import Item
 from ctxkeep.conversation.bill import BillMeter
 from ctxkeep.conversation.tariffs import TARIFFS
-from ctxkeep.dsh.profile import Profile
 
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path.insert(0, str(TESTS / "support"))
-from dsh_host import Host, bash, call, results, say, think  # noqa: E402
+from dsh_host import Host  # noqa: E402
+from scripted_model import bash, call, results, say, think  # noqa: E402
 
 FAILURES = {
     "pytest": "assert 20 == 25",
@@ -75,22 +72,16 @@ def job(work):
     return turns
 
 
-def run(prepare):
-    with tempfile.TemporaryDirectory() as folder, Host(Path(folder)) as host:
-        store = f"{folder}/store.db"
-        os.environ["DSH_HOME"] = str(host.dsh_home)
-        host.env |= {"CTXKEEP_HOME": folder, "CTXKEEP_DB_PATH": store}
+def run(driver, prepare, step=lambda host, use: use):
+    """The model after the job, and for each failed build whether its failure reached the model."""
+    with tempfile.TemporaryDirectory() as folder, driver(Path(folder)) as host:
         prepare(host)
         seen = []
-        try:
-            for n, calls in enumerate(job(host.work)):
-                steps = [[think("I need to look closer. " * 10), use] for use, _ in calls]
-                requests = host.turn(f"Fix problem {n}.", *steps, say("That is fixed. " * 20))
-                for (_, line), request in zip(calls, requests[1:], strict=True):
-                    seen += [line in results(request)[-1]] if line else []
-        finally:
-            host.stop()
-            shutdown.down(store, Deadline.after(30))
+        for n, calls in enumerate(job(host.work)):
+            steps = [[think("I need to look closer. " * 10), step(host, use)] for use, _ in calls]
+            requests = host.turn(f"Fix problem {n}.", *steps, say("That is fixed. " * 20))
+            for (_, line), request in zip(calls, requests[1:], strict=True):
+                seen += [line in results(request)[-1]] if line else []
         return host.model, seen
 
 
@@ -100,13 +91,27 @@ def parts(request):
     return [Item(kind="user", text=text, message=0) for text in texts]
 
 
-def measure(model):
+def measure(model, tariff):
     """Tokens sent, the bill for them, and the tokens of the last request."""
     billed = []
     for requests in model.screenings, model.requests:
-        meter = BillMeter(TARIFFS["deepseek"], prompt=0)
+        meter = BillMeter(TARIFFS[tariff], prompt=0)
         billed += [meter.send(parts(request), now=0) for request in requests]
     return sum(r.tokens for r in billed), sum(r.bill for r in billed), billed[-1].tokens
+
+
+def compare(runs, tariff="deepseek"):
+    """Print a row for each of these functions that run the job, as a share of the first."""
+    headings = "sent", "billed", "last request", "failures seen"
+    print(f"{'thousands of tokens':24}" + "".join(f"{heading:>18}" for heading in headings))
+    stock = None
+    for name, run_job in runs.items():
+        model, seen = run_job()
+        figures = measure(model, tariff)
+        stock = stock or figures
+        cells = [f"{x / 1e3:,.0f} ({x / base:.0%})" for x, base in zip(figures, stock, strict=True)]
+        cells.append(f"{sum(seen)} of {len(seen)}")
+        print(f"{name:24}" + "".join(f"{cell:>18}" for cell in cells), flush=True)
 
 
 def lower_the_spill_limit(host):
@@ -114,25 +119,17 @@ def lower_the_spill_limit(host):
 
 
 def install(host):
-    Profile("sdk").install()
+    host.ctxkeep(host.name, "install", *(["--profile", "sdk"] if host.name == "dsh" else []))
 
 
 def main():
-    hosts = {
-        "stock host": lambda host: None,
-        "spill limit lowered": lower_the_spill_limit,
-        "ctxkeep": install,
-    }
-    headings = "sent", "billed", "last request", "failures seen"
-    print(f"{'thousands of tokens':24}" + "".join(f"{heading:>18}" for heading in headings))
-    stock = None
-    for name, prepare in hosts.items():
-        model, seen = run(prepare)
-        figures = measure(model)
-        stock = stock or figures
-        cells = [f"{x / 1e3:,.0f} ({x / base:.0%})" for x, base in zip(figures, stock, strict=True)]
-        cells.append(f"{sum(seen)} of {len(seen)}")
-        print(f"{name:24}" + "".join(f"{cell:>18}" for cell in cells))
+    compare(
+        {
+            "stock host": lambda: run(Host, lambda host: None),
+            "spill limit lowered": lambda: run(Host, lower_the_spill_limit),
+            "ctxkeep": lambda: run(Host, install),
+        }
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Stores a long result of one of the host's tools whole, and makes what the model sees instead."""
 
 import io
+import json
 import os
 import re
 import threading
@@ -8,7 +9,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ctxkeep.client import Client
-from ctxkeep.conversation.tool_rules import should_digest
+from ctxkeep.conversation.items import Item
+from ctxkeep.conversation.tool_rules import is_pinned, should_digest
 from ctxkeep.plugin.channel import Json
 
 _SHELLS = ("bash", "pwsh", "powershell")
@@ -34,7 +36,9 @@ def digest(
 ) -> str | None:
     """The digest of a host's tool result, or None if the result is to stay as it is."""
     tool, shown = request["tool"], request["text"]
-    if not should_digest(tool, client.settings):
+    arguments = json.dumps(request.get("arguments"))
+    item = Item(kind="tool", text=shown, message=0, tool=tool, arguments=arguments)
+    if not should_digest(tool, client.settings) or is_pinned(item, client.settings):
         return None
     if (output := read(request, client.settings.max_output_bytes)) is None:
         return None

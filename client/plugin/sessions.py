@@ -1,86 +1,95 @@
-"""The conversation core's adapter for the host's sessions. bundle/history.js reads their logs."""
+"""The host's sessions, as conversations. The JavaScript reads their histories as items."""
 
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import msgspec
 
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
-from ctxkeep.common.text.size import size
-from ctxkeep.conversation.edits import Replacement, Surface
-from ctxkeep.conversation.items import Item
+from ctxkeep.common.settings import Settings
+from ctxkeep.conversation.edits import Edits, Surface
+from ctxkeep.conversation.items import Item, Part
+from ctxkeep.conversation.keeper import Keeper
 from ctxkeep.conversation.render.release import Ids
-from ctxkeep.conversation.tariffs import tariff_name
+from ctxkeep.conversation.tariffs import HOUR_LONG_CACHE, TARIFFS, tariff_name
 from ctxkeep.plugin.channel import HostRequest, Json
 
 # A locked store must not slow every step: after two slow plans in a row, steps go without for a
 # while, unless they bring a user's input.
 SLOW, REST = 1.0, 30.0
 _REMEMBERED = 32  # sessions; the host sends another's history again when it is next used
-_HOST_HEADROOM = 65_536
 
 
-def budget(window: int | None, max_tokens: int | None) -> int | None:
-    """The size at which the host compacts by default. Folding loses nothing, so it comes first."""
-    if not window:
-        return None
-    most, left = window * 4 // 5, window - (max_tokens or 0) - _HOST_HEADROOM
-    return min(most, left) if left > 0 else most
+class SessionRules(NamedTuple):
+    """What a host allows in its sessions."""
+
+    foldable: tuple[Part, ...]
+    plan: Callable[["Session", Json, HostRequest], Json]  # the reply to a request for a plan
+    # The tokens at which the host compacts by default, from a model's window and longest reply.
+    compacts_at: Callable[[int, int], int]
+    lends_model: bool  # it answers the screener's prompts
 
 
-class Route(NamedTuple):
-    """The settings that follow from a session's model."""
-
-    tariff: str
-    context_budget: int | None
+def model_settings(settings: Settings, state: Json, rules: SessionRules) -> dict[str, Any]:
+    """The settings that follow from a session's model, where the user has set none."""
+    tariff = settings.tariff or tariff_name(state.get("model") or "")
+    found: dict[str, Any] = {"tariff": tariff}
+    if window := state.get("window"):  # folding loses nothing, so it comes before compaction
+        limit = rules.compacts_at(window, state.get("maxTokens") or 0)
+        found["context_budget"] = limit if limit > 0 else window * 4 // 5
+    if tariff == "anthropic" and state.get("longCache"):
+        found |= HOUR_LONG_CACHE
+    elif (kept_warm := state.get("keptWarm") or 0) > TARIFFS[tariff].lifetime:
+        found["cache_lifetime"] = kept_warm
+    return {name: value for name, value in found.items() if not getattr(settings, name)}
 
 
 class Session:
-    """One of the host's sessions, as a conversation."""
+    """One of the host's sessions. `open_keeper` takes the function that answers the screener."""
 
-    def __init__(self, client: Client, id: str, folder: str | None, route: Route) -> None:
+    def __init__(
+        self, open_keeper: Callable[..., Keeper], settings: Settings, lends_model: bool
+    ) -> None:
         self.lock = threading.Lock()
-        self._settings = client.settings
-        self._keeper = client.keeper(
-            f"dsh:{id}",
-            foldable=["result"],
-            complete=self._complete,
-            project=folder,
-            tariff=route.tariff,
-            context_budget=route.context_budget,
-        )
+        self._settings = settings
+        self._keeper = open_keeper(complete=self._complete if lends_model else None)
         self._planning: HostRequest  # the request that the screener is working for
         self._was_slow, self._rest_until = False, 0.0
 
+    @property
+    def items(self) -> Sequence[Item]:
+        """The history."""
+        return self._keeper.items
+
     def update(self, start: int, entries: list[Json]) -> bool:
         """Take the items from `start` on. False if those before it are not here."""
-        known = self._keeper.items
-        if start > len(known):
+        if start > len(self.items):
             return False
-        same = 0  # an input comes twice: before the host has logged it, and after
-        for item, entry in zip(known[start:], entries, strict=False):
-            if item.key != entry["key"]:
+        same = 0  # an input can come twice: before the host has given it a place, and after
+        for item, entry in zip(self.items[start:], entries, strict=False):
+            if (item.key, item.text) != (entry["key"], entry["text"]):
+                break
+            if item.arguments != entry.get("arguments", ""):
                 break
             same += 1
         self._keeper.update(msgspec.convert(entries[same:], list[Item]), start + same)
         return True
 
-    def plan(self, state: Json, host_request: HostRequest) -> Json:
-        """The replacements and notes that the host's log does not have yet."""
-        keeper, self._planning, began = self._keeper, host_request, time.monotonic()
-        at_input = bool(keeper.items) and keeper.items[-1].kind == "user"
+    def plan(
+        self, state: Json, host_request: HostRequest, surface: Surface | None = None
+    ) -> Edits | None:
+        """The edits for the next request. None while the store is given a rest."""
+        self._planning, began = host_request, time.monotonic()
+        at_input = bool(self.items) and self.items[-1].kind == "user"
         if began < self._rest_until and not at_input:
-            return {"folds": [], "notes": []}
+            return None
         screens = at_input and self._settings.mode == "release"
-        abridged = state.get("abridged")
-        stubbed, dropped = set(state["stubbed"]), set(state["dropped"])
-        surface = Surface(stubbed, dropped, set(state.get("altered", ())), abridged)
-        edits = keeper.plan(
+        edits = self._keeper.plan(
             overhead=state["overhead"],
             surface=surface,
             input_tokens=state.get("inputTokens"),
@@ -90,33 +99,11 @@ class Session:
         slow = (now := time.monotonic()) - began > SLOW
         self._rest_until = now + REST if slow and self._was_slow else 0
         self._was_slow = slow
-        noted = set(state["noted"])
-        folds = [
-            new
-            for new in edits.replacements
-            if new.item.key not in stubbed and self._is_due(new, abridged or {})
-        ]
-        notes = [note for note in edits.notes if note.anchor.key not in noted]
-        return {
-            "folds": [{"message": fold.item.message, "text": fold.text} for fold in folds],
-            "notes": [{"anchor": note.anchor.key, "text": note.text} for note in notes],
-        }
+        return edits
 
     def release(self, ids: Ids, host_request: HostRequest) -> str:
         """The reply to context_release."""
         return self._keeper.release(ids, cancel=host_request.cancel)
-
-    def _is_due(self, new: Replacement, abridged: Mapping[str, int]) -> bool:
-        """Whether the log lacks this replacement. `abridged` has the bytes of each that it has.
-
-        References that missed their request are passed over: the model has seen the whole text.
-        """
-        if new.folded:
-            return True
-        if new.item.key in abridged:
-            return abridged[new.item.key] != size(new.text)
-        latest = next(item for item in reversed(self._keeper.items) if item.kind != "user")
-        return new.item.step == latest.step
 
     def _complete(self, prompt: str) -> str:
         provider, model = self._settings.screener_provider, self._settings.screener_model
@@ -126,21 +113,30 @@ class Session:
 class Sessions:
     """The sessions that were used last."""
 
-    def __init__(self, client: Client) -> None:
-        self._settings = client.settings
+    def __init__(self, client: Client, host: str, rules: SessionRules) -> None:
+        self._client, self._host, self._rules = client, host, rules
         self._opening = threading.Lock()
-        self._open = lru_cache(_REMEMBERED)(lambda *identity: Session(client, *identity))
+        self._open: dict[str, tuple[dict[str, Any], Session]] = {}  # with its options; oldest first
 
     @contextmanager
     def synced(self, state: Json, host_request: HostRequest) -> Iterator[Session | None]:
         """The session, up to date and for this thread alone. None: the host must send it whole."""
-        settings = self._settings
-        route = Route(
-            settings.tariff or tariff_name(state.get("model") or ""),
-            settings.context_budget or budget(state.get("window"), state.get("maxTokens")),
-        )
         with self._opening:
-            session = self._open(state["id"], state.get("folder"), route)
+            session = self._session(state)
         with session.lock:
             Deadline.after(None, host_request.cancel).check("another request for this session ran")
             yield session if session.update(state["start"], state["items"]) else None
+
+    def _session(self, state: Json) -> Session:
+        """The open session, or a new one if its model or its folder has changed."""
+        client, rules, id = self._client, self._rules, f"{self._host}:{state['id']}"
+        options = model_settings(client.settings, state, rules)
+        options["project"] = state.get("folder")
+        opened_with, session = self._open.pop(id, (None, None))
+        if session is None or opened_with != options:
+            open_keeper = partial(client.keeper, id, foldable=rules.foldable, **options)
+            session = Session(open_keeper, client.settings, rules.lends_model)
+        self._open[id] = options, session
+        if len(self._open) > _REMEMBERED:
+            del self._open[next(iter(self._open))]
+        return session

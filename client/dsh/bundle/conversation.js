@@ -4,19 +4,17 @@
 // inside a turn, only by the host's own event types, and a result only ever by another result.
 
 import { randomUUID } from "node:crypto";
-import { warn } from "./bridge.js";
 import { History, isInput, OUR_SOURCE } from "./history.js";
+import { warn } from "./shared/bridge.js";
+import { screenerTokens } from "./shared/items.js";
 
 /**
- * @import { Bridge } from "./bridge.js"
+ * @import { Bridge } from "./shared/bridge.js"
  * @import { Agent, Context, Message, Session, Step } from "./host.js"
+ * @import { Completion } from "./shared/items.js"
  * @typedef {{message: number, text: string}} Fold
  * @typedef {{anchor: string, text: string}} Note
- * @typedef {{prompt: string, provider: string, model: string}} Completion
  */
-
-const ANSWER_TOKENS = 512;
-const THINKING_TOKENS = 8192;
 
 /**
  * @param {Context} ctx
@@ -50,8 +48,7 @@ async function prepare(ctx, bridge, { agent, messages, signal }) {
   const over = new AbortController();
   try {
     if (!session.requestHeader()) {
-      // There is no history yet. Python can start while the model thinks.
-      bridge.request({ type: "warm" }, { signal, optional: true }).catch(() => {});
+      bridge.warm(signal); // there is no history yet
       return [];
     }
     /** @param {Completion} completion */
@@ -142,7 +139,7 @@ async function complete(ctx, agent, completion, signal) {
   const effort = reasoning?.efforts.some(({ id }) => id === "off") && { reasoningEffort: "off" };
   const content = [{ type: "text", text: completion.prompt }];
   const messages = [{ id: randomUUID(), role: "user", content, source: { kind: OUR_SOURCE } }];
-  const maxTokens = reasoning && !effort ? THINKING_TOKENS : ANSWER_TOKENS;
+  const maxTokens = screenerTokens(Boolean(reasoning) && !effort);
   const request = { provider, model, messages, maxTokens, signal, ...effort };
   let text = "";
   for await (const chunk of ctx.llm.stream(request)) {

@@ -1,19 +1,12 @@
 // Reads a session's log as ctxkeep's items, and what has become of them in the request.
 
+import { textOf } from "./shared/content.js";
+import { shareItems } from "./shared/items.js";
+
 /**
  * @import { Block, Event, Message, Session } from "./host.js"
+ * @import { Item } from "./shared/items.js"
  * @typedef {{kind: "stubbed" | "abridged" | "altered" | "restored", bytes: number}} Rewrite
- * @typedef {object} Item as in ctxkeep/conversation/items.py
- * @property {"user" | "thinking" | "tool" | "reply"} kind
- * @property {string} key
- * @property {string} text
- * @property {number} message the seq of the event that holds the text
- * @property {number} [step]
- * @property {string} [tool]
- * @property {string} [arguments]
- * @property {boolean} [failed]
- * @property {boolean} [signed]
- * @property {string[]} [fixed]
  */
 
 export const OUR_SOURCE = "ctxkeep";
@@ -27,11 +20,6 @@ const SIGNATURE = /signature|encrypted|redacted/i;
 
 /** @type {WeakMap<Session, History>} */
 const histories = new WeakMap();
-
-/** @param {Block[]} content */
-export function textOf(content) {
-  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
-}
 
 /** @param {Message} message */
 export function isInput(message) {
@@ -72,17 +60,14 @@ export class History {
   }
 
   /**
-   * Make a request that carries the session's state. Only new items go, unless Python lacks the rest.
+   * Make a request that carries the session's state.
    * @param {Message[]} inputs not in the log yet
    * @param {(session: object) => Promise<any>} request
    */
   async share(inputs, request) {
     const logged = this.items.length;
     const items = [...this.items, ...inputs.map((message) => input(message, PENDING))];
-    const state = this.#state();
-    /** @param {number} start */
-    const from = (start) => request({ ...state, start, items: items.slice(start) });
-    const reply = (await from(this.#shared)) ?? (await from(0));
+    const reply = await shareItems(this.#state(), items, this.#shared, request);
     this.#shared = logged;
     return reply;
   }

@@ -4,8 +4,8 @@ import json
 import re
 import threading
 
-from dsh_host import bash, blocks, call, notes, results, say, sent, think
 from harness import cli, until
+from scripted_model import bash, blocks, call, extends, notes, results, say, sent, think
 
 
 def output(name):
@@ -23,13 +23,6 @@ def work(host, *names):
 
 def stub(number, name):
     return re.compile(rf"\[#{number} bash: seq -f '{name} line.* \| folded, see context_release\]")
-
-
-def extends(later, earlier):
-    """Whether the provider's cache of the earlier request serves the later one."""
-    return all(
-        later[key][: len(earlier[key])] == earlier[key] for key in ("system", "tools", "messages")
-    )
 
 
 def test_auto_mode_sends_a_section_only_when_it_changed(host):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from builds import ERROR, MCP_SERVER, failed_build
-from harness import alive, until
+from harness import alive, linux, until
 from installing import installed_from_wheel
 from scripted_model import (
     bash,
@@ -24,6 +24,7 @@ from scripted_model import (
 
 from ctxkeep import tools
 
+pytestmark = linux
 OURS = ["context_release", "ctx_index", "ctx_read", "ctx_search"]
 
 

@@ -54,6 +54,16 @@ def test_a_path_that_a_command_printed_is_not_read(ctx, tmp_path):
     assert ctx.sources() == []
 
 
+def test_instructions_that_a_command_printed_are_never_digested(ctx):
+    def digested(command):
+        text = "".join(f"- Rule {n}: never push to main.\n" for n in range(1500))
+        request = {"tool": "bash", "arguments": {"command": command}, "text": text, "failed": False}
+        return digest(ctx, request, pi.read, threading.Event())
+
+    assert digested("cat AGENTS.md") is None
+    assert "stored as ref" in digested("cat notes.md")
+
+
 def test_the_users_settings_win_over_those_of_the_sessions_model():
     rules = rewriting.rules(lambda window, max_tokens: window - 20_000, lends_model=False)
     claude = {"model": "claude-fable-5-1", "window": 200_000, "keptWarm": 1800}
