@@ -57,6 +57,7 @@ export interface Output {
 
 export interface Call {
   tool: string;
+  callID: string;
   sessionID: string;
   args: unknown;
 }

@@ -49,8 +49,9 @@ export async function ctxkeep({ client, directory }) {
       if (schemas.has(toolID)) definition.jsonSchema = structuredClone(schemas.get(toolID));
     },
 
-    /** @type {(call: Call, output: Output) => Promise<void>} */
+    /** @type {(call: Call, output?: Output) => Promise<void>} */
     "tool.execute.after": async (call, output) => {
+      if (!output) return; // a subagent that the user started has failed
       try {
         if (schemas.has(call.tool)) restoreAnswer(output);
         else if (turns.current(call.sessionID)?.tools.includes(READ)) {

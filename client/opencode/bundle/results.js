@@ -6,6 +6,8 @@ import { digest } from "./shared/results.js";
 
 // Skills, plans and subagents' reports are written to be read whole, so tools are named here.
 const DIGESTED = /^(bash|grep|glob|webfetch|websearch)$/;
+// The id of a call in code mode. The script needs the data, and the model never sees it.
+const MADE_BY_A_SCRIPT = /\/\d+$/;
 
 /**
  * @param {import("./shared/bridge.js").Bridge} bridge
@@ -13,7 +15,8 @@ const DIGESTED = /^(bash|grep|glob|webfetch|websearch)$/;
  * @param {import("./host.js").Output} output changed in place
  * @param {string} folder
  */
-export async function digestResult(bridge, { tool, args }, output, folder) {
+export async function digestResult(bridge, { tool, callID, args }, output, folder) {
+  if (MADE_BY_A_SCRIPT.test(callID)) return;
   const fromMcp = output.output === undefined ? output.content : undefined;
   if (!fromMcp && !DIGESTED.test(tool)) return;
   // A server may put anything in its own metadata.
