@@ -27,7 +27,10 @@ CLOCK = """
 import { appendFileSync } from "node:fs";
 import * as plugin from "./plugin.js";
 let spent = [0, 0];
+let running = 0;
 const count = (sign) => {
+  running -= sign;
+  if (running !== (sign < 0 ? 1 : 0)) return; // hooks can overlap
   const { user, system } = process.cpuUsage();
   spent = [spent[0] + sign * performance.now(), spent[1] + (sign * (user + system)) / 1000];
 };
