@@ -4,8 +4,8 @@ import json
 import re
 import sys
 
+import click
 import pytest
-import typer
 from harness import ROOT, cli, posix
 
 from ctxkeep.cli.app import app
@@ -21,15 +21,16 @@ def blocks(page, language):
 
 
 def commands(group, prefix):
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        if isinstance(command := group.get_command(context, name), click.Group):
             yield from commands(command, f"{prefix} {name}")
         elif not command.hidden:
             yield f"{prefix} {name}", command
 
 
 def test_every_command_and_option_is_documented():
-    for name, command in commands(typer.main.get_command(app), "ctxkeep"):
+    for name, command in commands(app, "ctxkeep"):
         assert f"`{name}" in MANUAL
         options = [opt for param in command.params for opt in param.opts if opt.startswith("--")]
         assert [option for option in options if option not in MANUAL] == []

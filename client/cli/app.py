@@ -1,56 +1,57 @@
-"""The list of commands. Each module loads its heavy libraries only when its command runs."""
+"""The list of commands. A command's module is loaded only when that command is used."""
 
-from collections.abc import Callable
-from typing import Annotated
+from pkgutil import resolve_name
 
-import typer
+import click
 
-from ctxkeep import __version__
-from ctxkeep.cli import claude, codex, dsh
-from ctxkeep.cli.digest import digest
-from ctxkeep.cli.doctor import doctor
-from ctxkeep.cli.exec import exec_
-from ctxkeep.cli.forget_prune import forget, prune
-from ctxkeep.cli.index import index
-from ctxkeep.cli.list import list_
-from ctxkeep.cli.mcp import mcp
-from ctxkeep.cli.metrics import metrics
-from ctxkeep.cli.replay import replay
-from ctxkeep.cli.search_read import read, search
-from ctxkeep.cli.stats import stats
-from ctxkeep.cli.status import status
-from ctxkeep.cli.up_down_scale import down, scale, up
+from ctxkeep.common import RELEASE
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        print(f"ctxkeep {__version__}")
-        raise typer.Exit
+# Under each heading of the help, where its commands are defined, as MODULE:FUNCTION.
+_SECTIONS = {
+    "Run and look up": (
+        "exec:exec_",
+        "digest:digest",
+        "index:index",
+        "search_read:search",
+        "search_read:read",
+        "list:list_",
+    ),
+    "Stored text": ("forget_prune:forget", "forget_prune:prune", "stats:stats", "replay:replay"),
+    "Watch": ("status:status", "metrics:metrics", "doctor:doctor"),
+    "Operate": ("up_down_scale:scale", "up_down_scale:up", "up_down_scale:down"),
+    "Hosts": ("claude:claude", "codex:codex", "dsh:dsh", "opencode:opencode", "pi:pi", "mcp:mcp"),
+}
+_PLACES = {
+    place.partition(":")[2].rstrip("_"): place for places in _SECTIONS.values() for place in places
+}
 
 
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_version, help="Print the version.")
-    ] = False,
-) -> None:
+def _load(place: str) -> click.Command:
+    command: click.Command = resolve_name(f"ctxkeep.cli.{place}")
+    return command
+
+
+class _Commands(click.Group):
+    """A group that loads its commands on demand, and lists them in sections."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_PLACES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _PLACES:  # with them all at hand, click suggests the nearest
+            self.commands = {name: _load(place) for name, place in _PLACES.items()}
+            return None
+        return _load(_PLACES[cmd_name])
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, places in _SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(f"{c.name:8}", c.get_short_help_str(200)) for c in map(_load, places)]
+                )
+
+
+@click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 100})
+@click.version_option(RELEASE, message="ctxkeep %(version)s", help="Print the version.")
+def app() -> None:
     """Keeps an LLM agent's context small and loses nothing."""
-
-
-def _add(panel: str, *commands: Callable[..., None]) -> None:
-    for command in commands:
-        options = {"ignore_unknown_options": command is search}  # as in `search '->'`
-        name = command.__name__.rstrip("_")
-        app.command(name, rich_help_panel=panel, context_settings=options)(command)
-
-
-_add("Run and look up", exec_, digest, index, search, read, list_)
-_add("Stored text", forget, prune, stats, replay)
-_add("Watch", status, metrics, doctor)
-_add("Operate", scale, up, down)
-_add("Hosts", mcp)
-app.add_typer(claude.app, name="claude", rich_help_panel="Hosts")
-app.add_typer(codex.app, name="codex", rich_help_panel="Hosts")
-app.add_typer(dsh.app, name="dsh", rich_help_panel="Hosts")

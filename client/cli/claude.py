@@ -1,11 +1,11 @@
 """`ctxkeep claude`: the plugin for Claude Code."""
 
-import typer
+import click
 
-app = typer.Typer(no_args_is_help=True, help="Put the plugin into Claude Code.")
+claude = click.Group("claude", help="Put the plugin into Claude Code.")
 
 
-@app.command()
+@claude.command()
 def install() -> None:
     """Install or update the plugin, for all of your projects. Your settings stay."""
     from ctxkeep.claude.install import install
@@ -13,7 +13,7 @@ def install() -> None:
     print(f"Installed in {install()}; restart Claude Code to load it.")
 
 
-@app.command()
+@claude.command()
 def uninstall() -> None:
     """Remove the plugin. Sessions and stored text stay."""
     from ctxkeep.claude.install import uninstall

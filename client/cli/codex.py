@@ -1,11 +1,11 @@
 """`ctxkeep codex`: the MCP server in Codex."""
 
-import typer
+import click
 
-app = typer.Typer(no_args_is_help=True, help="Put the MCP server into Codex.")
+codex = click.Group("codex", help="Put the MCP server into Codex.")
 
 
-@app.command()
+@codex.command()
 def install() -> None:
     """Add or update the server, for all of your projects. Your settings and comments stay."""
     from ctxkeep.codex.install import install
@@ -13,7 +13,7 @@ def install() -> None:
     print(f"Installed in {install()}; restart Codex to load it.")
 
 
-@app.command()
+@codex.command()
 def uninstall() -> None:
     """Remove what `install` added. Sessions and stored text stay."""
     from ctxkeep.codex.install import uninstall

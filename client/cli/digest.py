@@ -1,21 +1,20 @@
 """`ctxkeep digest`: stores and shortens what is piped into it."""
 
 import sys
-from typing import Annotated
 
-import typer
+import click
 
-from ctxkeep.cli.shared import JsonOption, Project, client, print_json
+from ctxkeep.cli.shared import client, json_option, print_json, project_option
 from ctxkeep.common.deadline import LONGEST
 from ctxkeep.common.errors import BadInput
 
 
-def digest(
-    failed: Annotated[bool, typer.Option("--failed", help="The command failed.")] = False,
-    command: Annotated[str, typer.Option(help="The command that printed it.")] = "",
-    project: Project = ".",
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@click.option("--failed", is_flag=True, help="The command failed.")
+@click.option("--command", default="", metavar="COMMAND", help="The command that printed it.")
+@project_option
+@json_option
+def digest(failed: bool, command: str, project: str, as_json: bool) -> None:
     """Print the digest of standard input, as in `make 2>&1 | ctxkeep digest`."""
     if sys.stdin is None or sys.stdin.isatty():
         raise BadInput("digest reads a pipe or a file, as in `make 2>&1 | ctxkeep digest`")

@@ -3,13 +3,14 @@
 import os
 import sys
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 from msgspec import Struct
 
-from ctxkeep.cli.shared import LONG_JOB, JsonOption, client, console, print_json, table
+from ctxkeep.cli.shared import LONG_JOB, client, console, json_option, print_json, table
 from ctxkeep.client import Client
 from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
@@ -27,6 +28,7 @@ from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.common.wire.exec import Shell
 from ctxkeep.common.wire.index import Probe, Repair
+from ctxkeep.plugin.installation import Installation
 
 _COLOURS = {"ok": "green", "absent": "dim", "failed": "bold red"}
 _STORE_REMEDIES: dict[type[Error], str] = {
@@ -51,15 +53,11 @@ class Check(Struct):
     remedy: str = ""
 
 
-def doctor(
-    reindex: Annotated[
-        bool, typer.Option("--reindex", help="Rebuild the search index from the stored text.")
-    ] = False,
-    set_aside: Annotated[
-        bool, typer.Option("--set-aside", help="Rename a damaged store and start an empty one.")
-    ] = False,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@click.option("--reindex", is_flag=True, help="Rebuild the search index from the stored text.")
+@click.option("--set-aside", is_flag=True, help="Rename a damaged store and start an empty one.")
+@json_option
+def doctor(reindex: bool, set_aside: bool, as_json: bool) -> None:
     """Try a command, the store, the shells and the optional parts. Exits with 1 if one fails."""
     try:
         ctx = client()
@@ -70,7 +68,7 @@ def doctor(
             checks = [*_repairs(ctx, reindex, set_aside), *_checks(ctx)]
     healthy = all(check.state != "failed" for check in checks)
     print_json({"healthy": healthy, "checks": checks}) if as_json else _show(checks)
-    raise typer.Exit(0 if healthy else 1)
+    sys.exit(0 if healthy else 1)
 
 
 def _repairs(ctx: Client, reindex: bool, set_aside: bool) -> Iterator[Check]:
@@ -97,7 +95,6 @@ def _checks(ctx: Client) -> Iterator[Check]:
     yield _store(ctx)
     yield _permissions(ctx.settings.db_path)
     yield _screener(ctx)
-    yield from _dsh()
     yield from _hosts()
     if problems := ctx.status().problems:
         remedy = "Mend what failed above, if anything; else `ctxkeep down` starts afresh."
@@ -163,23 +160,9 @@ def _screener(ctx: Client) -> Check:
     return Check("screener", "ok", "the model answered" if model else "ranked without a model")
 
 
-def _dsh() -> list[Check]:
-    from ctxkeep.dsh.profile import installed_profiles
-
-    checks = []
-    for profile in installed_profiles():
-        if fault := profile.fault():
-            checks.append(Check("dsh", "failed", f"profile {profile.name}: {fault[0]}", fault[1]))
-        else:
-            checks.append(Check("dsh", "ok", f"the plugin is in profile {profile.name}"))
-    return checks or [Check("dsh", "absent", "the plugin is in no DeepSeek Harness profile")]
-
-
 def _hosts() -> Iterator[Check]:
-    from ctxkeep.claude import install as claude
-    from ctxkeep.codex import install as codex
-
-    for name, found in ("claude", claude.installations()), ("codex", codex.installations()):
+    for name in "claude", "codex", "dsh", "opencode", "pi":
+        found: list[Installation] = import_module(f"ctxkeep.{name}.install").installations()
         if not found:
             yield Check(name, "absent", f"not installed; see `ctxkeep {name} install`")
         for place, fault, remedy in found:

@@ -1,38 +1,28 @@
 """`ctxkeep dsh`: the plugin for DeepSeek Harness."""
 
-from enum import StrEnum
-from typing import Annotated
+import click
 
-import typer
-
-app = typer.Typer(no_args_is_help=True, help="Put the plugin into a DeepSeek Harness profile.")
-ProfileOption = Annotated[
-    str, typer.Option(metavar="NAME", help="The profile, in DSH_HOME or ~/.dsh.")
-]
+dsh = click.Group("dsh", help="Put the plugin into a DeepSeek Harness profile.")
+_profile_option = click.option(
+    "--profile", required=True, metavar="NAME", help="The profile, in DSH_HOME or ~/.dsh."
+)
 
 
-class LanguageChoice(StrEnum):
-    en = "en"
-    zh = "zh"
-
-
-@app.command()
-def install(
-    profile: ProfileOption,
-    language: Annotated[
-        LanguageChoice | None, typer.Option(help="Of the text for the model.")
-    ] = None,
-) -> None:
+@dsh.command()
+@_profile_option
+@click.option("--language", type=click.Choice(["en", "zh"]), help="Of the text for the model.")
+def install(profile: str, language: str | None) -> None:
     """Install or update the plugin. The profile is made if need be, and keeps its settings."""
     from ctxkeep.dsh.profile import Profile
 
     target = Profile(profile)
-    target.install(language.value if language else None)
+    target.install(language)
     print(f"Installed in {profile}; restart the host to load it. Settings: {target.patch}")
 
 
-@app.command()
-def uninstall(profile: ProfileOption) -> None:
+@dsh.command()
+@_profile_option
+def uninstall(profile: str) -> None:
     """Remove the plugin and its row. Sessions and stored text stay."""
     from ctxkeep.dsh.profile import Profile
 
@@ -40,7 +30,7 @@ def uninstall(profile: ProfileOption) -> None:
     print(f"Removed from {profile}." if removed else f"The plugin is not in {profile}.")
 
 
-@app.command(hidden=True)
+@dsh.command(hidden=True)
 def bridge() -> None:
     """What the plugin runs when it knows of no interpreter."""
     from ctxkeep.dsh.bridge import main

@@ -1,18 +1,17 @@
 """`ctxkeep forget` and `ctxkeep prune`: erase stored text."""
 
 import re
-from typing import Annotated
 
-import typer
+import click
 
 from ctxkeep.cli.shared import (
     LONG_JOB,
-    Everywhere,
-    JsonOption,
-    Project,
+    all_option,
     amount,
     client,
+    json_option,
     print_json,
+    project_option,
 )
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.wire.index import Erased
@@ -26,25 +25,31 @@ _SIZES = {"": 1, "b": 1} | {
 }
 
 
-def forget(
-    ref: str, project: Project = ".", everywhere: Everywhere = False, as_json: JsonOption = False
-) -> None:
+@click.command()
+@click.argument("ref")
+@project_option
+@all_option
+@json_option
+def forget(ref: str, project: str, everywhere: bool, as_json: bool) -> None:
     """Erase one stored text for good."""
     with client(project, everywhere) as ctx:
         _report(ctx.forget(ref, deadline=LONG_JOB), as_json, dry_run=False)
 
 
+@click.command()
+@click.option("--older-than", metavar="AGE", help="Such as 30d or 12h.")
+@click.option("--max-size", metavar="SIZE", help="Such as 500MB; documents go last.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@project_option
+@all_option
+@json_option
 def prune(
-    older_than: Annotated[
-        str | None, typer.Option(metavar="AGE", help="Such as 30d or 12h.")
-    ] = None,
-    max_size: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="Such as 500MB; documents go last.")
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
-    project: Project = ".",
-    everywhere: Everywhere = False,
-    as_json: JsonOption = False,
+    older_than: str | None,
+    max_size: str | None,
+    dry_run: bool,
+    project: str,
+    everywhere: bool,
+    as_json: bool,
 ) -> None:
     """Erase old text for good, and give the space back."""
     if older_than is None and max_size is None:

@@ -5,14 +5,14 @@ import sys
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
 from ctxkeep import checks
 from ctxkeep.cli.index_read import NotText, read_document
 from ctxkeep.cli.main import complain
-from ctxkeep.cli.shared import LONG_JOB, JsonOption, Project, client, console, print_json
+from ctxkeep.cli.shared import LONG_JOB, client, console, json_option, print_json, project_option
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, Error
@@ -24,18 +24,19 @@ _WITHDRAWN_AT_ONCE = 1000
 Entry = dict[str, object]  # what became of one file
 
 
+@click.command()
+@click.argument("paths", nargs=-1, required=True)
+@click.option("--title", metavar="TITLE", help="The title; for several files, its first part.")
+@click.option("--encoding", metavar="NAME", help="Such as cp1252, which is not detected.")
+@project_option
+@json_option
 def index(
-    paths: Annotated[list[str], typer.Argument(help="Files, folders, or - for standard input.")],
-    title: Annotated[
-        str | None, typer.Option(help="The title; for several files, its first part.")
-    ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as cp1252, which is not detected.")
-    ] = None,
-    project: Project = ".",
-    as_json: JsonOption = False,
+    paths: tuple[str, ...], title: str | None, encoding: str | None, project: str, as_json: bool
 ) -> None:
-    """Store files for search. Indexing a file, a folder or a title again replaces it."""
+    """Store files for search. Indexing a file, a folder or a title again replaces it.
+
+    PATHS: files, folders, or - for standard input.
+    """
     if missing := [path for path in paths if path != "-" and not os.path.exists(path)]:
         raise BadInput(f"{missing[0]} does not exist")
     try:
@@ -47,7 +48,7 @@ def index(
     with client(project) as ctx:
         batch = ctx.document_batch(Deadline.after(LONG_JOB))
         for file in _with_progress(files):
-            name = _title(ctx, file, title, alone=files == paths[:1])
+            name = _title(ctx, file, title, alone=files == [paths[0]])
             entry: Entry = {"path": clean_document(file), "title": name}
             report.append(entry)
             try:
@@ -68,8 +69,8 @@ def index(
         print_json(report)
     if not removed and not any("ref" in entry for entry in report):
         complain("nothing was indexed")
-        raise typer.Exit(1)
-    raise typer.Exit(any("error" in entry for entry in report))
+        sys.exit(1)
+    sys.exit(any("error" in entry for entry in report))
 
 
 def _files(path: str) -> Iterable[str]:

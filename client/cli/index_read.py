@@ -9,13 +9,11 @@ from itertools import chain
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.output.documents import MAX_DOCUMENT, TextToIndex
 from ctxkeep.common.output.upload import PIECE
-from ctxkeep.common.text.decode import detect
+from ctxkeep.common.text.decode import detect, is_readable
 
 _MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
 _HTML = (".html", ".htm", ".xhtml")
 _PAGE_START = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
-_UNREADABLE = re.compile("[\0\ufffd]")  # over a tenth of its start, and a file is not text
-_START = 8192
 
 
 class NotText(Exception):
@@ -31,9 +29,7 @@ def read_document(
     parts = (data[start : start + PIECE] for start in range(0, len(data), PIECE))
     pieces = codecs.iterdecode(parts, codec, "replace")
     first = next(pieces, "")
-    if not encoding and len(_UNREADABLE.findall(first, 0, _START)) > max(
-        3, min(len(first), _START) // 10
-    ):
+    if not encoding and not is_readable(first):
         raise NotText("a binary file, or text that needs --encoding")
     if not encoding and (not codec.startswith("utf") or "\ufffd" in first):
         warn(f"{file} is not sound UTF-8, so its encoding was guessed; --encoding names it")

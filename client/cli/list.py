@@ -1,18 +1,17 @@
 """`ctxkeep list`: what is stored."""
 
 import time
-from typing import Annotated
 
-import typer
+import click
 
 from ctxkeep import checks
 from ctxkeep.cli.shared import (
-    Everywhere,
-    JsonOption,
-    Project,
+    all_option,
     client,
     console,
+    json_option,
     print_json,
+    project_option,
     table,
 )
 from ctxkeep.common.wire.index import Source
@@ -20,12 +19,12 @@ from ctxkeep.common.wire.index import Source
 _SHOWN = 20
 
 
-def list_(
-    limit: Annotated[int | None, typer.Option(help="How many to show of each kind.")] = None,
-    project: Project = ".",
-    everywhere: Everywhere = False,
-    as_json: JsonOption = False,
-) -> None:
+@click.command("list")
+@click.option("--limit", type=int, metavar="N", help="How many to show of each kind.")
+@project_option
+@all_option
+@json_option
+def list_(limit: int | None, project: str, everywhere: bool, as_json: bool) -> None:
     """List the stored output and documents, newest first."""
     with client(project, everywhere) as ctx:
         if as_json:

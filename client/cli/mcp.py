@@ -1,9 +1,13 @@
 """`ctxkeep mcp`: the MCP server."""
 
-from ctxkeep.cli.shared import Project, client
+import click
+
+from ctxkeep.cli.shared import client, project_option
 
 
-def mcp(project: Project = ".") -> None:
+@click.command()
+@project_option
+def mcp(project: str) -> None:
     """Serve the tools to an MCP host over standard input and output."""
     from ctxkeep.mcp.warm_up import warming_up
 

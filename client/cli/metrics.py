@@ -2,19 +2,21 @@
 
 import os
 import threading
-from typing import Annotated
 
-import typer
+import click
 
 from ctxkeep.cli.shared import client
 from ctxkeep.common.errors import Unavailable
 
 
-def metrics(
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Serve them on this port of 127.0.0.1.")
-    ] = None,
-) -> None:
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="Serve them on this port of 127.0.0.1.",
+)
+def metrics(port: int | None) -> None:
     """Print metrics in Prometheus' format."""
     from prometheus_client import generate_latest, start_http_server
 

@@ -1,11 +1,11 @@
 """`ctxkeep opencode`: the plugin for OpenCode."""
 
-import typer
+import click
 
-app = typer.Typer(no_args_is_help=True, help="Put the plugin into OpenCode.")
+opencode = click.Group("opencode", help="Put the plugin into OpenCode.")
 
 
-@app.command()
+@opencode.command()
 def install() -> None:
     """Install or update the plugin. None of OpenCode's settings change."""
     from ctxkeep.opencode.install import plugin
@@ -14,7 +14,7 @@ def install() -> None:
     print(f"Installed in {plugin().folder}; restart OpenCode to load it.")
 
 
-@app.command()
+@opencode.command()
 def uninstall() -> None:
     """Remove the plugin. Sessions and stored text stay."""
     from ctxkeep.opencode.install import plugin
@@ -22,7 +22,7 @@ def uninstall() -> None:
     print("Removed from OpenCode." if plugin().uninstall() else "The plugin is not in OpenCode.")
 
 
-@app.command(hidden=True)
+@opencode.command(hidden=True)
 def bridge() -> None:
     """What the plugin runs when it knows of no interpreter."""
     from ctxkeep.opencode.bridge import main

@@ -1,11 +1,11 @@
 """`ctxkeep pi`: the extension for pi."""
 
-import typer
+import click
 
-app = typer.Typer(no_args_is_help=True, help="Put the extension into pi.")
+pi = click.Group("pi", help="Put the extension into pi.")
 
 
-@app.command()
+@pi.command()
 def install() -> None:
     """Install or update the extension. None of pi's settings change."""
     from ctxkeep.pi.install import plugin
@@ -14,7 +14,7 @@ def install() -> None:
     print(f"Installed in {plugin().folder}; restart pi to load it.")
 
 
-@app.command()
+@pi.command()
 def uninstall() -> None:
     """Remove the extension. Sessions and stored text stay."""
     from ctxkeep.pi.install import plugin
@@ -22,7 +22,7 @@ def uninstall() -> None:
     print("Removed from pi." if plugin().uninstall() else "The extension is not in pi.")
 
 
-@app.command(hidden=True)
+@pi.command(hidden=True)
 def bridge() -> None:
     """What the extension runs when it knows of no interpreter."""
     from ctxkeep.pi.bridge import main

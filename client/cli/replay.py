@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import typer
+import click
 
 from ctxkeep import checks
-from ctxkeep.cli.shared import JsonOption, Project, print_json
+from ctxkeep.cli.shared import json_option, print_json, project_option
 from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput
 from ctxkeep.projects import project_name
@@ -44,35 +44,51 @@ class _Replayed(NamedTuple):
     outcome: "ReplayResult"
 
 
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "--tariff", metavar="NAME", help="deepseek, anthropic, openai or gemini. Default: by model."
+)
+@click.option(
+    "--cache-hit-price",
+    type=float,
+    metavar="PRICE",
+    help="A cached token's price over an uncached one's.",
+)
+@click.option(
+    "--context-budget",
+    type=int,
+    metavar="TOKENS",
+    help="Tokens past which folding does not wait until it pays.",
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    default=20,
+    metavar="N",
+    help="How many of the newest to take, of a folder or the project.",
+)
+@project_option
+@json_option
 def replay(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            help="Transcripts of Claude Code, Codex or pi, lists of messages, or folders of them."
-            " Default: this project's transcripts."
-        ),
-    ] = None,
-    tariff: Annotated[
-        str | None, typer.Option(help="deepseek, anthropic, openai or gemini. Default: by model.")
-    ] = None,
-    cache_hit_price: Annotated[
-        float | None, typer.Option(help="A cached token's price over an uncached one's.")
-    ] = None,
-    context_budget: Annotated[
-        int | None, typer.Option(help="Tokens past which folding does not wait until it pays.")
-    ] = None,
-    limit: Annotated[
-        int, typer.Option(min=1, help="How many of the newest to take, of a folder or the project.")
-    ] = 20,
-    project: Project = ".",
-    as_json: JsonOption = False,
+    paths: tuple[Path, ...],
+    tariff: str | None,
+    cache_hit_price: float | None,
+    context_budget: int | None,
+    limit: int,
+    project: str,
+    as_json: bool,
 ) -> None:
-    """Show where saved conversations' bill went, and what ctxkeep would save."""
+    """Show where saved conversations' bill went, and what ctxkeep would save.
+
+    PATHS: transcripts of Claude Code, Codex or pi, lists of messages, or folders of them. Default:
+    this project's transcripts.
+    """
     from ctxkeep.conversation.savings import savings
 
     given = {"tariff": tariff, "cache_hit_price": cache_hit_price, "context_budget": context_budget}
     with _throwaway_client({k: value for k, value in given.items() if value is not None}) as client:
-        done = _replay_all(client, paths or [], project_name(checks.folder(project)), limit)
+        done = _replay_all(client, list(paths), project_name(checks.folder(project)), limit)
     net = savings([one.outcome for one in done])
     recorded: Counter[str] = Counter()
     for one in done:
@@ -125,7 +141,7 @@ def _replay_all(client: Client, paths: list[Path], project: str, limit: int) -> 
             try:
                 yield _replay(client, file)
             except BadInput as error:
-                typer.echo(f"passed over: {error}", err=True)
+                click.echo(f"passed over: {error}", err=True)
 
     if not (done := [*done, *islice(readable(), limit)]):
         places = ", ".join(map(str, folders or transcripts.host_folders()))

@@ -1,24 +1,34 @@
 """`ctxkeep search` and `ctxkeep read`: look up stored text."""
 
 import sys
-from typing import Annotated
 
-import typer
+import click
 
-from ctxkeep.cli.shared import Everywhere, JsonOption, Project, client, print_json
+from ctxkeep.cli.shared import all_option, client, json_option, print_json, project_option
 from ctxkeep.tools.render import render_hits, render_page
 
 
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=int, default=3, metavar="N", help="How many hits, up to 100.")
+@click.option("--full", is_flag=True, help="Whole chunks, not snippets.")
+@click.option("--ref", metavar="REF", help="Only in this text.")
+@project_option
+@all_option
+@json_option
 def search(
-    query: Annotated[list[str], typer.Argument(help="A question, keywords or exact text.")],
-    limit: Annotated[int, typer.Option(help="How many hits, up to 100.")] = 3,
-    full: Annotated[bool, typer.Option("--full", help="Whole chunks, not snippets.")] = False,
-    ref: Annotated[str | None, typer.Option(help="Only in this text.")] = None,
-    project: Project = ".",
-    everywhere: Everywhere = False,
-    as_json: JsonOption = False,
+    query: tuple[str, ...],
+    limit: int,
+    full: bool,
+    ref: str | None,
+    project: str,
+    everywhere: bool,
+    as_json: bool,
 ) -> None:
-    """Search stored output and documents."""
+    """Search stored output and documents.
+
+    QUERY: a question, keywords or exact text.
+    """
 
     with client(project, everywhere) as ctx:
         hits = ctx.search(" ".join(query), limit, full, ref=ref)
@@ -26,21 +36,29 @@ def search(
     if as_json:
         print_json(hits)
     else:
-        typer.echo(render_hits(hits, ctx.settings.language, marks))
+        click.echo(render_hits(hits, ctx.settings.language, marks))
 
 
+@click.command()
+@click.argument("ref")
+@click.option("--lines", metavar="A-B", help="Such as 10-20,90-95, or -20 for the last.")
+@click.option("--grep", metavar="PATTERN", help="Text or a regular expression.")
+@click.option("--context", type=int, default=2, metavar="N", help="Lines around each match.")
+@click.option("--offset", type=int, metavar="N", help="The character to start at.")
+@click.option("--whole", is_flag=True, help="Every page, with no footer.")
+@project_option
+@all_option
+@json_option
 def read(
     ref: str,
-    lines: Annotated[
-        str | None, typer.Option(metavar="A-B", help="Such as 10-20,90-95, or -20 for the last.")
-    ] = None,
-    grep: Annotated[str | None, typer.Option(help="Text or a regular expression.")] = None,
-    context: Annotated[int, typer.Option(help="Lines around each match.")] = 2,
-    offset: Annotated[int | None, typer.Option(help="The character to start at.")] = None,
-    whole: Annotated[bool, typer.Option("--whole", help="Every page, with no footer.")] = False,
-    project: Project = ".",
-    everywhere: Everywhere = False,
-    as_json: JsonOption = False,
+    lines: str | None,
+    grep: str | None,
+    context: int,
+    offset: int | None,
+    whole: bool,
+    project: str,
+    everywhere: bool,
+    as_json: bool,
 ) -> None:
     """Print a page of stored text."""
 

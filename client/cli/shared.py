@@ -1,9 +1,9 @@
 """Options and output that several commands share."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
+import click
 import msgspec
-import typer
 
 from ctxkeep.client import Client
 
@@ -11,9 +11,13 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
-Project = Annotated[str, typer.Option(metavar="FOLDER", help="The project to work in.")]
-Everywhere = Annotated[bool, typer.Option("--all", help="Every project, not only this one.")]
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
+project_option = click.option(
+    "--project", default=".", metavar="FOLDER", help="The project to work in."
+)
+all_option = click.option(
+    "--all", "everywhere", is_flag=True, help="Every project, not only this one."
+)
 LONG_JOB = 3600.0  # the deadline of work that grows with the store
 
 

@@ -1,18 +1,17 @@
 """`ctxkeep stats`: what was kept out of the context."""
 
 from collections import Counter
-from typing import Annotated
 
-import typer
+import click
 
 from ctxkeep.cli.shared import (
-    Everywhere,
-    JsonOption,
-    Project,
+    all_option,
     amount,
     client,
     console,
+    json_option,
     print_json,
+    project_option,
     table,
 )
 from ctxkeep.common.wire.index import FollowUps
@@ -20,12 +19,12 @@ from ctxkeep.common.wire.index import FollowUps
 _COMMANDS_SHOWN = 10
 
 
-def stats(
-    days: Annotated[int, typer.Option(help="How far back to look.")] = 30,
-    project: Project = ".",
-    everywhere: Everywhere = False,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@click.option("--days", type=int, default=30, metavar="N", help="How far back to look.")
+@project_option
+@all_option
+@json_option
+def stats(days: int, project: str, everywhere: bool, as_json: bool) -> None:
     """Show what was kept out of the context, and how often a reply needed another call."""
     with client(project, everywhere) as ctx:
         savings, follow_ups = ctx.savings(days), ctx.follow_ups(days)

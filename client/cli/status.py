@@ -1,18 +1,18 @@
 """`ctxkeep status`: the cluster's health."""
 
 import os
+import sys
 import time
-from typing import Annotated
 
-import typer
+import click
 
-from ctxkeep.cli.shared import JsonOption, client, console, print_json
+from ctxkeep.cli.shared import client, console, json_option, print_json
 
 
-def status(
-    watch: Annotated[bool, typer.Option("--watch", help="Refresh until Ctrl-C.")] = False,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@click.option("--watch", is_flag=True, help="Refresh until Ctrl-C.")
+@json_option
+def status(watch: bool, as_json: bool) -> None:
     """Show every process, queue and figure. Exits with 1 unless healthy. Starts nothing."""
     import msgspec
     from rich.live import Live
@@ -23,7 +23,7 @@ def status(
     found = ctx.status()
     if not watch:
         print_json(found) if as_json else console().print(view(found))
-        raise typer.Exit(0 if found.healthy else 1)
+        sys.exit(0 if found.healthy else 1)
     while as_json:  # one line a second
         print(msgspec.json.encode(ctx.status()).decode(), flush=True)
         time.sleep(1)

@@ -1,9 +1,8 @@
 """`ctxkeep up`, `down` and `scale`: start, stop and size the cluster."""
 
 import os
-from typing import Annotated
 
-import typer
+import click
 
 from ctxkeep import checks
 from ctxkeep.cli.shared import client
@@ -15,7 +14,9 @@ from ctxkeep.common.wire.control import Scale
 from ctxkeep.common.wire.index import Inspect, StoreState
 
 
-def scale(ceiling: Annotated[int, typer.Argument(metavar="N")]) -> None:
+@click.command()
+@click.argument("ceiling", type=int, metavar="N")
+def scale(ceiling: int) -> None:
     """Set every client's ceiling on exec workers, until the broker exits."""
     checks.integer("N", ceiling, 1, MAX_EXEC_WORKERS)
     with client(os.sep) as ctx:
@@ -23,11 +24,9 @@ def scale(ceiling: Annotated[int, typer.Argument(metavar="N")]) -> None:
     print(f"Each client now runs up to {ceiling} command{'s' * (ceiling != 1)} at once.")
 
 
-def up(
-    foreground: Annotated[
-        bool, typer.Option("--foreground", help="Be the broker, for a service manager.")
-    ] = False,
-) -> None:
+@click.command()
+@click.option("--foreground", is_flag=True, help="Be the broker, for a service manager.")
+def up(foreground: bool) -> None:
     """Start the broker and the index worker now, rather than at the first call."""
     with client(os.sep) as ctx:
         store = ctx.settings.db_path
@@ -46,9 +45,9 @@ def up(
             print(f"Running, with the store {store}")
 
 
-def down(
-    wait: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait.")] = 660,
-) -> None:
+@click.command()
+@click.option("--wait", type=float, default=660, metavar="SECONDS", help="How long to wait.")
+def down(wait: float) -> None:
     """Let running commands finish, then stop the broker and the workers."""
     from ctxkeep.cluster import shutdown
 

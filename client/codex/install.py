@@ -1,14 +1,12 @@
 """Puts the MCP server into Codex's configuration, takes it out, and checks it."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
-from ctxkeep.plugin.files import write_whole
+from ctxkeep.plugin.files import using, write_whole
 from ctxkeep.plugin.installation import Installation
 from ctxkeep.plugin.interpreter import chosen_python, runs_this_release
 
@@ -25,7 +23,7 @@ def install() -> Path:
     from ctxkeep.codex.config import with_server
 
     python = chosen_python(load({}))
-    with _about(path := config_file()):
+    with using(path := config_file()):
         if (after := with_server(before := _read(path), python)) != before:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_whole(path, after)
@@ -36,7 +34,7 @@ def uninstall() -> bool:
     """Remove what `install` added. Returns whether there was any of it."""
     from ctxkeep.codex.config import without_server
 
-    with _about(path := config_file()):
+    with using(path := config_file()):
         if (after := without_server(before := _read(path))) == before:
             return False
         if after or path.is_symlink():
@@ -54,7 +52,7 @@ def installations() -> list[Installation]:
     from ctxkeep.codex.config import server_in
 
     try:
-        with _about(path):
+        with using(path):
             if server_in(text := _read(path)) is None:
                 return []
             return [Installation(str(path), *_fault(text))]
@@ -82,11 +80,3 @@ def _fault(text: str) -> tuple[str, str]:
 
 def _read(path: Path) -> str:
     return path.read_bytes().decode() if path.exists() else ""
-
-
-@contextmanager
-def _about(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise Error(f"cannot use {path}: {error}") from None

@@ -10,8 +10,8 @@ from typing import Any
 from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.settings import load
 from ctxkeep.dsh.row import row_settings
-from ctxkeep.plugin.copies import PluginCopy, using
-from ctxkeep.plugin.files import read_whole, remove_folder, write_whole
+from ctxkeep.plugin.copies import PluginCopy
+from ctxkeep.plugin.files import read_whole, remove_folder, using, write_whole
 from ctxkeep.plugin.undo import Originals
 
 BUNDLE = Path(__file__).with_name("bundle")

@@ -1,12 +1,9 @@
 """A host's copy of a plugin: the host's own JavaScript, the shared part, and what Python to use."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from ctxkeep.common import RELEASE
-from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
 from ctxkeep.plugin.files import remove_folder
 from ctxkeep.plugin.interpreter import chosen_python, runs_this_release
@@ -56,12 +53,3 @@ class PluginCopy:
         sources = {name: file for name, file in own.items() if name.parts[0] != _LINK}
         sources |= {Path(_LINK, file.name): file for file in _SHARED.iterdir()}
         return {name: file.read_bytes() for name, file in sources.items() if file.is_file()}
-
-
-@contextmanager
-def using(path: Path) -> Iterator[None]:
-    """Turn a failure to read or write into an error that names the path."""
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise Error(f"cannot use {path}: {error}") from None

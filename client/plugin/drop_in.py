@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
-from ctxkeep.plugin.copies import PluginCopy, using
-from ctxkeep.plugin.files import remove_folder, write_whole
+from ctxkeep.plugin.copies import PluginCopy
+from ctxkeep.plugin.files import remove_folder, using, write_whole
 from ctxkeep.plugin.installation import Installation
 
 _LANGUAGE = "language.txt"

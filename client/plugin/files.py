@@ -3,7 +3,11 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from ctxkeep.common.errors import Error
 
 
 def read_whole(path: Path) -> str | None:
@@ -34,3 +38,12 @@ def remove_folder(folder: Path) -> None:
         folder.unlink()
     elif folder.exists():
         shutil.rmtree(folder)
+
+
+@contextmanager
+def using(path: Path) -> Iterator[None]:
+    """Turn a failure to read or write into an error that names the path."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise Error(f"cannot use {path}: {error}") from None

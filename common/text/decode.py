@@ -22,8 +22,13 @@ def detect(data: bytes | bytearray) -> str:
     return found["encoding"] or "utf-8"  # it names none for binary data, or for a coloured log
 
 
-def decode(data: bytes) -> str | None:
-    """The text without its byte order mark, or None if over a tenth of its start is unreadable."""
-    text = data.decode(detect(data), "replace")
+def is_readable(text: str) -> bool:
+    """False if over a tenth of the text's start is NULs and bytes that could not be decoded."""
     start = text[:8192]
-    return None if len(_UNREADABLE.findall(start)) > max(3, len(start) // 10) else text
+    return len(_UNREADABLE.findall(start)) <= max(3, len(start) // 10)
+
+
+def decode(data: bytes) -> str | None:
+    """The text without its byte order mark, or None if it is not readable."""
+    text = data.decode(detect(data), "replace")
+    return text if is_readable(text) else None
