@@ -45,17 +45,21 @@ def small_commands() -> None:
         )
         show("echo hi, warm client", ours / theirs, "x bare subprocess", versus(ours, theirs))
         show("memory, idle", pss(cluster(ctx)) / 1e6, "MB PSS")
+        one_shots(project, ctx.exec("seq 20000").ref)
+
+
+def one_shots(project: Path, ref: str) -> None:
+    run = partial(subprocess.run, capture_output=True, check=True, cwd=project)
+    program = Path(sys.executable).with_name("ctxkeep")
+    log = "".join(f"step {n} done\n" for n in range(2000)).encode()
+    for arguments in ["exec", "true"], ["search", "12345"], ["read", ref], ["digest"]:
         ours, theirs = in_turn(
             21,
-            lambda: bare([Path(sys.executable).with_name("ctxkeep"), "exec", "true"]),
-            lambda: bare([sys.executable, "-c", "import zmq, msgspec, psutil"]),
+            partial(run, [program, *arguments], input=log),
+            partial(run, [sys.executable, "-c", "import zmq, msgspec, psutil"]),
         )
-        show(
-            "one-shot ctxkeep exec true",
-            ours / theirs,
-            "x importing the core",
-            versus(ours, theirs),
-        )
+        measure = f"one-shot ctxkeep {arguments[0]}"
+        show(measure, ours / theirs, "x importing the core", versus(ours, theirs))
 
 
 def parallel_commands() -> None:
@@ -69,9 +73,11 @@ def parallel_commands() -> None:
             def together(command: str, count: int = count) -> None:
                 assert not any(run.is_error for run in pool.map(ctx.exec, [command] * count))
 
-            show(f"{count} x sleep 1, from nothing running", timed(together, "sleep 1"), "s")
+            cold = timed(together, "sleep 1")
             together(f"touch $PPID; until [ $(ls | wc -l) = {count} ]; do sleep 0.5; done")
-            show(f"{count} x sleep 1, warm pool", timed(together, "sleep 1"), "s")
+            warm = timed(together, "sleep 1")
+            measure = f"{count} x sleep 1, from nothing running"
+            show(measure, cold / warm, "x a warm pool", versus(cold, warm))
 
 
 def write_logs(project: Path, outputs: list[bytes], first: int = 0) -> list[str]:
@@ -132,6 +138,9 @@ def storing_and_search(outputs: list[bytes], queries: Queries) -> dict[str, floa
         costs["Time to search"] = ours / theirs
         for kind, (ours, theirs) in by_kind.items():
             show(f"  {kind}", ours / theirs, "x plain's time", versus(ours, theirs))
+        word = queries["common words"][0].split()[0]
+        long, short = in_turn(21, *(partial(ctx.search, f"{word} " * n) for n in (100, 1)))
+        show("one word a hundred times", long / short, "x that word once", versus(long, short))
         shutdown.down(ctx.settings.db_path, Deadline.after(60))
         on_disk = ctx.status().store_bytes / size
         show("disk", on_disk, "bytes per byte", f"plain {plain.size() / size:.2f}")
