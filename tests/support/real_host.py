@@ -27,8 +27,7 @@ class RealHost:
     def __exit__(self, *error):
         self.stop()
         for cluster in self.root.rglob("*.cluster"):
-            if cluster != self.root / "home/store.db.cluster":
-                self.down(cluster.with_suffix(""))
+            self.down(cluster.with_suffix(""))
         self.isolation.__exit__(*error)
         self.model.shutdown()
         self.model.server_close()
@@ -40,7 +39,7 @@ class RealHost:
         return done.stdout
 
     def down(self, store):
-        """Stop the cluster of a store other than the default."""
+        """Stop a store's cluster."""
         env = self.env | {"CTXKEEP_DB_PATH": str(store)}
         self.isolation.run(sys.executable, "-Pm", "ctxkeep", "down", env=env)
 
