@@ -52,6 +52,17 @@ class Host:
         return next(reply for reply in replies if reply.get("id") == self._id)["result"]
 
 
+def time_to_first_result() -> float:
+    """Seconds from starting ctxkeep's server, with nothing else running, to a command's result."""
+    with scratch() as project:
+        started = time.perf_counter()
+        host = Host([sys.executable, "-m", "ctxkeep", "mcp"], project, dict(os.environ))
+        assert "hi" in host.call("ctx_exec", command="echo hi")
+        taken = time.perf_counter() - started
+        host.close()
+        return taken
+
+
 def ctxkeep(outputs: list[bytes], queries: list[str]) -> dict[str, float]:
     with scratch() as project, Client(project) as ctx:
         started = time.perf_counter()

@@ -45,7 +45,10 @@ def small_commands() -> None:
         )
         show("echo hi, warm client", ours / theirs, "x bare subprocess", versus(ours, theirs))
         show("memory, idle", pss(cluster(ctx)) / 1e6, "MB PSS")
-        one_shots(project, ctx.exec("seq 20000").ref)
+        ref = ctx.exec("seq 20000").ref
+        until_indexed(ctx)
+        show("memory, idle after storing", pss(cluster(ctx)) / 1e6, "MB PSS")
+        one_shots(project, ref)
 
 
 def one_shots(project: Path, ref: str) -> None:
@@ -60,6 +63,13 @@ def one_shots(project: Path, ref: str) -> None:
         )
         measure = f"one-shot ctxkeep {arguments[0]}"
         show(measure, ours / theirs, "x importing the core", versus(ours, theirs))
+
+
+def mcp_start() -> None:
+    sdk = partial(subprocess.run, [sys.executable, "-c", "import mcp.server"], check=True)
+    times = [(over_mcp.time_to_first_result(), timed(sdk)) for _ in range(9)]
+    ours, theirs = (statistics.median(column) for column in zip(*times, strict=True))
+    show("MCP, start to first result", ours / theirs, "x importing the SDK", versus(ours, theirs))
 
 
 def parallel_commands() -> None:
@@ -210,6 +220,7 @@ def main() -> None:
     outputs = list(islice(more, OUTPUTS))
     queries = corpus.queries(outputs)
     small_commands()
+    mcp_start()
     parallel_commands()
     costs = one_large_output(outputs) | storing_and_search(outputs, queries)
     if args.chart:

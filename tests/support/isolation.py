@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
@@ -24,14 +25,15 @@ _HOLDER = """if 1:
 
 
 class Isolation:
-    """A network namespace, with `home`, `work` and `temp` folders under `root`."""
+    """A network namespace, with `home` and `work` folders under `root`, and a `temp` folder."""
 
     def __init__(self, root):
         need(sys.platform == "linux" and shutil.which("nsenter"), "Linux, with nsenter")
         need(subprocess.run(["unshare", "-rn", "true"]).returncode == 0, "user namespaces")
-        self.home, self.work, self.temp = (root / name for name in ("user", "work", "temp"))
-        for folder in self.home, self.work, self.temp:
+        self.home, self.work = root / "user", root / "work"
+        for folder in self.home, self.work:
             folder.mkdir()
+        self.temp = Path(tempfile.mkdtemp())  # under `root`, a socket's path would be too long
         self.env = {"HOME": str(self.home), "TMPDIR": str(self.temp), "PATH": "/usr/bin:/bin"}
         self._channel, theirs = socket.socketpair()
         with theirs:
@@ -46,6 +48,7 @@ class Isolation:
         self.run(sys.executable, "-m", "ctxkeep", "down")
         self._channel.close()
         self._holder.wait()
+        shutil.rmtree(self.temp, ignore_errors=True)
 
     def serve(self, server):
         """Move a socketserver to a port inside, and serve it on a thread. Returns its address."""

@@ -12,7 +12,6 @@ from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.text.fold import SHRINKS, find_folded, fold
-from ctxkeep.workers.index.search import sieve
 from ctxkeep.workers.index.search.scope import Scope
 from ctxkeep.workers.index.store import word_index
 from ctxkeep.workers.index.store.blocks import BlockReader
@@ -161,6 +160,8 @@ class Finder:
 
         The sieve looks at a few dozen characters, and a long path or message begins like many.
         """
+        from ctxkeep.workers.index.search import sieve
+
         if needle not in self._sieved:
             lanes, lead = sieve.lanes_with(self._db, needle), 0
             if len(lanes) > _FEW_LANES and (last := len(needle) - sieve.OVERLAP) > 0:

@@ -15,7 +15,8 @@ import numpy as np
 from apsw import Connection
 from numpy.typing import NDArray
 
-from ctxkeep.common.text.fold import fold
+from ctxkeep.common.text.fold import SHRINKS, fold
+from ctxkeep.workers.index.store.blocks import BlockReader
 
 Signature = NDArray[np.uint8]  # packed bits
 
@@ -45,6 +46,12 @@ def signature(text: str) -> Signature:
     for bits in _bits(fold(text)):
         present[bits.astype(np.intp)] = True
     return np.packbits(present)
+
+
+def block_signature(reader: BlockReader, text: int, block: int) -> Signature:
+    """The signature of a stored block, with the overlap into the text that follows it."""
+    piece = reader.block(block)
+    return signature(piece.text + reader.between(text, piece.end, piece.end + SHRINKS * OVERLAP))
 
 
 def add(db: Connection, blocks: Iterable[tuple[Signature, int]]) -> list[int]:

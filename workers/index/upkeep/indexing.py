@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from apsw import Connection
 
-from ctxkeep.common.text.fold import SHRINKS, fold, normalise
-from ctxkeep.workers.index.search import sieve, tokens
+from ctxkeep.common.text.fold import fold, normalise
+from ctxkeep.workers.index.search import tokens
 from ctxkeep.workers.index.store import aliases, schema, word_index
 from ctxkeep.workers.index.store.blocks import BlockReader
 from ctxkeep.workers.index.upkeep import chores
@@ -33,6 +33,8 @@ INDEXED_BLOCKS = (
 
 def advance(db: Connection, project: int, later: bool, interrupted: Callable[[], bool]) -> None:
     """Work off some of a project's backlog: at least one block."""
+    from ctxkeep.workers.index.search import sieve
+
     reader = BlockReader(db)
     waiting = list(
         db.execute(
@@ -56,7 +58,7 @@ def advance(db: Connection, project: int, later: bool, interrupted: Callable[[],
             shapes.append((tokens.shape(text), chunk))
         added.append(block)
         signatures.append(
-            (_signature(reader, block.text, block.id), len(reader.block(block.id).text))
+            (sieve.block_signature(reader, block.text, block.id), len(reader.block(block.id).text))
         )
         if interrupted():
             break
@@ -72,6 +74,8 @@ def advance(db: Connection, project: int, later: bool, interrupted: Callable[[],
 
 def remove(db: Connection, blocks: list[IndexedBlock], *, in_bulk: bool) -> None:
     """Take blocks out of both indexes. In bulk, their words go with the merge that is then due."""
+    from ctxkeep.workers.index.search import sieve
+
     reader = BlockReader(db)
     rows = [_word_row(block, *chunk) for block in blocks for chunk in _chunks(db, reader, block)]
     if in_bulk:
@@ -83,7 +87,9 @@ def remove(db: Connection, blocks: list[IndexedBlock], *, in_bulk: bool) -> None
     lanes = {db.execute(delete, (block.id,)).get for block in blocks}
     query = "SELECT text, block FROM indexed JOIN blocks ON id = block WHERE lane = ?"
     left = {lane: list(db.execute(query, (lane,))) for lane in lanes}
-    sieve.rewrite(db, {lane: [_signature(reader, *row) for row in left[lane]] for lane in lanes})
+    sieve.rewrite(
+        db, {lane: [sieve.block_signature(reader, *row) for row in left[lane]] for lane in lanes}
+    )
 
 
 def start_over(db: Connection) -> None:
@@ -142,9 +148,3 @@ def _chunks(
             yield id, heading, piece.text[start - piece.start : end - piece.start]
         else:
             yield id, heading, reader.between(block.text, start, end)
-
-
-def _signature(reader: BlockReader, text: int, block: int) -> sieve.Signature:
-    piece = reader.block(block)
-    following = reader.between(text, piece.end, piece.end + SHRINKS * sieve.OVERLAP)
-    return sieve.signature(piece.text + following)
