@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from ctxkeep.claude.places import config_folder
+from ctxkeep.plugin.host_text import comparable
 
 _START = 1 << 20  # bytes; the host reads no more of a failed command's output than this
-_INVISIBLE = bytes([*range(33), *range(127, 256)])
 _QUOTING = re.compile(r"""["'\\]""")
 
 
@@ -29,7 +29,7 @@ class Copy(NamedTuple):
 
     def has(self, line: str) -> bool:
         """Whether a line of the host's text is part of this output."""
-        return _comparable(line) in self.start
+        return comparable(line) in self.start
 
 
 def saved_file(path: str, session: str, preview: str, files: ExitStack) -> BinaryIO | None:
@@ -87,17 +87,8 @@ def _start(stream: BinaryIO) -> bytes:
     """The next part of the file, in comparable form. The file is left where it was."""
     data = stream.read(_START)
     stream.seek(-len(data), os.SEEK_CUR)
-    return _comparable(data)
+    return comparable(data)
 
 
 def _begins(start: bytes, head: str) -> bool:
-    return start.startswith(_comparable(head))
-
-
-def _comparable(text: str | bytes) -> bytes:
-    """Only the visible ASCII characters.
-
-    The host trims output, makes spaces of some control characters, and has its own way to decode.
-    """
-    data = text.encode("ascii", "ignore") if isinstance(text, str) else text
-    return data.translate(None, _INVISIBLE)
+    return start.startswith(comparable(head))

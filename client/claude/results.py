@@ -12,6 +12,7 @@ from ctxkeep.client import Client
 from ctxkeep.common.output.reply import join_lines
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.conversation.tool_rules import should_digest
+from ctxkeep.plugin.host_text import subject_of
 from ctxkeep.projects import project_name
 
 DEADLINE = 30.0  # seconds
@@ -28,7 +29,6 @@ _EXIT_CODE = re.compile(r"(?:Exit code -?\d+\n)?")
 _CUT = re.compile(r"\n\n\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.")
 _PAGED = re.compile(r"\n\n\[Showing results with pagination[^\n]{0,200}\]\Z")  # from Grep
 _SHELLS = ("Bash", "PowerShell")
-_SUBJECTS = ("command", "pattern", "url", "query")
 
 
 class HostResult(msgspec.Struct, rename="camel"):
@@ -50,7 +50,7 @@ class HostResult(msgspec.Struct, rename="camel"):
 
     @property
     def subject(self) -> str:
-        return next((str(self.input[name]) for name in _SUBJECTS if name in self.input), "")
+        return subject_of(self.input)
 
 
 class Parts(NamedTuple):

@@ -12,11 +12,10 @@ from ctxkeep.client import Client
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.tool_rules import is_pinned, should_digest
 from ctxkeep.plugin.channel import Json
+from ctxkeep.plugin.host_text import comparable, subject_of
 
 _SHELLS = ("bash", "pwsh", "powershell")
-_SUBJECTS = ("command", "pattern", "url", "query", "path")
 _STATUS_ROOM = 2000
-_NOT_VISIBLE_ASCII = bytes(set(range(256)) - set(range(ord("!"), ord("~") + 1)))
 
 
 class ToolOutput(NamedTuple):
@@ -68,19 +67,16 @@ def overflow(path: str, shown: list[str], most_bytes: int) -> bytes | None:
     """The host's file of a whole output, of which it shows these pieces.
 
     None if the file is too large, or lacks a piece: another plugin has then rewritten the result,
-    perhaps to hide something. Only ASCII is compared, since hosts decode in their own ways.
+    perhaps to hide something.
     """
     if not os.path.isfile(path) or os.path.getsize(path) > most_bytes:
         return None
     with open(path, "rb") as file:
         whole = file.read(most_bytes)
-    visible = whole.translate(None, _NOT_VISIBLE_ASCII)
-    pieces = (piece.encode("ascii", "ignore") for piece in shown)
-    found = all(piece.translate(None, _NOT_VISIBLE_ASCII) in visible for piece in pieces)
-    return whole if found else None
+    visible = comparable(whole)
+    return whole if all(comparable(piece) in visible for piece in shown) else None
 
 
 def _title(tool: str, arguments: object) -> str:
-    given = arguments if isinstance(arguments, dict) else {}
-    subject = next((str(given[name]) for name in _SUBJECTS if name in given), "")
+    subject = subject_of(arguments)
     return subject if tool in _SHELLS and subject else f"{tool} {subject}"
