@@ -16,7 +16,8 @@ from ctxkeep import Client
 def report(ctx: Client, calls: int) -> None:
     memory, files = Counter[str](), Counter[str]()
     for role, pid in [("client", None), *((p.role, p.pid) for p in ctx.status().processes)]:
-        memory[role] += psutil.Process(pid).memory_info().rss
+        used = psutil.Process(pid).memory_info()
+        memory[role] += used.rss - used.shared  # the system drops and reloads pages of files
         files[role] += psutil.Process(pid).num_fds()
     cells = [f"{role} {memory[role] / 1e6:.1f} MB {files[role]} files" for role in memory]
     print(f"{calls:>7}  {' | '.join(cells)}", flush=True)

@@ -164,15 +164,15 @@ def test_a_queued_command_is_reported_as_not_started(project):
 
 
 def test_a_worker_that_cannot_start_is_a_crash_loop_with_its_reason(project, monkeypatch):
-    (project / "numpy.py").write_text("raise ImportError('no numbers today')")
+    (project / "apsw.py").write_text("raise ImportError('no SQLite today')")
     monkeypatch.setenv("PYTHONPATH", f"{project}{os.pathsep}{os.environ.get('PYTHONPATH', '')}")
     with Client() as ctx:
-        with pytest.raises(ctxkeep.Error, match="no numbers today"):
+        with pytest.raises(ctxkeep.Error, match="no SQLite today"):
             ctx.search("anything")
         assert "not stored" in ctx.exec(python("print('x' * 6000)")).text
         status = ctx.status()
     assert [p.state for p in status.processes if p.role == "index"] == ["crash-loop"]
-    assert "no numbers today" in status.problems[0]
+    assert "no SQLite today" in status.problems[0]
 
 
 def test_down_lets_a_running_command_finish(ctx, project):
