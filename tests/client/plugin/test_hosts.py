@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from builds import ERROR, MCP_SERVER, failed_build
-from harness import alive, linux, until
+from harness import linux, until
 from installing import installed_from_wheel
 from scripted_model import (
     bash,
@@ -49,7 +49,7 @@ def kill_the_bridge(host, then):
     def step(request):
         (bridge,) = host.bridges()
         bridge.kill()
-        until(lambda: not alive(bridge.pid))
+        until(lambda: not bridge.is_running())  # collected, so the host knows of it
         return then
 
     return step
