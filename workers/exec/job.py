@@ -82,9 +82,9 @@ class RunningJob:
         tree, take = self._tree, self._output.add
         stop = Deadline(self.started + self._run.timeout if self._run.background else math.inf)
         try:
-            while tree.alive() and not self._stopping.is_set() and stop.left > 0:
+            while (alive := tree.alive()) and not self._stopping.is_set() and stop.left > 0:
                 take(tree.read(_POLL))
-            if tree.alive():
+            if alive:
                 ending: Ending = "timed out" if stop.left <= 0 else "stopped"
                 stop_tree(tree, take, GRACE)
             else:

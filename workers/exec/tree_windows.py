@@ -1,4 +1,4 @@
-"""A command and all that it starts, on Windows: a RunningJob Object that dies with the worker."""
+"""A command and all that it starts, on Windows: a Job Object that dies with the worker."""
 
 import ctypes
 import os
@@ -60,6 +60,7 @@ class WindowsTree:
             raise
         self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=16)
         self._open = True
+        self._consoles: set[int] = set()  # the system's own processes in the Job Object
         threading.Thread(target=self._pump, daemon=True).start()  # select() takes no pipes here
 
     def read(self, wait: float) -> bytes:
@@ -88,7 +89,12 @@ class WindowsTree:
         _kernel.QueryInformationJobObject(self._job, _PROCESS_ID_LIST, listing, len(listing), None)
         (count,) = struct.unpack_from("<4xI", listing)
         pids = struct.unpack_from(f"<{count}Q", listing, 8)
-        return [pid for pid in pids if system.program_name(pid).lower() != "conhost.exe"]
+        self._consoles = {  # remembered, since one that is exiting no longer has a name
+            pid
+            for pid in pids
+            if pid in self._consoles or system.program_name(pid).lower() == "conhost.exe"
+        }
+        return [pid for pid in pids if pid not in self._consoles]
 
     def terminate(self) -> None:
         """Send Ctrl-Break, which is the nearest thing to SIGTERM, through the command's console."""

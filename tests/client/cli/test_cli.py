@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import urllib.request
 
 import apsw
 import pytest
-from harness import cli, cli_json, posix, processes, python, until
+from harness import cli, cli_json, need, posix, processes, python, until
 from prometheus_client.parser import text_string_to_metric_families
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -105,6 +106,7 @@ def test_a_folder_is_indexed_without_its_binaries_and_hidden_files(ctx, project)
 
 
 def test_ignored_files_are_passed_over_unless_named(ctx, project):
+    need(shutil.which("git"), "git")
     subprocess.run(["git", "init", "-q"], check=True)
     files = {
         ".gitignore": "\ufeff*.env\r\ndist/\r\n[\r\n/app/local.md\r\n",
