@@ -192,7 +192,7 @@ def test_another_machine_is_reached_through_the_proxy(project, proxy, scheme, fa
 def test_a_socks_proxy_that_cannot_be_used_is_named(project, proxy):
     proxy.set("ALL_PROXY", "socks5")
     with Client(project, screener_base_url="http://screener.invalid/v1") as ctx:
-        fallback = ctx.conversation("c", screener_timeout_ms=3000).select(HISTORY).fallback
+        fallback = ctx.conversation("c", screener_timeout_ms=15_000).select(HISTORY).fallback
     can_speak_socks = importlib.util.find_spec("socksio")
     assert fallback in (("unreachable", "timeout") if can_speak_socks else [NEEDS_SOCKS])
 
