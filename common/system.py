@@ -1,4 +1,4 @@
-"""The few things that differ between operating systems, outside of running commands."""
+"""The few things that differ between operating systems, and what all processes ask of one."""
 
 import os
 import signal
@@ -158,3 +158,16 @@ def program_name(pid: int) -> str:
         return str(process.name())
     except (psutil.Error, OSError, IndexError):
         return ""
+
+
+def file_size(path: str | Path) -> int:
+    """A file's size, or 0 if it cannot be reached."""
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
+
+
+def store_size(store: str | Path) -> int:
+    """The size of a store with its WAL."""
+    return file_size(store) + file_size(f"{store}-wal")

@@ -1,1 +1,1 @@
-"""The processes that do the work, and the pure text functions that they share."""
+"""The processes that do the work: one folder for each kind."""

@@ -29,5 +29,4 @@ def refs_note(client: Client, lines: list[str]) -> str | None:
 
 
 def _in_short(title: str) -> str:
-    line = " ".join(title.split())
-    return line if len(line) <= _TITLE_CHARS else f"{line[:_TITLE_CHARS]}…"
+    return title if len(title) <= _TITLE_CHARS else f"{title[:_TITLE_CHARS]}…"

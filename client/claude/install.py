@@ -6,11 +6,11 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from ctxkeep.claude.places import config_folder
+from ctxkeep import host_homes
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
-from ctxkeep.plugin.files import remove_folder, write_whole
+from ctxkeep.plugin.files import read_whole, remove_folder, using, write_whole
 from ctxkeep.plugin.installation import Installation
 from ctxkeep.plugin.interpreter import chosen_python, runs_this_release
 
@@ -52,8 +52,8 @@ def uninstall() -> bool:
         _host("plugin", "uninstall", PLUGIN)
     present = listed or _folder().exists()
     if _earlier_settings().exists():
-        _restore_settings(_earlier_settings().read_bytes().decode())
-    remove_folder(config_folder() / "plugins/cache" / MARKETPLACE)
+        _restore_settings(read_whole(_earlier_settings()))
+    remove_folder(host_homes.claude() / "plugins/cache" / MARKETPLACE)
     remove_folder(_folder())
     return present
 
@@ -66,7 +66,7 @@ def installations() -> list[Installation]:
         fault = _fault()
     except Error as error:
         fault = str(error), "Correct that."
-    return [Installation(str(config_folder()), *fault)]
+    return [Installation(str(host_homes.claude()), *fault)]
 
 
 def _fault() -> tuple[str, str]:
@@ -135,11 +135,11 @@ def _restore_settings(earlier: str) -> None:
 
 
 def _folder() -> Path:
-    return config_folder() / MARKETPLACE
+    return host_homes.claude() / MARKETPLACE
 
 
 def _settings() -> Path:
-    return config_folder() / "settings.json"
+    return host_homes.claude() / "settings.json"
 
 
 def _earlier_settings() -> Path:
@@ -148,19 +148,13 @@ def _earlier_settings() -> Path:
 
 
 def _settings_text() -> str:
-    try:
-        return _settings().read_bytes().decode() if _settings().exists() else ""
-    except (OSError, ValueError) as error:
-        raise Error(f"cannot read {_settings()}: {error}") from None
+    with using(_settings()):
+        return read_whole(_settings())
 
 
 def _parsed(text: str) -> dict[str, Any]:
-    try:
+    with using(_settings()):
         settings = json.loads(text.removeprefix("\ufeff").strip() or "{}")
-    except ValueError as error:
-        raise Error(f"cannot read {_settings()}: {error}") from None
-    if isinstance(settings, dict) and all(type(settings.get(k, {})) is dict for k in _HOSTS_KEYS):
-        return settings
-    raise Error(
-        f"cannot read {_settings()}: it and its {' and '.join(_HOSTS_KEYS)} must be objects"
-    )
+        if type(settings) is dict and all(type(settings.get(k, {})) is dict for k in _HOSTS_KEYS):
+            return settings
+        raise ValueError(f"it and its {' and '.join(_HOSTS_KEYS)} must be objects")

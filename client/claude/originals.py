@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ctxkeep.claude.places import config_folder
+from ctxkeep import host_homes
 from ctxkeep.plugin.host_text import comparable
 
 _START = 1 << 20  # bytes; the host reads no more of a failed command's output than this
@@ -36,7 +36,7 @@ def saved_file(path: str, session: str, preview: str, files: ExitStack) -> Binar
     """The file in which the host saved one of this session's results."""
     with suppress(OSError, ValueError):
         file = Path(path).resolve()
-        within = file.relative_to((config_folder() / "projects").resolve())
+        within = file.relative_to((host_homes.claude() / "projects").resolve())
         if within.parts[1:-1] == (session, "tool-results"):
             stream = _open(file, files)
             if _begins(_start(stream), preview):

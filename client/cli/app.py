@@ -19,7 +19,7 @@ _SECTIONS = {
     "Stored text": ("forget_prune:forget", "forget_prune:prune", "stats:stats", "replay:replay"),
     "Watch": ("status:status", "metrics:metrics", "doctor:doctor"),
     "Operate": ("up_down_scale:scale", "up_down_scale:up", "up_down_scale:down"),
-    "Hosts": ("claude:claude", "codex:codex", "dsh:dsh", "opencode:opencode", "pi:pi", "mcp:mcp"),
+    "Hosts": ("hosts:claude", "hosts:codex", "dsh:dsh", "hosts:opencode", "hosts:pi", "mcp:mcp"),
 }
 _PLACES = {
     place.partition(":")[2].rstrip("_"): place for places in _SECTIONS.values() for place in places

@@ -2,6 +2,8 @@
 
 import click
 
+from ctxkeep.cli.hosts import add_bridge_command
+
 dsh = click.Group("dsh", help="Put the plugin into a DeepSeek Harness profile.")
 _profile_option = click.option(
     "--profile", required=True, metavar="NAME", help="The profile, in DSH_HOME or ~/.dsh."
@@ -30,9 +32,4 @@ def uninstall(profile: str) -> None:
     print(f"Removed from {profile}." if removed else f"The plugin is not in {profile}.")
 
 
-@dsh.command(hidden=True)
-def bridge() -> None:
-    """What the plugin runs when it knows of no interpreter."""
-    from ctxkeep.dsh.bridge import main
-
-    main()
+add_bridge_command(dsh)

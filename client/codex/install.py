@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
+from ctxkeep import host_homes
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
-from ctxkeep.plugin.files import using, write_whole
+from ctxkeep.plugin.files import read_whole, using, write_whole
 from ctxkeep.plugin.installation import Installation
 from ctxkeep.plugin.interpreter import chosen_python, runs_this_release
 
@@ -15,7 +16,7 @@ _SLOW_START_MS = 3000  # the server can need this long on a busy machine
 
 
 def config_file() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser() / "config.toml"
+    return host_homes.codex() / "config.toml"
 
 
 def install() -> Path:
@@ -24,7 +25,7 @@ def install() -> Path:
 
     python = chosen_python(load({}))
     with using(path := config_file()):
-        if (after := with_server(before := _read(path), python)) != before:
+        if (after := with_server(before := read_whole(path), python)) != before:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_whole(path, after)
     return path
@@ -35,7 +36,7 @@ def uninstall() -> bool:
     from ctxkeep.codex.config import without_server
 
     with using(path := config_file()):
-        if (after := without_server(before := _read(path))) == before:
+        if (after := without_server(before := read_whole(path))) == before:
             return False
         if after or path.is_symlink():
             write_whole(path, after)
@@ -53,7 +54,7 @@ def installations() -> list[Installation]:
 
     try:
         with using(path):
-            if server_in(text := _read(path)) is None:
+            if server_in(text := read_whole(path)) is None:
                 return []
             return [Installation(str(path), *_fault(text))]
     except Error as error:
@@ -76,7 +77,3 @@ def _fault(text: str) -> tuple[str, str]:
         remedy = _AGAIN if arguments == config.ARGS else "Correct the server's command."
         return f"{argv[0]} does not run ctxkeep {RELEASE}", remedy
     return "", ""
-
-
-def _read(path: Path) -> str:
-    return path.read_bytes().decode() if path.exists() else ""

@@ -155,7 +155,7 @@ class Survey:
         if piece not in self._open:  # thinking, media, or the names in a stub
             return Candidate(identity, part, position, gain, age, age, reserve=True)
         used = self._files.last_use(piece)
-        content: folding.Content = "other"
+        content: folding.TextRole = "other"
         if is_ours(log[identity].tool, FETCH_TOOLS):
             content = "fetched"
         elif used is not None and part == "result" and self._files.is_read(identity):

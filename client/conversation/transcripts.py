@@ -8,25 +8,21 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from ctxkeep import host_homes
 from ctxkeep.common.errors import BadInput
 from ctxkeep.conversation.formats import Message, saved_claude, saved_codex, saved_pi
 from ctxkeep.conversation.recording import Recording
 
 _HOSTS = saved_claude, saved_codex, saved_pi
-# The variable that moves each host's home, its usual home, and its transcripts' folder in there.
-_FOLDERS = (
-    ("CLAUDE_CONFIG_DIR", "~/.claude", "projects"),
-    ("CODEX_HOME", "~/.codex", "sessions"),
-    ("PI_CODING_AGENT_DIR", "~/.pi/agent", "sessions"),
-)
 _FIRST_ROWS = 30  # a transcript says within these whose it is, and where it was made
 
 
 def host_folders() -> list[Path]:
     """Where Claude Code, Codex and pi keep their transcripts."""
     return [
-        Path(os.environ.get(variable) or home, inner).expanduser()
-        for variable, home, inner in _FOLDERS
+        host_homes.claude() / "projects",
+        host_homes.codex() / "sessions",
+        host_homes.pi() / "sessions",
     ]
 
 

@@ -48,10 +48,10 @@ class Profile:
         if is_new and self.name.lower() == "desktop":
             raise Error("the desktop app makes its own profile; start it once, then install again")
         with using(self.manifest):
-            manifest = _with_package(self._new_manifest() if is_new else _read(self.manifest))
+            manifest = _with_package(self._new_manifest() if is_new else read_whole(self.manifest))
         with using(self.patch):
             values = {"language": language} if language else {}
-            patch = patches.with_row(_read(self.patch), {"mode": "release"}, values)
+            patch = patches.with_row(read_whole(self.patch), {"mode": "release"}, values)
         with using(self.path):
             self._source.write()
             self._loaded.write()
@@ -70,9 +70,9 @@ class Profile:
         if not self.manifest.exists():
             return False
         with using(self.manifest):
-            manifest = _without_package(listing := _read(self.manifest))
+            manifest = _without_package(listing := read_whole(self.manifest))
         with using(self.patch):
-            patch = patches.without_row(_read(self.patch))
+            patch = patches.without_row(read_whole(self.patch))
         with using(self.path):
             self._originals.restore({self.manifest: manifest, self.patch: patch})
             remove_folder(self._source.folder)
@@ -87,7 +87,7 @@ class Profile:
 
         try:
             with using(self.patch):
-                python = load(row_settings(patches.row_config(_read(self.patch)))).python_path
+                python = load(row_settings(patches.row_config(read_whole(self.patch)))).python_path
         except Error as error:
             return str(error), "Correct that file."
         if fault := self._loaded.fault(python):
@@ -108,7 +108,7 @@ def installed_profiles() -> Iterator[Profile]:
     """The profiles that have the plugin. Another that cannot be read is not our business."""
     for manifest in sorted(profiles_folder().glob("*/package.json")):
         with suppress(OSError, ValueError):
-            if PACKAGE in _parsed(_read(manifest))[1]:
+            if PACKAGE in _parsed(read_whole(manifest))[1]:
                 yield Profile(manifest.parent.name)
 
 
@@ -143,7 +143,3 @@ def _parsed(text: str) -> tuple[Any, list[str], dict[str, str]]:
 
 def _as_json(manifest: object) -> str:
     return json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
-
-
-def _read(path: Path) -> str:
-    return read_whole(path) or ""

@@ -7,8 +7,9 @@ import psutil
 from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Cancelled, Error
+from ctxkeep.common.system import store_size
 from ctxkeep.common.transport.caller import Caller
-from ctxkeep.common.transport.folder import ClusterFolder, store_size
+from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.common.transport.surroundings import Surroundings
 from ctxkeep.common.wire.control import GetStatus
 from ctxkeep.common.wire.index import Inspect, StoreState

@@ -14,6 +14,13 @@ def plugin() -> DropIn:
     return DropIn("opencode", bundle, config / "opencode/plugins", needs_loader=True)
 
 
+def install() -> Path:
+    return plugin().install()
+
+
+def uninstall() -> bool:
+    return plugin().uninstall()
+
+
 def installations() -> list[Installation]:
-    """The plugin, if it is installed."""
     return plugin().installations()

@@ -25,8 +25,8 @@ class DropIn:
         self._loader = self.folder.with_suffix(".js") if needs_loader else None
         self._loader_text = _LOADER.format(host=host)
 
-    def install(self) -> None:
-        """Install or update the plugin. Nothing is written if another has its name."""
+    def install(self) -> Path:
+        """Install or update the plugin, unless another has its name. Returns its folder."""
         language = load({}).language
         with using(self.folder):
             for path, ours in (self.folder, self._copy.exists), (self._loader, self._has_loader()):
@@ -39,6 +39,7 @@ class DropIn:
             (self.folder / _LANGUAGE).write_text(language, encoding="utf-8")
             if self._loader:
                 write_whole(self._loader, self._loader_text)
+        return self.folder
 
     def uninstall(self) -> bool:
         """Remove all that `install` made. Returns whether the plugin was there."""

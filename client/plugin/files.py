@@ -10,9 +10,9 @@ from pathlib import Path
 from ctxkeep.common.errors import Error
 
 
-def read_whole(path: Path) -> str | None:
-    """A file's text, with its line ends and any byte order mark. None if there is no such file."""
-    return path.read_bytes().decode() if path.exists() else None
+def read_whole(path: Path) -> str:
+    """A file's text, with its line ends and any byte order mark. Empty if there is no such file."""
+    return path.read_bytes().decode() if path.exists() else ""
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -16,7 +16,7 @@ class Originals:
 
     def keep(self, file: Path, edited: str, undo: Callable[[str], str]) -> None:
         """Call this before `edited` is written. `undo` takes our part out of a text."""
-        original = read_whole(file)
+        original = read_whole(file) if file.exists() else None
         had_our_part = original is not None and undo(original) != original
         if not had_our_part and (undone := undo(edited)) != original:
             kept = self._read() | {file.name: {"undone": undone, "original": original}}
@@ -30,7 +30,7 @@ class Originals:
             wanted = record["original"] if record.get("undone") == text else text
             if wanted is None:
                 file.unlink(missing_ok=True)
-            elif wanted != (read_whole(file) or ""):
+            elif wanted != read_whole(file):
                 write_whole(file, wanted)
         self._path.unlink(missing_ok=True)
 

@@ -10,7 +10,7 @@ from ctxkeep.common.digest.cues import LineKind
 from ctxkeep.common.digest.output import LongOutput
 
 
-class Content(StrEnum):
+class OutputKind(StrEnum):
     """What output that is not JSON can be."""
 
     DIFF = "diff"
@@ -39,40 +39,40 @@ _NOISE_SHARE = {Intent.WORK: 0.15, Intent.UNKNOWN: 0.4, Intent.SHOW: 0.6, Intent
 _LONGEST_LINE = 2000  # on average, in text that has lines
 
 
-def judge(output: LongOutput) -> Content:
+def judge(output: LongOutput) -> OutputKind:
     """What the output is."""
     intent, failed = command.intent(output.origin.command), output.origin.failed
     looked = intent in (Intent.SELECT, Intent.SHOW)
     fits = output.edges.total <= output.limit
     if diff.share(output) > (0.7 if looked or not (failed or intent is Intent.WORK) else 0.95):
-        return Content.DIFF
+        return OutputKind.DIFF
     if failed and not (looked or (intent is Intent.MIXED and fits)):
         is_listing = output.origin.exit_code in (1, None) and paths.share(output) > 0.95
-        return Content.PATHS if is_listing and intent is not Intent.WORK else Content.FAILURE
+        return OutputKind.PATHS if is_listing and intent is not Intent.WORK else OutputKind.FAILURE
     if paths.share(output) > 0.9:
-        return Content.PATHS
+        return OutputKind.PATHS
     is_lint = intent is not Intent.SELECT and _is_lint(output.transcript.sample)
     if not is_lint and intent is not Intent.WORK and hits.share(output) > 0.9:
-        return Content.HITS
+        return OutputKind.HITS
     if not (intent is Intent.SELECT and fits) and (is_lint or is_noise(output, intent)):
-        return Content.FAILURE if failed or reports_failure(output) else Content.NOISE
+        return OutputKind.FAILURE if failed or reports_failure(output) else OutputKind.NOISE
     if not looked and not fits and reports_failure(output):
-        return Content.FAILURE
+        return OutputKind.FAILURE
     if _is_unreadable(output):
-        return Content.TEXT if intent is Intent.SELECT and fits else Content.UNKNOWN
+        return OutputKind.TEXT if intent is Intent.SELECT and fits else OutputKind.UNKNOWN
     if outline.is_source(output) and outline.has_definitions(output):
-        return Content.SOURCE
+        return OutputKind.SOURCE
     if _is_table(outline.sample(output)) and not outline.has_sections(output):
-        return Content.TABLE
+        return OutputKind.TABLE
     if outline.is_source(output) and (fits or not _has_odd_lines(output)):
-        return Content.SOURCE
+        return OutputKind.SOURCE
     if fits and (looked or not (_is_monotonous(output) or _is_timed(output))):
-        return Content.TEXT
+        return OutputKind.TEXT
     if not fits and outline.has_sections(output):
-        return Content.TEXT
+        return OutputKind.TEXT
     if _has_odd_lines(output) or _is_timed(output):
-        return Content.FAILURE if failed else Content.NOISE
-    return Content.UNKNOWN if _is_monotonous(output) else Content.TEXT
+        return OutputKind.FAILURE if failed else OutputKind.NOISE
+    return OutputKind.UNKNOWN if _is_monotonous(output) else OutputKind.TEXT
 
 
 def is_selection(output: LongOutput) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ctxkeep.common.digest import cues, json_values, problems, templates
 from ctxkeep.common.digest.cues import LineKind
-from ctxkeep.common.digest.json_values import Document, Path, written
+from ctxkeep.common.digest.json_values import Document, JsonPath, written
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.overview import URGENT, Overview, Row
 from ctxkeep.common.digest.quotation import count_note
@@ -49,13 +49,13 @@ _WIDEST_RECORD = 300
 
 
 @dataclass
-class _Field:
+class _JsonField:
     """The values at paths that differ only in which item or record they are in."""
 
-    first: Path
+    first: JsonPath
     count: int = 0
     values: Counter[str] = field(default_factory=Counter)
-    places: dict[str, Path] = field(default_factory=dict)  # where each value is first
+    places: dict[str, JsonPath] = field(default_factory=dict)  # where each value is first
     is_numeric: bool = False
     members: int = 0
     keys: list[str] | None = None  # some keys, if it is a table of records
@@ -63,9 +63,9 @@ class _Field:
 
 def digest(output: LongOutput, document: Document) -> str:
     """Map the document. Errors and rare values come first, then the fields from the outside in."""
-    fields: dict[str, _Field] = {}
+    fields: dict[str, _JsonField] = {}
     _gather(document.value, (), "", fields)
-    rows: list[tuple[Path, str, float]] = []
+    rows: list[tuple[JsonPath, str, float]] = []
     for rank, (path, count) in enumerate(_notable(document, fields)):
         record, text = _record(document.value, path)
         note = count_note(count, output.language, exact=True)
@@ -87,7 +87,7 @@ def digest(output: LongOutput, document: Document) -> str:
     return overview.write(WHAT(output.language, fields=len(fields)))
 
 
-def _gather(value: Any, path: Path, name: str, fields: dict[str, _Field]) -> None:
+def _gather(value: Any, path: JsonPath, name: str, fields: dict[str, _JsonField]) -> None:
     if len(path) > 30:
         return
     if isinstance(value, dict) and len(value) <= _MOST_KEYS:
@@ -97,7 +97,7 @@ def _gather(value: Any, path: Path, name: str, fields: dict[str, _Field]) -> Non
     if (found := fields.get(name)) is None:
         if len(fields) == _MOST_FIELDS:
             return
-        found = fields[name] = _Field(path)
+        found = fields[name] = _JsonField(path)
     found.count += 1
     if isinstance(value, dict):
         found.members += len(value)
@@ -115,7 +115,7 @@ def _gather(value: Any, path: Path, name: str, fields: dict[str, _Field]) -> Non
         found.places.setdefault(text, path)
 
 
-def _described(found: _Field, language: str) -> str:
+def _described(found: _JsonField, language: str) -> str:
     if found.keys:
         keys = ", ".join(map(written, found.keys))
         return KEYS(language, count=found.members, keys=shortened(keys, _WIDEST_RECORD))
@@ -127,7 +127,7 @@ def _described(found: _Field, language: str) -> str:
     return ", ".join(counted) if found.count > 1 else next(iter(found.values))
 
 
-def _notable(document: Document, fields: dict[str, _Field]) -> list[tuple[Path, int]]:
+def _notable(document: Document, fields: dict[str, _JsonField]) -> list[tuple[JsonPath, int]]:
     """One path for each record that has an error or a rare value or field, with its count."""
     rare = [
         (found.places[value], found.values[value])
@@ -139,7 +139,7 @@ def _notable(document: Document, fields: dict[str, _Field]) -> list[tuple[Path, 
         (found.first, found.count) for name, found in fields.items() if _is_seldom(name, fields)
     ]
     rare += seldom if len(seldom) <= _MOST_KEYS else []
-    records: dict[Path, tuple[Path, int]] = {}
+    records: dict[JsonPath, tuple[JsonPath, int]] = {}
     votes = Counter(path[:-1] for path, _ in rare)
     rare.sort(key=lambda entry: (entry[1], -votes[entry[0][:-1]]))
     for path, count in [*list(_errors(document))[: _MOST_NOTABLE // 2], *rare]:
@@ -147,17 +147,17 @@ def _notable(document: Document, fields: dict[str, _Field]) -> list[tuple[Path, 
     return list(records.values())[:_MOST_NOTABLE]
 
 
-def _is_seldom(name: str, fields: dict[str, _Field]) -> bool:
+def _is_seldom(name: str, fields: dict[str, _JsonField]) -> bool:
     """Whether a field is a scalar that few of many records have."""
     collections = (fields.get(name[: step.start()]) for step in re.finditer(r"\[\]|\.\*", name))
     records = max((found.members for found in collections if found), default=0)
     return bool(fields[name].values) and 25 * fields[name].count <= records
 
 
-def _errors(document: Document) -> Iterator[tuple[Path, int]]:
+def _errors(document: Document) -> Iterator[tuple[JsonPath, int]]:
     """The first one-line string of each sort that reads as an error, the rarest first."""
     counts: Counter[str] = Counter()
-    firsts: dict[str, Path] = {}
+    firsts: dict[str, JsonPath] = {}
     words = re.compile("|".join(cues.LOUD_WORDS))
     classified = 0
     for path, value in json_values.strings(document.value):
@@ -181,7 +181,7 @@ def _errors(document: Document) -> Iterator[tuple[Path, int]]:
     return ((firsts[sort], counts[sort]) for sort in sorted(counts, key=counts.__getitem__))
 
 
-def _record(root: Any, path: Path) -> tuple[Path, str]:
+def _record(root: Any, path: JsonPath) -> tuple[JsonPath, str]:
     """The object that holds a value, described by its path, its owners' names and its scalars."""
     holder = _at(root, path[:-1])
     names = [name for depth in range(1, len(path) - 1) if (name := _name(_at(root, path[:depth])))]
@@ -222,7 +222,7 @@ def _around(document: Document) -> Iterator[Row]:
                 yield Row(number, number, shortened(row, _WIDEST_RECORD), URGENT)
 
 
-def _at(value: Any, path: Path) -> Any:
+def _at(value: Any, path: JsonPath) -> Any:
     for key in path:
         value = value[key]
     return value
@@ -238,5 +238,5 @@ def _step(key: str | int) -> str:
     return f".{key}" if len(key) < _WIDEST_VALUE and _PLAIN_KEY.match(key) else f"[{_short(key)}]"
 
 
-def _spelled(path: Path) -> str:
+def _spelled(path: JsonPath) -> str:
     return "".join(map(_step, path)) or "."

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from ctxkeep.common.digest import json_values
-from ctxkeep.common.digest.json_values import Document, Path
+from ctxkeep.common.digest.json_values import Document, JsonPath
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.transcript import Transcript
 from ctxkeep.common.text.clean import clean
@@ -41,6 +41,6 @@ def inner(output: LongOutput, document: Document) -> LongOutput | None:
     return replace(output, transcript=Transcript(texts, homes, output.transcript.before), room=room)
 
 
-def _holds_output(path: Path) -> bool:
+def _holds_output(path: JsonPath) -> bool:
     key = next((key for key in reversed(path) if isinstance(key, str)), None)
     return key is None or bool(_OUTPUT_KEY.search(key))

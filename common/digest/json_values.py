@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ctxkeep.common.digest.output import LongOutput
 
-Path = tuple[str | int, ...]
+JsonPath = tuple[str | int, ...]
 
 _LARGEST = 8 << 20  # bytes; parsed, they take about ten times as much
 _MOST_VALUES = 300_000
@@ -63,7 +63,7 @@ def _record(row: str) -> Any:
         return row + "\n"
 
 
-def strings(value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
+def strings(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, str]]:
     """Each string inside an object or an array, with its path, in order."""
     for key, member in value.items() if isinstance(value, dict) else enumerate(value):
         if type(member) is str:  # and not a Number
@@ -79,13 +79,13 @@ def written(value: Any) -> str:
     return _ENCODER.encode(value).encode(errors="backslashreplace").decode()
 
 
-def locate(document: Document, paths: list[Path]) -> dict[Path, tuple[int, int]]:
+def locate(document: Document, paths: list[JsonPath]) -> dict[JsonPath, tuple[int, int]]:
     """The first and last line of the value at each path."""
     if document.is_lines:
         whole = (1, len(document.value))
         return {path: (int(path[0]) + 1,) * 2 if path else whole for path in paths}
     text = document.text
-    spans: dict[Path, tuple[int, int]] = {(): (document.start, document.end)}
+    spans: dict[JsonPath, tuple[int, int]] = {(): (document.start, document.end)}
     if text.find("\n", document.start, document.end) < 0:
         spans = dict.fromkeys(paths, spans[()])
     else:
@@ -98,10 +98,14 @@ def locate(document: Document, paths: list[Path]) -> dict[Path, tuple[int, int]]
 
 
 def _find_spans(
-    text: str, start: int, here: Path, paths: list[Path], spans: dict[Path, tuple[int, int]]
+    text: str,
+    start: int,
+    here: JsonPath,
+    paths: list[JsonPath],
+    spans: dict[JsonPath, tuple[int, int]],
 ) -> None:
     """Step through the members of the value at `start`, and into those that hold a path."""
-    wanted: defaultdict[str | int, list[Path]] = defaultdict(list)
+    wanted: defaultdict[str | int, list[JsonPath]] = defaultdict(list)
     for path in paths:
         if len(path) > len(here):
             wanted[path[len(here)]].append(path)

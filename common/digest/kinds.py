@@ -19,7 +19,7 @@ from ctxkeep.common.digest import (
     rerun,
     table,
 )
-from ctxkeep.common.digest.content import Content
+from ctxkeep.common.digest.content import OutputKind
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.plain_cut import Edges, plain
@@ -28,13 +28,13 @@ from ctxkeep.common.digest.transcript import Transcript
 __all__ = ["Digest", "digest", "plain"]
 
 # What was asked for comes back whole if it fits, and otherwise as one of these maps.
-_MAPS: dict[Content, Callable[[LongOutput], str | None]] = {
-    Content.DIFF: diff.digest,
-    Content.HITS: hits.digest,
-    Content.PATHS: paths.digest,
-    Content.SOURCE: outline.digest,
-    Content.TEXT: outline.digest,
-    Content.TABLE: table.digest,
+_MAPS: dict[OutputKind, Callable[[LongOutput], str | None]] = {
+    OutputKind.DIFF: diff.digest,
+    OutputKind.HITS: hits.digest,
+    OutputKind.PATHS: paths.digest,
+    OutputKind.SOURCE: outline.digest,
+    OutputKind.TEXT: outline.digest,
+    OutputKind.TABLE: table.digest,
 }
 
 
@@ -81,9 +81,9 @@ def _of_lines(output: LongOutput, earlier: bytes | None) -> Digest | None:
             return whole
         text = _MAPS[found](output)
         return Digest(text, f"{found}-map") if text else None
-    if found is Content.UNKNOWN:
+    if found is OutputKind.UNKNOWN:
         return None
-    return _of_run(output, earlier, failed=found is Content.FAILURE)
+    return _of_run(output, earlier, failed=found is OutputKind.FAILURE)
 
 
 def _of_json(
@@ -110,8 +110,8 @@ def _of_json(
 def _of_records(output: LongOutput, earlier: bytes | None) -> Digest | None:
     """JSON lines are read as other lines are, but are never nothing recognised."""
     found = content.judge(output)
-    if found in (Content.FAILURE, Content.NOISE):
-        return _of_run(output, earlier, failed=found is Content.FAILURE)
+    if found in (OutputKind.FAILURE, OutputKind.NOISE):
+        return _of_run(output, earlier, failed=found is OutputKind.FAILURE)
     return _whole(output, "json") or Digest(table.digest(output), "json-map")
 
 

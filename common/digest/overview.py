@@ -28,7 +28,7 @@ class Row(NamedTuple):
     rank: float = 0  # details of a lower rank are taken first
 
 
-class _Part(NamedTuple):
+class _MapPart(NamedTuple):
     """One part of the output, or several that follow one another."""
 
     first: int
@@ -43,12 +43,12 @@ class Overview:
 
     def __init__(self, output: LongOutput) -> None:
         self._output = output
-        self._parts: list[_Part] = []
+        self._parts: list[_MapPart] = []
         self._stride = 1  # how many parts share a row
         self._details: list[Row] = []
 
     def add_part(self, first: int, last: int, text: str) -> None:
-        part = _Part(first, last, shortened(text, 2 * WIDEST))
+        part = _MapPart(first, last, shortened(text, 2 * WIDEST))
         if self._parts and self._parts[-1].joined < self._stride:
             part = _join(self._parts.pop(), part)
         self._parts.append(part)
@@ -117,11 +117,13 @@ class Overview:
         ]
 
 
-def _join(part: _Part, later: _Part | None = None) -> _Part:
+def _join(part: _MapPart, later: _MapPart | None = None) -> _MapPart:
     if later is None:
         return part
     first, last = min(part.first, later.first), max(part.last, later.last)
-    return _Part(first, last, part.text, later.last_text or later.text, part.joined + later.joined)
+    return _MapPart(
+        first, last, part.text, later.last_text or later.text, part.joined + later.joined
+    )
 
 
 def _size(rows: Iterable[str]) -> int:

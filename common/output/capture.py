@@ -17,9 +17,9 @@ from ctxkeep.common.output.reply import (
     STORED,
     STORED_WHOLE,
     Unmasked,
+    digest_of,
     join_lines,
     not_stored,
-    shortened,
 )
 from ctxkeep.common.output.upload import HOSTS_SHOW, PIECE, Destination, Label, Upload
 from ctxkeep.common.text.clean import Cleaner
@@ -77,7 +77,7 @@ class Capture:
         language = upload.options.language
         deadline = deadline._replace(idle_timeout=STORE_IDLE_TIMEOUT)
         shorten = partial(
-            shortened, upload.spool.pieces, self._unmasked.text, origin, upload.options
+            digest_of, upload.spool.pieces, self._unmasked.text, origin, upload.options
         )
         try:
             upload.send("output", deadline)

@@ -34,7 +34,7 @@ class Unmasked:
             self.text = self.text + text if len(self.text) + len(text) <= self._most else None
 
 
-def shortened(
+def digest_of(
     pieces: Callable[[], Iterable[str]],
     unmasked: str | None,
     origin: Origin,

@@ -6,7 +6,7 @@ depend on how it arrived: whole lines, and fixed windows of a line that is very 
 
 from collections.abc import Iterator, Sequence
 
-from ctxkeep.common.text.secret_blocks import LONGEST_BLOCK, Span, find_blocks
+from ctxkeep.common.text.secret_blocks import LONGEST_BLOCK, SecretSpan, find_blocks
 from ctxkeep.common.text.secret_names import is_secret_name
 from ctxkeep.common.text.secret_search import LOOK_BACK, find_secrets
 from ctxkeep.common.text.secret_variables import secrets_in
@@ -35,7 +35,7 @@ class Masker:
         # Positions in `_text`:
         self._done = 0  # all before it was handed back
         self._hidden = 0  # the end of the last credential
-        self._ahead: list[Span] = []  # later lines of a block that began before `_done`
+        self._ahead: list[SecretSpan] = []  # later lines of a block that began before `_done`
 
     def feed(self, text: str, *, last: bool = False) -> str:
         """Take the next piece, and return the masked text that nothing later can change.
@@ -67,15 +67,15 @@ class Masker:
         overlap_is_here = last or len(text) >= limit + self._overlap or text.find("\n", limit) >= 0
         return limit if overlap_is_here else self._done
 
-    def _find(self, end: int) -> Iterator[Span]:
+    def _find(self, end: int) -> Iterator[SecretSpan]:
         """The one-line credentials that start between `_done` and `end`."""
         text, first = self._text, self._context_start()
         stop = text.find("\n", end - 1, end + self._overlap) + 1 or end + self._overlap
         for start, finish in find_secrets(text[first:stop], self._one_line):
             if self._done <= first + start < end:
-                yield Span(first + start, first + finish)
+                yield SecretSpan(first + start, first + finish)
 
-    def _replace(self, spans: list[Span], end: int) -> Iterator[str]:
+    def _replace(self, spans: list[SecretSpan], end: int) -> Iterator[str]:
         """The text up to `end`, with one marker for each group of overlapping spans."""
         self._ahead = [span for span in spans if span.start >= end]
         for span in sorted(span for span in spans if span.start < end):
@@ -96,4 +96,6 @@ class Masker:
         self._text = self._text[size:]
         self._done -= size
         self._hidden -= size
-        self._ahead = [Span(start - size, end - size, rest) for start, end, rest in self._ahead]
+        self._ahead = [
+            SecretSpan(start - size, end - size, rest) for start, end, rest in self._ahead
+        ]

@@ -19,7 +19,7 @@ _NEXT_RUNS = rf"(?:(?:{_BREAK}| ){_DIGIT}{{32,}}+)*+(?:{_BREAK}{_DIGIT}++(?! \w)
 _LINE_END = r"""\\+[rn]|["']?[ +,;\\]*+\r?$"""
 
 
-class Span(NamedTuple):
+class SecretSpan(NamedTuple):
     """A part of one line that is to be masked."""
 
     start: int
@@ -29,14 +29,14 @@ class Span(NamedTuple):
 
 def find_blocks(
     text: str, start: int, end: int, known: Sequence[str], *, last: bool
-) -> tuple[list[Span], int]:
+) -> tuple[list[SecretSpan], int]:
     """The spans of the blocks that begin in `text[start:end]`, and how far that is settled.
 
     That is `end`, or the start of the first line whose block needs more text to be judged.
     """
     blocks = sorted(
         [*_keys(text, start, end, last), *_known_values(text, start, end, known, last)],
-        key=lambda block: block[0],
+        key=lambda block: block.begin,
     )
     for begin, spans in blocks:
         if spans is None:
@@ -45,23 +45,28 @@ def find_blocks(
     return [span for begin, spans in blocks if begin < end for span in spans or []], end
 
 
-_Block = tuple[int, list[Span] | None]  # where it begins, and its spans once they are known
+class _FoundBlock(NamedTuple):
+    """A credential of several lines."""
+
+    begin: int
+    spans: list[SecretSpan] | None  # None until enough text has come to tell
 
 
 def _known_values(
     text: str, start: int, end: int, values: Sequence[str], last: bool
-) -> Iterator[_Block]:
+) -> Iterator[_FoundBlock]:
     for value in values:
         head = value[: value.index("\n") + 1]
         for begin in occurrences(head, text, start, end + len(head) - 1):
             if text.startswith(value, begin):
                 lines = compiled(r".+").finditer(text, begin, begin + len(value))
-                yield begin, [Span(*line.span(), n > 0) for n, line in enumerate(lines)]
+                spans = [SecretSpan(*line.span(), n > 0) for n, line in enumerate(lines)]
+                yield _FoundBlock(begin, spans)
             elif not last and value.startswith(text[begin : begin + len(value)]):
-                yield begin, None
+                yield _FoundBlock(begin, None)
 
 
-def _keys(text: str, start: int, end: int, last: bool) -> Iterator[_Block]:
+def _keys(text: str, start: int, end: int, last: bool) -> Iterator[_FoundBlock]:
     if text.find("V", start, end + 80) < 0:  # far quicker than any search for a word
         return
     for begin in compiled(_BEGIN).finditer(text, start, end + 80):
@@ -75,7 +80,7 @@ def _keys(text: str, start: int, end: int, last: bool) -> Iterator[_Block]:
             limit, is_whole = following.start(), True
         key = _KeyReader(text, *begin.span())
         is_closed = key.read(min(limit, len(text)))
-        yield begin.start(), key.spans() if is_closed or is_whole else None
+        yield _FoundBlock(begin.start(), key.spans() if is_closed or is_whole else None)
 
 
 class _KeyReader:
@@ -88,12 +93,12 @@ class _KeyReader:
         self._margin = len(before)
         self._body: list[tuple[int, int]] = []
 
-    def spans(self) -> list[Span]:
+    def spans(self) -> list[SecretSpan]:
         """Nothing if the marker is only mentioned, as in source code."""
         if not self._body:
             return []
-        rest = [Span(start, end, continues=True) for start, end in self._body]
-        return [Span(self._start, self._end), *rest]
+        rest = [SecretSpan(start, end, continues=True) for start, end in self._body]
+        return [SecretSpan(self._start, self._end), *rest]
 
     def read(self, limit: int) -> bool:
         """Read lines up to `limit`. Returns whether the key, or what was none, ended before it."""

@@ -127,14 +127,3 @@ class ClusterFolder:
         except OSError:
             return False
         return True
-
-
-def file_size(path: str) -> int:
-    try:
-        return os.path.getsize(path)
-    except OSError:
-        return 0
-
-
-def store_size(store: str) -> int:
-    return file_size(store) + file_size(f"{store}-wal")

@@ -12,7 +12,7 @@ from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import Error, NotFound
 from ctxkeep.common.output.capture import SHORT
 from ctxkeep.common.output.decoder import OutputDecoder
-from ctxkeep.common.output.reply import join_lines, not_stored, shortened
+from ctxkeep.common.output.reply import digest_of, join_lines, not_stored
 from ctxkeep.common.text.clean import clean
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.transport.call import OnProgress
@@ -152,7 +152,7 @@ class RunningJob:
             pieces = partial(self._log.spool.pieces, new.start.blocks, new.end.blocks)
             origin = Origin(self._title, failed, code, lines_before=new.start.next_line - 1)
             lines = NEW_LINES(language, first=new.start.next_line, last=new.end.lines, ref=self.ref)
-            made = shortened(pieces, new.unmasked, origin, options, len(lines) + len(end) + 1)
+            made = digest_of(pieces, new.unmasked, origin, options, len(lines) + len(end) + 1)
             text, truncated = made.text, not made.whole
             end = join_lines(lines if truncated and not error else "", end)
         if not truncated:

@@ -56,6 +56,7 @@ class IndexService:
                 self._indexer.wake()
 
     def close(self) -> None:
+        self._indexer.stop()
         with closing(self._database), suppress(Error):
             if self._database.is_open:
                 self._indexer.write_follow_ups()

@@ -37,12 +37,12 @@ class _ContentPart(msgspec.Struct):
     text: str = ""
 
 
-class _Message(msgspec.Struct):
+class _Said(msgspec.Struct):
     content: str | list[_ContentPart] | None = None
 
 
 class _Choice(msgspec.Struct):
-    message: _Message
+    message: _Said
     finish_reason: str | None = None
 
 

@@ -30,7 +30,7 @@ class _Use(msgspec.Struct):
     name: str
 
 
-class _Result(msgspec.Struct):
+class _ToolResult(msgspec.Struct):
     tool_use_id: str
     content: str | list[blocks.TypedBlock] | None = None
 
@@ -44,7 +44,7 @@ def check(message: Message) -> None:
         if block.type in _FOREIGN_BLOCKS or not re.fullmatch(r"[a-z\d_]+", block.type):
             raise ValueError(f"it has a block of type {block.type!r}")
     msgspec.convert(blocks.blocks_of(message["content"], "tool_use"), list[_Use])
-    msgspec.convert(_results(message), list[_Result])
+    msgspec.convert(_results(message), list[_ToolResult])
 
 
 def read(history: Sequence[Message], changed: int) -> Reading:

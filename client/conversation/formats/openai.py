@@ -26,7 +26,7 @@ class _Function(msgspec.Struct):
     name: str
 
 
-class _Call(msgspec.Struct):
+class _ToolCall(msgspec.Struct):
     id: str | None = None
     function: _Function | None = None
     custom: _Function | None = None
@@ -37,7 +37,7 @@ class _ChatMessage(msgspec.Struct):
 
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[blocks.TypedBlock] | None = None
-    tool_calls: list[_Call] | None = None
+    tool_calls: list[_ToolCall] | None = None
     tool_call_id: str | None = None
 
 

@@ -16,7 +16,7 @@ from ctxkeep.conversation.prompt_cache import hit_length
 from ctxkeep.conversation.tariffs import Tariff
 
 # A file's text as read, a call that changed a file or its echo, or text that we were asked for.
-Content = Literal["file", "change", "fetched", "other"]
+TextRole = Literal["file", "change", "fetched", "other"]
 
 # Folding starts when the request nears the budget, and makes room for many steps at once.
 NEAR_BUDGET, AFTER_FOLDING, LEAST_RELIEF = 0.9, 0.6, 0.2
@@ -26,7 +26,7 @@ LONG_HORIZON, SHORT_HORIZON, SMALL_REWRITE = 30, 18, 10_000
 RECENT_STEPS = 2
 # For how many steps after its last use text of TYPICAL_SIZE stays. A miss costs about the same for
 # any text, while keeping it costs by the byte, so short text stays longer.
-HOLDS: dict[Content, int] = {"file": 30, "change": 14, "fetched": 10, "other": 0}
+HOLDS: dict[TextRole, int] = {"file": 30, "change": 14, "fetched": 10, "other": 0}
 SMALLEST_SIZE, TYPICAL_SIZE, LARGEST_SIZE = 250, 8000, 50_000
 # An expired cache is a free rewrite that may not come again, so holds are cut to this share.
 EXPIRED_HOLD = 0.25
@@ -41,7 +41,7 @@ class Candidate(NamedTuple):
     gain: int  # bytes saved in each request
     age: int  # assistant messages since it arrived
     unused: int  # and since the agent last worked with it
-    content: Content = "other"
+    content: TextRole = "other"
     reserve: bool = False  # folds only for the budget
     referrers: tuple[tuple[int, int], ...] = ()  # results, each with the bytes that it gets back
 

@@ -21,7 +21,7 @@ _DEFINES = re.compile(
 _DEFINITION_ROOM = 60
 
 
-class Name(NamedTuple):
+class FoundName(NamedTuple):
     """A path or a compound identifier, at its place in a text."""
 
     text: str
@@ -29,18 +29,18 @@ class Name(NamedTuple):
     is_path: bool
 
 
-def names_in(text: str) -> Iterator[Name]:
+def names_in(text: str) -> Iterator[FoundName]:
     """Each path and each identifier of several words, as often as it occurs."""
     for token in _TOKEN.finditer(text, 0, SEARCHED):
         word = token[0].rstrip(".-")
         if len(word) < SHORTEST or len(word) > LONGEST * 2:
             continue
         if ("/" in word or "\\" in word) and _FILE.search(word):
-            yield Name(word, token.start(), is_path=True)
+            yield FoundName(word, token.start(), is_path=True)
             continue
         for part in _WORD.finditer(word):
             if SHORTEST <= len(part[0]) <= LONGEST and _COMPOUND.search(part[0]):
-                yield Name(part[0], token.start() + part.start(), is_path=False)
+                yield FoundName(part[0], token.start() + part.start(), is_path=False)
 
 
 def to_keep(text: str, known: Collection[str]) -> Spans:
@@ -48,7 +48,7 @@ def to_keep(text: str, known: Collection[str]) -> Spans:
 
     What it defines comes first, then paths, then the names that it uses most.
     """
-    first: dict[str, Name] = {}
+    first: dict[str, FoundName] = {}
     scores: dict[str, float] = {}
     for name in names_in(text):
         if name.text not in known:

@@ -16,7 +16,7 @@ LONGEST_TEXT = 500_000
 _GUTTER = re.compile(r" {0,8}(\d{1,9})(?:[→\t:|-]|$)|[^\s:]{1,200}?-(\d{1,9})-")
 
 
-class _Line(NamedTuple):
+class _NumberedLine(NamedTuple):
     whole: str
     number: int | None
     text: str  # without the number
@@ -32,12 +32,12 @@ class LineIndex:
     """The lines that a request shows, and where."""
 
     def __init__(self) -> None:
-        self._sources: dict[Piece, list[_Line | None]] = {}
+        self._sources: dict[Piece, list[_NumberedLine | None]] = {}
         self._places: dict[int, deque[tuple[Piece, int]]] = {}  # by the hash of a line's text
 
     def add(self, source: Piece, text: str, hidden: Iterable[Repeat] = ()) -> None:
         """Take in a text, but for the lines that are references themselves."""
-        lines: list[_Line | None] = [*_lines(text)]
+        lines: list[_NumberedLine | None] = [*_lines(text)]
         for repeat in hidden:
             lines[repeat.start : repeat.stop] = [None] * (repeat.stop - repeat.start)
         self._sources[source] = lines
@@ -76,7 +76,9 @@ class LineIndex:
                 index = max(index, stop)
         return tuple(repeats)
 
-    def _run(self, lines: list[_Line], index: int, floor: int, source: Piece, place: int) -> _Run:
+    def _run(
+        self, lines: list[_NumberedLine], index: int, floor: int, source: Piece, place: int
+    ) -> _Run:
         """The longest run around `index`, from `floor` on, that the source has around `place`."""
         theirs, shift = self._sources[source], place - index
 
@@ -98,7 +100,7 @@ class LineIndex:
         return _Run(start, stop, source)
 
 
-def _lines(text: str) -> list[_Line]:
+def _lines(text: str) -> list[_NumberedLine]:
     """The text's lines. A number at a line's start is a line number if a neighbour continues it."""
     if len(text) > LONGEST_TEXT:
         return []
@@ -109,7 +111,7 @@ def _lines(text: str) -> list[_Line]:
     for index, (row, gutter) in enumerate(zip(rows, gutters, strict=True)):
         before, number, after = numbers[index : index + 3]
         if gutter and number is not None and (before == number - 1 or after == number + 1):
-            lines.append(_Line(row, number, row[gutter.end() :]))
+            lines.append(_NumberedLine(row, number, row[gutter.end() :]))
         else:
-            lines.append(_Line(row, None, row))
+            lines.append(_NumberedLine(row, None, row))
     return lines

@@ -34,7 +34,7 @@ def test_doctor_finds_each_fault_and_later_settings_outlive_uninstall(host, monk
     assert host.ctxkeep("claude", "uninstall").returncode == 0
     assert json.loads(host.settings.read_text()) == {"disableAllHooks": True}
     assert faults(host, monkeypatch) == []
-    assert host.ctxkeep("claude", "uninstall").stdout == "The plugin is not in Claude Code.\n"
+    assert "has added nothing" in host.ctxkeep("claude", "uninstall").stdout
 
 
 @pytest.mark.parametrize("text", ['{"a": 1,', "[]", '{"enabledPlugins": 3}'])
@@ -42,7 +42,7 @@ def test_settings_that_cannot_be_read_are_left_alone(bare_host, text):
     bare_host.settings.parent.mkdir()
     bare_host.settings.write_text(text)
     done = bare_host.ctxkeep("claude", "install")
-    assert (done.returncode, f"cannot read {bare_host.settings}" in done.stderr) == (1, True)
+    assert (done.returncode, f"cannot use {bare_host.settings}" in done.stderr) == (1, True)
     assert bare_host.settings.read_text() == text
     assert not bare_host.settings.with_name("ctxkeep").exists()
 

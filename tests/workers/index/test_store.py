@@ -155,6 +155,13 @@ def test_the_wal_stays_bounded(home, ctx):
     assert largest < 48 << 20
 
 
+def test_down_in_the_middle_of_indexing_leaves_one_file_and_loses_nothing(home, ctx):
+    ref = ctx.index(f"{noise(0, 12_000_000)}\nthe last walrus", markdown=False).ref
+    assert cli("down").stdout == "Stopped.\n"
+    assert sorted(path.name for path in home.glob("store.db*")) == ["store.db", "store.db.cluster"]
+    assert [hit.ref for hit in ctx.search("last walrus")] == [ref]
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -5,10 +5,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.text.fold import Span
 from ctxkeep.common.text.pattern import Pattern
 from ctxkeep.common.wire.index import MAX_COUNTED, Page, Read
-from ctxkeep.workers.index.store.blocks import BlockReader, Piece
-from ctxkeep.workers.index.store.chunking import Span
+from ctxkeep.workers.index.store.blocks import BlockReader, BlockText
 from ctxkeep.workers.index.store.lookups import SourceRow
 
 _SHOWN_LINE = 500
@@ -72,7 +72,7 @@ def _page(
     return Page("\n".join(lines), first, last, source.lines, following, pattern.literal, count)
 
 
-def _matching_lines(pattern: Pattern, piece: Piece) -> Iterator[tuple[int, int, str]]:
+def _matching_lines(pattern: Pattern, piece: BlockText) -> Iterator[tuple[int, int, str]]:
     """The number, offset and text of each line that matches."""
     number, counted = piece.line, 0
     for begins, line in pattern.lines(piece.text.removesuffix("\n")):
@@ -113,8 +113,8 @@ def _context(
     return rows
 
 
-def _whole_lines(reader: BlockReader, text: int, start: int, end: int) -> Iterator[Piece]:
-    held = Piece(start, reader.line_at(text, start), "")
+def _whole_lines(reader: BlockReader, text: int, start: int, end: int) -> Iterator[BlockText]:
+    held = BlockText(start, reader.line_at(text, start), "")
     for block in reader.pieces(text, start):
         part = block.text[max(0, start - block.start) : end - block.start]
         held = held._replace(text=held.text + part)
@@ -128,7 +128,7 @@ def _whole_lines(reader: BlockReader, text: int, start: int, end: int) -> Iterat
             cut = len(held.text) - _OVERLAP
             yield held._replace(text=held.text + "…")
             held = held._replace(text=f"{held.text[:cut]}…{held.text[cut + 1 :]}")
-        held = Piece(held.start + cut, held.line_at(held.start + cut), held.text[cut:])
+        held = BlockText(held.start + cut, held.line_at(held.start + cut), held.text[cut:])
 
 
 def _clip(line: str, column: int, offset: int = 0) -> str:

@@ -5,10 +5,10 @@ from apsw import Connection
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.digest.quotation import GAP
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.fold import Span
 from ctxkeep.common.wire.index import TO_THE_END, LineRange, Page, Read
 from ctxkeep.workers.index.store import lookups
 from ctxkeep.workers.index.store.blocks import BlockReader
-from ctxkeep.workers.index.store.chunking import Span
 from ctxkeep.workers.index.store.lookups import SourceRow
 
 PAGE = 8000

@@ -9,7 +9,7 @@ from apsw import Connection
 _CACHED = 64
 
 
-class Piece(NamedTuple):
+class BlockText(NamedTuple):
     """Some text, with the offset and the line at which it starts."""
 
     start: int
@@ -30,21 +30,21 @@ class BlockReader:
     def __init__(self, db: Connection) -> None:
         self._db = db
         self._decompress = zstandard.ZstdDecompressor().decompress
-        self._cache: dict[int, Piece] = {}
+        self._cache: dict[int, BlockText] = {}
 
     def unpack(self, data: bytes) -> str:
         return self._decompress(data).decode()
 
-    def block(self, id: int) -> Piece:
+    def block(self, id: int) -> BlockText:
         if id not in self._cache:
             if len(self._cache) == _CACHED:
                 del self._cache[next(iter(self._cache))]
             query = "SELECT start, line, data FROM blocks WHERE id = ?"
             start, line, data = self._db.execute(query, (id,)).get
-            self._cache[id] = Piece(start, line, self.unpack(data))
+            self._cache[id] = BlockText(start, line, self.unpack(data))
         return self._cache[id]
 
-    def pieces(self, text: int, offset: int = 0) -> Iterator[Piece]:
+    def pieces(self, text: int, offset: int = 0) -> Iterator[BlockText]:
         """The block that holds `offset`, and those after it."""
         query = "SELECT id FROM blocks WHERE text = ? AND start <= ? ORDER BY start DESC LIMIT 1"
         while row := self._db.execute(query, (text, offset)).fetchone():

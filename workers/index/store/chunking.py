@@ -5,6 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ctxkeep.common.text.fold import Span
+
 TARGET, LONGEST = 1200, 1600
 _SHORTEST = 600
 _HEADING_CHARS = 120
@@ -16,8 +18,6 @@ _STRUCTURE = re.compile(
     re.MULTILINE,
 )
 _SEPARATORS = ("\n", "。", ". ", "！", "？", "; ", "},", " ", ",", "，")
-
-Span = tuple[int, int]
 
 
 class Chunk(NamedTuple):

@@ -26,7 +26,8 @@ from ctxkeep.common.errors import (
     StoreLocked,
     StoreUnwritable,
 )
-from ctxkeep.common.transport.folder import ClusterFolder, file_size, store_size
+from ctxkeep.common.system import file_size, store_size
+from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.workers.index.store import migrations, schema
 
 _WAL_LIMIT = 32 << 20
@@ -116,7 +117,7 @@ class Database:
             time.sleep(0.001)
 
     def size(self) -> int:
-        return store_size(str(self.path))
+        return store_size(self.path)
 
     def set_aside(self) -> str:
         """Rename the file, so that the next use starts an empty store. Returns its new name."""
@@ -182,7 +183,7 @@ class Database:
             self._check_in_place()
             return self._writer
         self._claim()
-        if not file_size(str(self.path)):
+        if not file_size(self.path):
             self._create()
         self._recognise()
         db = self._connect(apsw.SQLITE_OPEN_READWRITE)

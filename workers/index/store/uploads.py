@@ -12,7 +12,7 @@ from apsw import Connection
 from ctxkeep.common.errors import BadInput, NotFound, StoreError
 from ctxkeep.common.wire.index import Append, Block, Commit, Extend, Stored
 from ctxkeep.workers.index.store import aliases, chunking, lookups, records
-from ctxkeep.workers.index.store.blocks import BlockReader, Piece
+from ctxkeep.workers.index.store.blocks import BlockReader, BlockText
 
 _MARKDOWN_WINDOW = 64  # blocks that are held at once
 
@@ -170,11 +170,13 @@ def _add_blocks(db: Connection, text: int, blocks: list[Block], *, chunked: bool
         insert = "INSERT OR IGNORE INTO blocks (text, start, line, data) VALUES (?, ?, ?, ?)"
         db.execute(insert, (text, block.start, block.line, block.data))
         if db.changes() and chunked:
-            piece = Piece(block.start, block.line, reader.unpack(block.data))
+            piece = BlockText(block.start, block.line, reader.unpack(block.data))
             _add_chunks(db, text, piece, chunking.plain(piece.text))
 
 
-def _add_chunks(db: Connection, text: int, piece: Piece, chunks: Iterable[chunking.Chunk]) -> None:
+def _add_chunks(
+    db: Connection, text: int, piece: BlockText, chunks: Iterable[chunking.Chunk]
+) -> None:
     def rows() -> Iterator[tuple[int, int, int, int, str]]:
         line = piece.line
         for start, end, heading in chunks:

@@ -12,6 +12,7 @@ from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import chores, indexing, purging
 
 _QUIET = 1.0  # seconds without a write, after which the file is compacted
+_LAST_STEP = 2.0  # seconds that `stop` waits, which outlasts a wait for another program's lock
 
 
 class Indexer:
@@ -23,13 +24,21 @@ class Indexer:
         self._database = database
         self._work = threading.Event()
         self._progress = threading.Condition()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._stopping = False
         self._steps = 0
         self._awaited: Counter[int] = Counter()  # projects in which a search is waiting
         self._follow_ups: Counter[tuple[str, records.FollowUp]] = Counter()
 
     def start(self) -> None:
         self._work.set()
-        threading.Thread(target=self._run, daemon=True).start()
+        self._thread.start()
+
+    def stop(self) -> None:
+        """End the thread after its current step, so that it cannot open the store again."""
+        self._stopping = True
+        self._work.set()
+        self._thread.join(_LAST_STEP)
 
     def wake(self) -> None:
         self._work.set()
@@ -96,7 +105,7 @@ class Indexer:
 
         def interrupted() -> bool:
             others = self._awaited and project not in self._awaited
-            return bool(others or self._database.waiting)
+            return bool(others or self._database.waiting or self._stopping)
 
         indexing.advance(db, project, later, interrupted)
         return True
@@ -106,12 +115,14 @@ class Indexer:
         while True:
             woken = self._work.wait(_QUIET)
             self._work.clear()
+            if self._stopping:
+                return
             try:
                 if not markers_checked:
                     with self._database.writing() as db:
                         run_markers.rebuild(db, self._database.folder)
                     markers_checked = True
-                while (woken or self.error) and self.step():
+                while (woken or self.error) and not self._stopping and self.step():
                     self.error = None
                     self._database.give_way()
                 self.error = None
