@@ -116,8 +116,8 @@ def members(home: str, module: str | None = None) -> list[psutil.Process]:
     return [
         process
         for process in psutil.process_iter(["cmdline"])
-        if (words := process.info["cmdline"] or [])[3:4] in ([m] for m in MODULES.values())
-        if words[4].startswith(home) and module in (None, words[3])
+        for name in ([module] if module else MODULES.values())
+        if f" -m {name} {home}" in " ".join(process.info["cmdline"] or ())
     ]
 
 

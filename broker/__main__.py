@@ -2,7 +2,6 @@
 
 import math
 import os
-import shutil
 import signal
 import sys
 
@@ -16,9 +15,11 @@ def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = F
     import filelock
 
     from ctxkeep.broker.server import IDLE_EXIT, Server
+    from ctxkeep.common.processes import forking
     from ctxkeep.common.transport.folder import ClusterFolder
     from ctxkeep.common.transport.surroundings import lift_limits
 
+    forking.allow()
     os.umask(0o077)
     logging.raiseExceptions = False  # a full disk must not stop the routing
     lift_limits()
@@ -38,6 +39,8 @@ def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = F
     server.run()
     lock.release()
     if refusal:  # a temporary cluster, for one client that cannot use its store
+        import shutil
+
         shutil.rmtree(folder.path, ignore_errors=True)
 
 

@@ -48,10 +48,8 @@ class Server:
         self._started = time.monotonic()
         self._router = Router(self._started)
         argv = python_argv("ctxkeep.workers.index", str(folder.path), "", store, refusal)
-        # glibc would keep a heap for each of its threads, each as large as it has ever been.
-        env = {"MALLOC_ARENA_MAX": "2", **os.environ}
-        self._index = WorkerPool("index", lambda _: [Child(spawn(argv, env), b"")], wanted=1)
-        self._index.step(self._started)
+        self._index = WorkerPool("index", lambda _: [Child(spawn(argv), b"")], wanted=1)
+        self._index.step(self._started)  # before ZeroMQ's threads, so that it can be forked
         self._index_cpu = 0.0, 0.0
         self._index_worked = self._started
         self._uninstalled = False

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import psutil
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_M_ARENA_MAX = -8
 
 # Popen options for a process without a console that the terminal's Ctrl-C does not reach.
 DETACHED: dict[str, Any]
@@ -58,6 +59,15 @@ def wake_when_orphaned() -> None:
     A stopped process cannot see its lifeline close.
     """
     _prctl(_PR_SET_PDEATHSIG, 18)  # SIGCONT
+
+
+def share_heaps() -> None:
+    """Have all threads use two heaps. glibc would keep one for each, as large as it ever was."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 def _prctl(option: int, value: int) -> None:

@@ -8,6 +8,7 @@ import sys
 from ctxkeep.cli.arguments import disambiguate
 from ctxkeep.cli.plain_exec import plain_command, print_text, run_and_exit
 from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.processes import forking
 from ctxkeep.common.text.clean import clean_document
 
 
@@ -18,6 +19,7 @@ def complain(message: str) -> None:
 
 def main() -> None:
     """Run the command that the arguments name."""
+    forking.allow()
     gc.freeze()  # spares the collector, at exit above all, a walk through every module
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):

@@ -10,11 +10,13 @@ from contextlib import ExitStack, suppress
 from itertools import chain
 
 from ctxkeep.common import system
-from ctxkeep.common.processes.siblings import ForkedProcess
+from ctxkeep.common.processes import forking
+from ctxkeep.common.processes.forking import ForkedProcess
 
 SUSPECT = 3.0  # seconds without a heartbeat until a process is shown as hung
 HUNG = 6.0  # and until it is killed
 _SLOW_START = 60.0
+Process = subprocess.Popen[bytes] | ForkedProcess
 
 
 def python_argv(module: str, *arguments: str) -> list[str]:
@@ -24,8 +26,10 @@ def python_argv(module: str, *arguments: str) -> list[str]:
 
 def spawn(
     argv: Sequence[str], env: dict[str, str] | None = None, inherits: Sequence[int] = ()
-) -> "subprocess.Popen[bytes]":
-    """Start a process with the two pipes of a lifeline."""
+) -> Process:
+    """Start one of our modules, from its `python_argv`, with the two pipes of a lifeline."""
+    if forking.is_safe():
+        return forking.fork_module(argv, env, inherits)
     return subprocess.Popen(
         argv,
         stdin=subprocess.PIPE,
@@ -41,7 +45,7 @@ def spawn(
 
 def spawn_with_siblings(
     argv: Sequence[str], siblings: int, inherits: Sequence[int]
-) -> "list[subprocess.Popen[bytes] | ForkedProcess]":
+) -> list[Process]:
     """Start a process that calls `fork_siblings` on the arguments that this adds."""
     with ExitStack() as ends:
         forked = []
@@ -61,7 +65,7 @@ class Child:
 
     def __init__(
         self,
-        process: "subprocess.Popen[bytes] | ForkedProcess",
+        process: Process,
         key: bytes,
         ended: Callable[[], None] = lambda: None,
     ) -> None:

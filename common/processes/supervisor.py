@@ -13,15 +13,15 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ctxkeep.common import system
+from ctxkeep.common.processes import forking
 from ctxkeep.common.processes.child import Child, python_argv, spawn_with_siblings, stop_children
 from ctxkeep.common.processes.lifeline import BEAT, Lifeline
 from ctxkeep.common.processes.pool import WorkerPool
-
-if TYPE_CHECKING:
-    from ctxkeep.common.wire.envelope import Role
+from ctxkeep.common.transport.folder import ClusterFolder
+from ctxkeep.common.transport.uplink import Uplink
+from ctxkeep.common.wire.envelope import PRIVATE_ROLES, SetPoolSize, SupervisorReport
 
 
 class Supervisor:
@@ -40,15 +40,14 @@ class Supervisor:
         self._lifeline = Lifeline()
         self._abandoned: deque[str] = deque(maxlen=256)
         self._wake: Callable[[], None] = lambda: None
-        roles: tuple[Role, ...] = ("exec", "screener")
-        self._pools = {r: WorkerPool(r, partial(self._spawn, r), int(r == first)) for r in roles}
+        self._pools = {
+            role: WorkerPool(role, partial(self._spawn, role), wanted=int(role == first))
+            for role in PRIVATE_ROLES
+        }
 
     def run(self) -> None:
         system.adopt_orphans()
-        self._step()  # the first worker loads while this process does
-        from ctxkeep.common.transport.folder import ClusterFolder
-        from ctxkeep.common.transport.uplink import Uplink
-        from ctxkeep.common.wire.envelope import SetPoolSize
+        self._step()  # first, while there is no thread, so that the first worker can be forked
 
         self._uplink = Uplink(ClusterFolder(self._folder), self._report)
         self._wake = self._uplink.wake
@@ -115,8 +114,6 @@ class Supervisor:
             system.reap(orphan.pid)
 
     def _report(self) -> None:
-        from ctxkeep.common.wire.envelope import SupervisorReport
-
         now = time.monotonic()
         workers = [report for pool in self._pools.values() for report in pool.report(now)]
         report = SupervisorReport(
@@ -129,5 +126,6 @@ class Supervisor:
 if __name__ == "__main__":
     folder, owner, first, ceiling, restarts, handle = sys.argv[1:]
     stdin = int(handle) if handle else None
+    forking.allow()
     Supervisor(folder, owner, first, int(ceiling), int(restarts), stdin).run()
     os._exit(0)

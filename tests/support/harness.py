@@ -69,8 +69,8 @@ def processes(home):
     return [
         process
         for process in psutil.process_iter(["cmdline"])
-        if any(word.startswith("ctxkeep.") for word in process.info["cmdline"] or ())
-        and any(word.startswith(f"{home}{os.sep}") for word in process.info["cmdline"])
+        if " -m ctxkeep." in (line := " ".join(process.info["cmdline"] or ()))
+        and f" {home}{os.sep}" in line
     ]
 
 

@@ -3,7 +3,7 @@ from importlib import import_module
 
 from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.processes.siblings import fork_siblings
+from ctxkeep.common.processes.forking import fork_siblings
 from ctxkeep.common.processes.worker import Worker
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.envelope import JobReport

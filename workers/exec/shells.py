@@ -1,7 +1,6 @@
 """Finds a shell, and turns a command into what the OS is asked to start."""
 
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,6 +45,8 @@ def find(shell: Shell, configured: str, path: str) -> str:
             raise BadInput("cmd exists only on Windows; choose bash or pwsh")
         return os.environ.get("COMSPEC") or "cmd.exe"
     if configured:
+        import shutil
+
         if program := shutil.which(os.path.expanduser(configured), path=path):
             return os.path.abspath(program)
         raise BadInput(f"the setting {setting} names {configured}, which is not a program")

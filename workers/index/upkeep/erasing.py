@@ -1,10 +1,10 @@
 """`forget` and `prune`: erase sources, and return only when no trace of them is left."""
 
 import math
-import shutil
 from contextlib import suppress
 
 import msgspec
+import psutil
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import StoreError, StoreFull
@@ -108,7 +108,7 @@ class Eraser:
         with suppress(StoreError), self._database.writing(transaction=False) as db:
             self._database.empty_wal(db, timeout=0.2)
         needed = min(_MOST_ROOM, self._database.size() * 3 // 2 + (1 << 18))
-        if (lacking := needed - shutil.disk_usage(self._database.path.parent).free) > 0:
+        if (lacking := needed - psutil.disk_usage(str(self._database.path.parent)).free) > 0:
             raise StoreFull(
                 f"nothing was erased: the disk of {self._database.path} is too full to work in."
                 f" Free {math.ceil(lacking / 1e6)} MB on it, and repeat this"
