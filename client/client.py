@@ -18,6 +18,7 @@ from ctxkeep.common.deadline import DEFAULT_DEADLINE, Deadline, seconds
 from ctxkeep.common.errors import BadInput, Cancelled, Unavailable
 from ctxkeep.common.settings import load, override
 from ctxkeep.common.text.secret_variables import secrets_in
+from ctxkeep.common.text.size import pieces
 from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.wire.envelope import Body
 from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand, Shell
@@ -184,8 +185,8 @@ class Client:
         would have shown, for `stats`. Pass a `ref` derived from the text to get the same reply
         every time; one that holds another text is an error.
         """
-        from ctxkeep.common.output.capture import capture_stream, capture_text
-        from ctxkeep.common.output.upload import Label, run_key
+        from ctxkeep.common.output.capture import capture_whole
+        from ctxkeep.common.output.upload import HOSTS_SHOW, Label, run_key
 
         until, name = Deadline.after(deadline, cancel), self._project(project)
         command, ref = checks.text("command", command), ref and checks.text("ref", ref, 64)
@@ -195,10 +196,10 @@ class Client:
         destination = partial(self._destination, name)
         shown = None if unaided is None else checks.integer("unaided", unaided, 0)
         if isinstance(text, io.RawIOBase | io.BufferedIOBase):
-            return capture_stream(text, bool(failed), destination, label, until, shown)
-        return capture_text(
-            checks.text("text", text), bool(failed), destination, label, until, shown
-        )
+            shown = HOSTS_SHOW if shown is None else shown
+        else:
+            text = checks.text("text", text)
+        return capture_whole(text, bool(failed), destination, label, until, shown)
 
     def index(
         self,
@@ -213,13 +214,11 @@ class Client:
     ) -> Stored:
         """Store a document for search, in the place of an earlier one with the same title."""
         from ctxkeep.common.output.documents import MAX_DOCUMENT, TextToIndex
-        from ctxkeep.common.output.upload import PIECE
 
         batch = self.document_batch(Deadline.after(deadline, cancel), project)
         text = checks.text("text", text, MAX_DOCUMENT)
-        pieces = (text[start : start + PIECE] for start in range(0, len(text), PIECE))
         title = checks.text("title", "" if title is None else title)
-        document = TextToIndex(pieces, title, checks.text("origin", origin), bool(markdown))
+        document = TextToIndex(pieces(text), title, checks.text("origin", origin), bool(markdown))
         stored: list[Stored] = []
         if not batch.add(document, stored.append):
             raise BadInput("text is empty")

@@ -8,10 +8,10 @@ from itertools import chain
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.output.documents import MAX_DOCUMENT, TextToIndex
-from ctxkeep.common.output.upload import PIECE
 from ctxkeep.common.text.decode import detect, is_readable
 
 _MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
+_PART = 1 << 20  # bytes that are decoded at once; the first part shows whether the file is sound
 _HTML = (".html", ".htm", ".xhtml")
 _PAGE_START = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
@@ -26,7 +26,7 @@ def read_document(
     """The document in a file, or on standard input for "-". It is decoded as it is used."""
     data = _bytes_of(file)
     codec = encoding or detect(data)
-    parts = (data[start : start + PIECE] for start in range(0, len(data), PIECE))
+    parts = (data[start : start + _PART] for start in range(0, len(data), _PART))
     pieces = codecs.iterdecode(parts, codec, "replace")
     first = next(pieces, "")
     if not encoding and not is_readable(first):

@@ -8,7 +8,7 @@ import msgspec
 
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
 from ctxkeep.common.errors import Error, StoreError
-from ctxkeep.common.output.capture import SHORT, capture_text
+from ctxkeep.common.output.capture import SHORT, capture_whole
 from ctxkeep.common.output.upload import Destination, Label, Upload
 from ctxkeep.common.text.clean import clean, scrub
 from ctxkeep.common.transport.caller import Caller
@@ -100,7 +100,7 @@ class ConversationStore:
 
     def _digest(self, item: Item, ref: str, deadline: Deadline) -> str | None:
         label = Label(scrub(command_of(item) or item.tool), ref=ref, ref_is_hash=True)
-        result = capture_text(scrub(item.text), item.failed, self._destination, label, deadline)
+        result = capture_whole(scrub(item.text), item.failed, self._destination, label, deadline)
         if result.ref:  # what was asked for is stored too, but stays as the host gave it
             return result.text if result.truncated else None
         if result.truncated:

@@ -6,13 +6,14 @@ Callers pass a few hundred characters at most, which bounds what backtracking ca
 """
 
 import re
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache, lru_cache
 
+from ctxkeep.common.text.keywords import Keywords
 from ctxkeep.common.text.patterns import compiled
 
 
-class LineKind(Enum):
+class LineKind(IntEnum):
     """A line is of the first kind whose patterns it matches."""
 
     CONTROL = auto()  # meant for a CI system's log viewer
@@ -213,10 +214,7 @@ _UNMISTAKABLE = (
 def classify(row: str) -> LineKind:
     """The kind of a line."""
     row = bare(row)
-    lower = row.lower()
-    any_case, exact = _all_words()
-    found = [word for word in any_case if word in lower] + [word for word in exact if word in row]
-    for kind, pattern in _patterns_for(frozenset(found)):
+    for kind, pattern in _patterns_for(_all_words().present(row.encode(errors="replace"))):
         if pattern.search(row):
             return kind
     return LineKind.OTHER
@@ -257,9 +255,8 @@ def _without(prefix: re.Pattern[str], row: str) -> str:
 
 
 @cache
-def _all_words() -> tuple[list[str], list[str]]:
-    words = words_of(frozenset(LineKind))
-    return [w for w in words if w == w.lower()], [w for w in words if w != w.lower()]
+def _all_words() -> Keywords:
+    return Keywords(words_of(frozenset(LineKind)))
 
 
 @cache

@@ -21,9 +21,9 @@ from ctxkeep.common.output.reply import (
     join_lines,
     not_stored,
 )
-from ctxkeep.common.output.upload import HOSTS_SHOW, PIECE, Destination, Label, Upload
+from ctxkeep.common.output.upload import HOSTS_SHOW, Destination, Label, Upload
 from ctxkeep.common.text.clean import Cleaner
-from ctxkeep.common.text.size import head, size
+from ctxkeep.common.text.size import PIECE, head, pieces, size
 from ctxkeep.common.wire.exec import Result
 from ctxkeep.common.wire.index import DigestRecord
 
@@ -51,7 +51,7 @@ class Capture:
         return self._upload is not None
 
     def write(self, text: str, *, last: bool = False) -> None:
-        text = self._cleaner.feed(text) + (self._cleaner.finish() if last else "")
+        text = self._cleaner.feed(text, last=last)
         self._room -= (length := size(text))
         if self._room < 0:
             text, self._room, self.capped = head(text, int(length + self._room)), 0, True
@@ -106,37 +106,28 @@ class Capture:
         return None
 
 
-def capture_text(
-    text: str,
+def capture_whole(
+    output: str | BinaryIO,
     failed: bool,
     destination: Callable[[], Destination],
     label: Label,
     deadline: Deadline,
     unaided: int | None = None,
 ) -> Result:
-    """The reply for output that is all at hand. The label's title names the tool that made it."""
+    """The reply for output that is at hand, as text or as a command's bytes in a file.
+
+    The label's title names the tool or the command that made it.
+    """
     capture = Capture(destination, label)
-    for start in range(0, len(text), PIECE):
-        deadline.check("reading the text")
-        capture.write(text[start : start + PIECE])
-    capture.write("", last=True)
+    if isinstance(output, str):
+        for piece in pieces(output):
+            deadline.check("reading the text")
+            capture.write(piece)
+        capture.write("", last=True)
+    else:
+        decoder = OutputDecoder(capture, None)
+        while data := output.read(PIECE):
+            deadline.check("reading the text")
+            decoder.add(data)
+        decoder.finish()
     return capture.reply(Origin(label.title, failed), "", deadline, unaided)
-
-
-def capture_stream(
-    stream: BinaryIO,
-    failed: bool,
-    destination: Callable[[], Destination],
-    label: Label,
-    deadline: Deadline,
-    unaided: int | None = None,
-) -> Result:
-    """The reply for a command's bytes, which are read to their end."""
-    capture = Capture(destination, label)
-    decoder = OutputDecoder(capture, None)
-    while data := stream.read(PIECE):
-        deadline.check("reading the text")
-        decoder.add(data)
-    decoder.finish()
-    shown = HOSTS_SHOW if unaided is None else unaided
-    return capture.reply(Origin(label.title, failed), "", deadline, shown)

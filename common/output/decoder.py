@@ -4,8 +4,9 @@ import codecs
 from typing import Protocol
 
 from ctxkeep.common.text.decode import detect
+from ctxkeep.common.text.size import PIECE, pieces
 
-_BATCH = 1 << 19
+_SAMPLE = 1 << 19  # bytes by which an encoding is chosen
 _RECENT = 2048
 
 
@@ -16,13 +17,14 @@ class TextSink(Protocol):
 
 
 class OutputDecoder:
-    """Decodes a command's bytes into a sink, whenever there are `batch` of them or half a megabyte.
+    """Decodes a command's bytes into a sink, a piece at a time, or after `most_held` if sooner.
 
-    With no `encoding`, the first batch that is not ASCII decides it.
+    With no `encoding`, half a megabyte from the first piece that is not ASCII decides it.
     """
 
-    def __init__(self, sink: TextSink, encoding: str | None, batch: int = _BATCH) -> None:
-        self._sink, self._encoding, self._batch_size = sink, encoding, min(batch, _BATCH)
+    def __init__(self, sink: TextSink, encoding: str | None, most_held: int = _SAMPLE) -> None:
+        self._sink, self._encoding, self._most_held = sink, encoding, most_held
+        self._wanted = PIECE
         self._decoder = _decoder(encoding) if encoding else None
         self._batch = bytearray()
         self._recent = b""
@@ -30,7 +32,9 @@ class OutputDecoder:
     def add(self, data: bytes) -> None:
         self._recent = (self._recent + data[-_RECENT:])[-_RECENT:]
         self._batch += data
-        if len(self._batch) >= self._batch_size:
+        if self._decoder is None and not data.isascii():
+            self._wanted = _SAMPLE
+        if len(self._batch) >= min(self._wanted, self._most_held):
             self._write(last=False)
 
     def finish(self) -> None:
@@ -44,9 +48,12 @@ class OutputDecoder:
         batch, self._batch = self._batch, bytearray()
         if self._decoder is None and not batch.isascii():
             self._encoding = _encoding_of(batch, last)
-            self._decoder = _decoder(self._encoding)
+            self._decoder, self._wanted = _decoder(self._encoding), PIECE
         text = self._decoder.decode(batch, last) if self._decoder else batch.decode("ascii")
-        self._sink.write(text, last=last)
+        for piece in pieces(text):
+            self._sink.write(piece)
+        if last:
+            self._sink.write("", last=True)
 
 
 def _encoding_of(data: bytearray, last: bool) -> str:

@@ -10,6 +10,7 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.output.spool import Position, Spool
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.mask import Masker, mask
+from ctxkeep.common.text.size import pieces
 from ctxkeep.common.transport.call import Call
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire import envelope
@@ -25,7 +26,6 @@ from ctxkeep.common.wire.index import (
     TextKind,
 )
 
-PIECE = 1 << 20  # characters worked on between looks at the deadline
 HOSTS_SHOW = 30_000  # characters of a command's output: about where hosts cut it themselves
 _TITLE = 300
 _GRACE = 60.0  # seconds
@@ -149,9 +149,10 @@ class Upload:
     def store(self, text: str, kind: TextKind, deadline: Deadline) -> Stored:
         """Write, send, commit and close clean text that is at hand."""
         with closing(self):
-            for start in range(0, len(text), PIECE):
+            for piece in pieces(text):
                 deadline.check("reading the text")
-                self.write(text[start : start + PIECE], last=start + PIECE >= len(text))
+                self.write(piece, last=False)
+            self.write("", last=True)
             self.send(kind, deadline)
             return self.commit(deadline)
 

@@ -31,8 +31,7 @@ def scrub(text: str) -> str:
 
 def clean(text: str) -> str:
     """Clean the whole output of a program."""
-    cleaner = Cleaner()
-    return cleaner.feed(text) + cleaner.finish()
+    return Cleaner().feed(text, last=True)
 
 
 def clean_document(text: str) -> str:
@@ -66,7 +65,11 @@ class Cleaner:
         self._state = ""  # the start of the current state, if the line had to be cut
         self._spilled = False  # part of that state has come out, so all of it must
 
-    def feed(self, text: str) -> str:
+    def feed(self, text: str, *, last: bool = False) -> str:
+        """Take the next piece, and return the clean text that nothing later can change."""
+        return _show_controls(self._whole_lines(text) + (self._last_line() if last else ""))
+
+    def _whole_lines(self, text: str) -> str:
         self._pending.append(text)
         self._pending_chars += len(text)
         if "\n" not in text and self._pending_chars < _LONGEST_LINE:
@@ -83,12 +86,12 @@ class Cleaner:
                 break
             start = end
         self._pending, self._pending_chars = [text[start:]], len(text) - start
-        return _show_controls("".join(done))
+        return "".join(done)
 
-    def finish(self) -> str:
+    def _last_line(self) -> str:
         text = _TO_COLUMN_ONE.sub("\r", "".join(self._pending))
         self._pending, self._pending_chars = [], 0
-        return _show_controls(self._rest_of_line(text, ""))
+        return self._rest_of_line(text, "")
 
     def _lines(self, text: str) -> str:
         """Clean whole lines: one by one where the cursor moves back, and the others in bulk."""
@@ -183,10 +186,12 @@ class _LineEnds:
         """Convert whole lines."""
         if "\r" not in text:
             return self._lf_lines(text)
+        if not (self._after_lf or self._after_mark):
+            converted = text.replace("\r", "")
+            if len(text) - len(converted) == text.count("\n"):
+                self._seen_crlf = True
+                return converted
         *pieces, last = text.split("\r\n")
-        if not (self._after_lf or self._after_mark) and len(pieces) == text.count("\n"):
-            self._seen_crlf = True
-            return "\n".join([*pieces, last])
         for index, piece in enumerate(pieces):
             if "\n" in piece:
                 cut = piece.rfind("\n") + 1

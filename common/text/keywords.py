@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     import hyperscan
 
 _WORTH_COMPILING = 10_000_000  # bytes times words, which take as long as loading hyperscan does
+_CALL_BYTES = 50  # starting a search takes as long as searching so many bytes
 
 
 class Keywords:
@@ -18,14 +19,27 @@ class Keywords:
 
     def __init__(self, words: Iterable[str]) -> None:
         self._words = [(word, word.encode()) for word in words]
+        self._as_text = [
+            (w, data.decode("latin-1"), data == data.lower()) for w, data in self._words
+        ]
         self._work = 0
         self._database: hyperscan.Database | None = None
         self._scanning = threading.Lock()  # a database has one scratch space
 
     def find(self, data: bytes) -> list[tuple[int, str]]:
         """The start and the word of each occurrence, in order. They may overlap."""
-        self._work += len(data) * len(self._words)
-        return sorted(self._each(data) if self._work <= _WORTH_COMPILING else self._all(data))
+        return sorted(self._all(data) if self._is_worth_compiling(data) else self._each(data))
+
+    def present(self, data: bytes) -> frozenset[str]:
+        """The words that occur."""
+        if self._is_worth_compiling(data):
+            return frozenset([word for _, word in self._all(data)])
+        texts = data.decode("latin-1"), data.lower().decode("latin-1")  # `in` is quicker on a str
+        return frozenset([word for word, needle, lower in self._as_text if needle in texts[lower]])
+
+    def _is_worth_compiling(self, data: bytes) -> bool:
+        self._work += (len(data) + _CALL_BYTES) * len(self._words)
+        return self._work > _WORTH_COMPILING
 
     def _each(self, data: bytes) -> list[tuple[int, str]]:
         found, lower = [], data.lower()

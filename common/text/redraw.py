@@ -5,6 +5,7 @@ may be the rows of a table, or an error that something else then wrote over.
 """
 
 import re
+import string
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import filterfalse, groupby
@@ -13,6 +14,11 @@ from typing import NamedTuple
 _MOST_HELD = 1 << 20
 _ENDS = 2  # states at each end of a run, which may have a part in what is beside it
 _NUMBER = re.compile(r"[0-9](?<![A-Za-z_0-9].)[0-9]*+(?:,[0-9]{3}\b)*+")  # not the 1 of `file1`
+_DIGITS_IN_NAME = re.compile(r"[0-9](?<=[A-Za-z_].)[0-9]*+")
+_DIGITS = string.digits.encode()
+_LETTERS_AND_DIGITS = bytes.maketrans(
+    f"_{string.ascii_letters}{string.digits}".encode(), b"a" * 53 + b"0" * 10
+)
 # These three are for text in which each number is 0.
 _GAUGE = re.compile(r"0 ?%|(?<![\w/.])0(?:\.0)?(?: ?/ ?| of )0(?![/.]0/|/)|/s\b|[█━]|==>")
 _UNIT = re.compile(
@@ -60,14 +66,23 @@ def without_ticks(states: list[str], visible: Callable[[str], str]) -> list[str]
         return states
     kept: list[str] = []
     start = 0
-    for zeroed, alike in groupby(_NUMBER.sub("0", "\r".join(states)).split("\r")):
+    skeletons = "\r".join(states).encode(errors="replace").translate(None, _DIGITS).split(b"\r")
+    for skeleton, alike in groupby(skeletons):
         run = states[start : (start := start + len(list(alike)))]
-        if len(run) > 2 * _ENDS and "\b" not in zeroed:
+        if len(run) > 2 * _ENDS and b"\b" not in skeleton:
             shape = _shape(visible(run[0]))
-            if shape.gauge and not shape.record:
+            if shape.gauge and not shape.record and _names_agree(run):
                 del run[_ENDS:-_ENDS]
         kept += run
     return kept
+
+
+def _names_agree(states: list[str]) -> bool:
+    """Whether the digits in names, such as `file1`, are the same in all of these states."""
+    text = "\r".join(states)
+    if b"a0" not in text.encode(errors="replace").translate(_LETTERS_AND_DIGITS):
+        return True
+    return _DIGITS_IN_NAME.findall(text) == _DIGITS_IN_NAME.findall(states[0]) * len(states)
 
 
 class RedrawnLine:
@@ -139,7 +154,7 @@ def apply_backspaces(text: str) -> list[str]:
     for backspaces, new in zip(rest[::2], rest[1::2], strict=True):
         steps = len(backspaces) - 2 * backspaces.count(" ")
         old = "".join(kept[-steps:])
-        if "\b" not in old and _words(old) in ([], _words(new[:steps])):
+        if "\b" not in old and (not (words := _words(old)) or words == _words(new[:steps])):
             if new:
                 del kept[-steps:]
         elif steps >= len(kept):

@@ -117,7 +117,7 @@ def find_url_passwords(text: str) -> Iterator[tuple[int, int]]:
     """The passwords in `scheme://user:password@host`, and in Go's `user:password@tcp(host)`."""
     if "@" not in text:
         return
-    is_go = "@tcp(" in text or "@unix(" in text
+    is_go = compiled(r"@(?:tcp|unix)\(").search(text)
     for pattern in (_URL_PASSWORD, _GO_PASSWORD) if is_go else (_URL_PASSWORD,):
         for match in compiled(pattern).finditer(text):
             group = match.lastindex or 0

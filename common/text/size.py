@@ -1,4 +1,12 @@
-"""Measures and cuts text by its bytes in UTF-8."""
+"""Measures text by its bytes in UTF-8, and cuts it."""
+
+from collections.abc import Iterator
+
+PIECE = 1 << 16  # characters that are worked on at once; so many stay in the processor's cache
+
+
+def pieces(text: str) -> Iterator[str]:
+    return (text[start : start + PIECE] for start in range(0, len(text), PIECE))
 
 
 def size(text: str) -> int:

@@ -43,7 +43,7 @@ class RunningJob:
         self.ref, self.pid, self.started = log.ref, (tree.pids() or [tree.pid])[0], time.monotonic()
         self.ended = threading.Event()
         self._run, self._tree, self._log, self._title = run, tree, log, title
-        self._output = OutputDecoder(log, shells.encoding(run), batch=1)
+        self._output = OutputDecoder(log, shells.encoding(run), most_held=1)
         self._stopping = threading.Event()
         self._ending: Ending = "running"
         self._code: int | None = None

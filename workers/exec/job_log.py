@@ -57,7 +57,7 @@ class JobLog:
         self._watches: list[Watch] = []
 
     def write(self, text: str, *, last: bool = False) -> None:
-        text = self._cleaner.feed(text) + (self._cleaner.finish() if last else "")
+        text = self._cleaner.feed(text, last=last)
         masked = self._upload.masked(text, last=last)
         with self._lock:
             self._unmasked.add(text)

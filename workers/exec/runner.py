@@ -84,7 +84,7 @@ class Runner:
         deadline = Deadline(deadline.at, idle_timeout=STORE_IDLE_TIMEOUT)
         label = _label(run)
         capture = Capture(lambda: self._destination(run), label, run.max_output)
-        output = OutputDecoder(capture, shells.encoding(run), batch=run.max_output)
+        output = OutputDecoder(capture, shells.encoding(run), most_held=run.max_output)
         ending = self._follow(run, tree, capture, output, stop)
         code = tree.status() if ending in ("exited", "signalled") else None
 

@@ -19,7 +19,7 @@ NOISE = st.lists(
 
 def stream(pieces):
     cleaner = Cleaner()
-    return "".join(map(cleaner.feed, pieces)) + cleaner.finish()
+    return "".join(map(cleaner.feed, pieces)) + cleaner.feed("", last=True)
 
 
 def cut(text, size):
@@ -149,7 +149,7 @@ def test_an_endless_line_is_passed_on_whole_in_bounded_memory():
     size = sum(len(cleaner.feed(piece)) for _ in range(500))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert size + len(cleaner.finish()) == 500 * 64_000
+    assert size + len(cleaner.feed("", last=True)) == 500 * 64_000
     assert peak < 8 << 20
 
 
