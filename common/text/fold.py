@@ -1,13 +1,12 @@
 """Makes the spellings of a text alike: composed or not, full or half width, upper or lower case."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 from unicodedata import is_normalized, normalize
 
 Span = tuple[int, int]
-_NOT_ASCII = re.compile(r"[^\0-\x7f]")
+_ASCII = bytes(range(128))
 SHRINKS = 4  # normalising makes one character of at most this many
 
 
@@ -58,7 +57,10 @@ def find_folded(text: str, needle: str) -> Iterator[Span]:
 
 def _keeps_length(text: str) -> bool:
     """Whether no character becomes several, so that an equally long copy has every one in place."""
-    return text.isascii() or all(len(fold(c)) == 1 for c in set(_NOT_ASCII.findall(text)))
+    if text.isascii():
+        return True
+    others = text.encode(errors="replace").translate(None, _ASCII).decode()
+    return all(len(fold(character)) == 1 for character in set(others))
 
 
 def _decomposed_ends(text: str, folded: bool) -> list[int]:

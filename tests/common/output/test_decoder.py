@@ -78,7 +78,8 @@ def test_utf_8_does_not_load_the_detector():
     code = """if 1:
         import sys, types
         from ctxkeep.common.output.decoder import OutputDecoder
-        decoder = OutputDecoder(types.SimpleNamespace(write=lambda text, last=False: None), None, 99)
+        nowhere = types.SimpleNamespace(write=lambda text, last=False: None)
+        decoder = OutputDecoder(nowhere, None, 99)
         decoder.add("\\x1b[1m\\u2713\\x1b[0m\\n".encode())
         decoder.finish()
         sys.exit("chardet" in sys.modules)

@@ -1,6 +1,5 @@
 """ctx_search: the exact text first, then chunks with all the terms, then those with any."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -23,7 +22,7 @@ from ctxkeep.workers.index.store import lookups
 _EXAMINED = 12  # chunks read in each pass, beyond the number of hits asked for
 _SCANNED = 500  # chunks that one substring pass goes through
 _STRAY_TERMS = 3
-_ASCII_WORD = re.compile("[a-z0-9]+")  # WORD, for folded ASCII, and several times as fast
+_SIGNS_AS_SPACES = {code: code if chr(code).isalnum() else " " for code in range(128)}
 
 
 class Tier(IntEnum):
@@ -203,8 +202,10 @@ def _hit(found: Contender, query: Query, full: bool, earlier: bool) -> Hit:
 
 
 def _words(text: str) -> set[str]:
-    return set(filter(str.isalpha, set((_ASCII_WORD if text.isascii() else WORD).findall(text))))
+    words = text.translate(_SIGNS_AS_SPACES).split() if text.isascii() else WORD.findall(text)
+    return set(filter(str.isalpha, words))
 
 
 def _overlap(a: set[str], b: set[str]) -> float:
-    return len(a & b) / len(a | b) if a or b else 1
+    shared = len(a & b)
+    return shared / (len(a) + len(b) - shared) if a or b else 1

@@ -21,7 +21,7 @@ _COMMON = 500  # chunks of output
 _BY_BM25 = f"bm25(words, 5, 1), rowid & {word_index.ID_MASK} DESC"
 _LANES_AT_ONCE = 32
 _FEW_LANES = 4
-_ALIASED = "sources.id = ? AND start = 0"  # an alias leads to its source's first chunk
+_CHUNK = "SELECT id, text, start, start + chars, line, shape, heading FROM chunks"
 
 
 class Passage(NamedTuple):
@@ -33,9 +33,9 @@ class Passage(NamedTuple):
     end: int  # past the chunk's own end where a substring runs on
     line: int
     shape: int | None
+    heading: str
     ref: str
     title: str
-    heading: str
     is_document: bool
 
 
@@ -55,6 +55,7 @@ class Finder:
         if scope.project is None:
             self._rows[1] = (1 << 63) - 1
         self._sieved: dict[str, tuple[list[int], int]] = {}
+        self._holders: dict[int, list[tuple[str, str, bool]]] = {}  # by text
         # Only earlier runs wait in the `later` backlog without being indexed.
         self._unindexed: list[tuple[int, int]] = list(
             db.execute(
@@ -104,13 +105,12 @@ class Finder:
         shape = f"SELECT shape FROM chunks WHERE id = row & {word_index.ALIAS | word_index.ID_MASK}"
         query = f"SELECT row, ({shape}) FROM ({self._select} ORDER BY {order} LIMIT {_RANKED})"
         shapes: Counter[int] = Counter()
-        with closing(
-            self._db.execute(query, (match, *rows))
-        ) as found:  # else it keeps the snapshot
+        # A cursor that was left open would keep the snapshot.
+        with closing(self._db.execute(query, (match, *rows))) as found:
             for row, its_shape in found:
                 if self._has_room_for(its_shape, shapes):
-                    which = _ALIASED if row & word_index.ALIAS else "chunks.id = ?"
-                    yield from self._passages(which, row & word_index.ID_MASK)
+                    find = self._aliased if row & word_index.ALIAS else self._passages
+                    yield from find(row & word_index.ID_MASK)
 
     def _has_room_for(self, shape: int | None, shapes: Counter[int]) -> bool:
         """Count a chunk in its pass, and say whether few enough of its shape came before it."""
@@ -140,20 +140,33 @@ class Finder:
                     chunk, shape, covered = self._db.execute(query, (text, first + start)).get
                     if not self._has_room_for(shape, shapes):
                         continue
-                    for passage in self._passages("chunks.id = ?", chunk):
+                    for passage in self._passages(chunk):
                         yield passage._replace(end=max(passage.end, first + end))
 
-    def _passages(self, condition: str, *values: int) -> list[Passage]:
+    def _passages(self, chunk: int) -> list[Passage]:
         """One chunk, once for each source in scope that has it."""
-        rows = self._db.execute(
-            "SELECT chunks.id, chunks.text, start, start + chunks.chars, line, shape, ref,"
-            " sources.title, heading, texts.kind != 'output' FROM chunks"
-            " JOIN sources ON sources.text = chunks.text JOIN texts ON texts.id = chunks.text"
-            f" WHERE {condition} AND {self._scope.texts} AND {self._scope.sources}"
-            " ORDER BY sources.id DESC LIMIT ?",
-            (*values, self._copies),
+        if (row := self._db.execute(f"{_CHUNK} WHERE id = ?", (chunk,)).get) is None:
+            return []
+        if (text := row[1]) not in self._holders:
+            self._holders[text] = self._sources("text = ?", text)
+        return [Passage._make(row + source) for source in self._holders[text]]
+
+    def _aliased(self, source: int) -> list[Passage]:
+        """What an alias leads to: its source's first chunk."""
+        first = f"{_CHUNK} WHERE text = (SELECT text FROM sources WHERE id = ?) AND start = 0"
+        row = self._db.execute(first, (source,)).get
+        return [Passage._make(row + own) for own in self._sources("sources.id = ?", source) if row]
+
+    def _sources(self, condition: str, value: int) -> list[tuple[str, str, bool]]:
+        """The ref, title and kind of the newest sources in scope that meet the condition."""
+        return list(
+            self._db.execute(
+                "SELECT ref, sources.title, texts.kind != 'output' FROM sources"
+                f" JOIN texts ON texts.id = text WHERE {condition} AND {self._scope.texts}"
+                f" AND {self._scope.sources} ORDER BY sources.id DESC LIMIT ?",
+                (value, self._copies),
+            )
         )
-        return [Passage(*row) for row in rows]
 
     def _sieve(self, needle: str) -> tuple[list[int], int]:
         """The lanes of the needle's start or its end, whichever are fewer, and how far in that is.

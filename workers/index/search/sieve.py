@@ -28,6 +28,12 @@ _STRIPES = -(-_BITS // _STRIPE)
 _LANE_CHARS = 100_000
 _LANE_BITS = _BITS // 3  # a fuller lane would let too much through
 _PROBES = 32  # bits of a needle that are looked up in the bands
+_FIRST_PROBES = 6  # of those, so many rule out most bands
+_COLUMNS = (  # a row that has no bit set is not stored
+    f"SELECT band.value, substr(bits, bit.value % {_STRIPE} * {_BAND // 8} + 1, {_BAND // 8})"
+    " FROM json_each(?) band CROSS JOIN json_each(?) bit"
+    f" LEFT JOIN sieve ON sieve.id = band.value * {_STRIPES} + bit.value / {_STRIPE}"
+)
 _MIX = np.uint32(0x9E3779B1)
 _last_read: "tuple[weakref.ref[Connection], int, list[int], NDArray[np.uint8]] | None" = None
 
@@ -97,23 +103,19 @@ def lanes_with(db: Connection, needle: str) -> list[int]:
     # The unsealed lanes are a sample of the rest: a bit that is rare here empties bands soonest.
     rarest = wanted[np.argsort(present.sum(axis=0), kind="stable")][:_PROBES].tolist()
     alive = dict.fromkeys(range(ids[0] // _BAND if ids else 0), (1 << _BAND) - 1)
-    for bit in rarest:
-        if not alive:
-            break
-        stripe, row = divmod(bit, _STRIPE)
-        columns = db.execute(
-            "SELECT value, substr(bits, ?, ?) FROM json_each(?)"
-            " CROSS JOIN sieve ON sieve.id = value * ? + ?",
-            (row * _BAND // 8 + 1, _BAND // 8, json.dumps(list(alive)), _STRIPES, stripe),
-        )
-        alive = {
-            band: left
-            for band, column in columns
-            if (left := alive[band] & int.from_bytes(column, "little"))
-        }
+    for bits in rarest[:_FIRST_PROBES], rarest[_FIRST_PROBES:]:
+        alive = _with_bits(db, alive, bits) if alive and bits else alive
     for band, left in alive.items():
         found += [band * _BAND + lane for lane in range(left.bit_length()) if left >> lane & 1]
     return sorted(found, reverse=True)
+
+
+def _with_bits(db: Connection, bands: dict[int, int], bits: list[int]) -> dict[int, int]:
+    """Of some lanes in each band, given as a mask, those that have all of these bits."""
+    left = dict(bands)
+    for band, column in db.execute(_COLUMNS, (json.dumps(list(bands)), json.dumps(bits))):
+        left[band] &= int.from_bytes(column or b"", "little")
+    return {band: lanes for band, lanes in left.items() if lanes}
 
 
 def _unsealed(db: Connection) -> tuple[list[int], NDArray[np.uint8]]:

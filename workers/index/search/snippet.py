@@ -10,7 +10,9 @@ from ctxkeep.common.text.words import STOP_WORDS, WORD, parts, stem
 from ctxkeep.workers.index.search.query import Query
 
 SIZE = 450
-_SENTENCE_END = re.compile(r"\n+|[。！？]|(?<=[a-z0-9)\"”]{2})[.!?] (?=[A-Z\"“])")
+_SENTENCE_END = re.compile(  # it starts with one class, which is much quicker to search for
+    r"[\n。！？.!?](?:(?<=\n)\n*|(?<=[。！？])|(?<=[a-z0-9)\"”]{2}.) (?=[A-Z\"“]))"
+)
 
 
 class Match(NamedTuple):
@@ -49,9 +51,8 @@ def _term_matches(text: str, query: Query) -> list[Match]:
     words = {word for term in query.terms for word in WORD.findall(term.literal)}
     stems = {stem(word) for word in words - STOP_WORDS or words}
     matches = []
-    starts = {
-        root[: min(3, len(root) - 1)] for root in stems
-    }  # stemming is slow, and leaves these letters
+    # Stemming is slow, and leaves these letters.
+    starts = {root[: min(3, len(root) - 1)] for root in stems}
     for word in WORD.finditer(text):
         folded = word[0].casefold()
         if not any(start in folded for start in starts):
@@ -72,13 +73,9 @@ def _term_matches(text: str, query: Query) -> list[Match]:
 
 def _window(text: str, matches: list[Match]) -> Span:
     """The sentence or line with the most telling terms, and the better of what surrounds it."""
-    edges = sorted({0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)})
-    held: list[set[str]] = [set() for _ in edges[1:]]
-    for match in matches:
-        held[bisect_right(edges, match.start) - 1].add(match.term)
-    spread = Counter(term for terms in held for term in terms)
-    scores = [sum(spread[term] ** -0.5 for term in sorted(terms)) for terms in held]
-    first = last = max(range(len(held)), key=scores.__getitem__)
+    edges = sorted({0, *map(re.Match.end, _SENTENCE_END.finditer(text)), len(text)})
+    scores = _scores(edges, matches)
+    first = last = scores.index(max(scores))
     start, end = edges[first], edges[first + 1]
     inside = sorted(match for match in matches if start <= match.start < end)
     if inside and not inside[0].term:  # the exact text, which may cross lines
@@ -87,7 +84,8 @@ def _window(text: str, matches: list[Match]) -> Span:
         return _within(text, inside, start, end)
     while True:
         before = scores[first - 1] if first and end - edges[first - 1] <= SIZE else -1
-        after = scores[last + 1] if last + 1 < len(held) and edges[last + 2] - start <= SIZE else -1
+        has_next = last + 1 < len(scores)
+        after = scores[last + 1] if has_next and edges[last + 2] - start <= SIZE else -1
         if before < 0 and after < 0:
             break
         # With nothing to choose between them, keep the best line near the middle.
@@ -99,9 +97,19 @@ def _window(text: str, matches: list[Match]) -> Span:
         start, end = edges[first], max(end, edges[last + 1])
     if SIZE - (end - start) < 80:
         return start, end
-    if end < len(text) and (not first or scores[min(last + 1, len(held) - 1)] >= scores[first - 1]):
+    if end < len(text) and (not first or scores[last + has_next] >= scores[first - 1]):
         return start, _at_space(text, min(len(text), start + SIZE), -1)
     return _at_space(text, max(0, end - SIZE), 1), end
+
+
+def _scores(edges: list[int], matches: list[Match]) -> list[float]:
+    """How telling the sentence after each edge is. A term that many have counts for less."""
+    held = sorted({(bisect_right(edges, match.start) - 1, match.term) for match in matches})
+    spread = Counter(term for _, term in held)
+    scores = [0.0] * (len(edges) - 1)
+    for sentence, term in held:
+        scores[sentence] += spread[term] ** -0.5
+    return scores
 
 
 def _within(text: str, matches: list[Match], start: int, end: int) -> Span:
