@@ -60,11 +60,12 @@ def judge(output: LongOutput) -> OutputKind:
         return OutputKind.FAILURE
     if _is_unreadable(output):
         return OutputKind.TEXT if intent is Intent.SELECT and fits else OutputKind.UNKNOWN
-    if outline.is_source(output) and outline.has_definitions(output):
+    is_source = outline.is_source(output)
+    if is_source and outline.has_definitions(output):
         return OutputKind.SOURCE
     if _is_table(outline.sample(output)) and not outline.has_sections(output):
         return OutputKind.TABLE
-    if outline.is_source(output) and (fits or not _has_odd_lines(output)):
+    if is_source and (fits or not _has_odd_lines(output)):
         return OutputKind.SOURCE
     if fits and (looked or not (_is_monotonous(output) or _is_timed(output))):
         return OutputKind.TEXT
@@ -110,20 +111,25 @@ def _is_lint(rows: list[str]) -> bool:
 
 def is_noise(output: LongOutput, intent: Intent = Intent.UNKNOWN) -> bool:
     """Whether enough of the text is tests, progress, warnings or a log, or stands under those."""
-    noisy = total = 0
+    rows = output.transcript.sample[:: 1 + len(output.transcript.sample) // 1000]
+    unread = sum(map(len, rows))
+    lacking = _NOISE_SHARE.get(intent, 0.5) * unread  # characters of noise that are still to find
     under_noise, long = 0, output.edges.total > output.limit
-    for row in output.transcript.sample[:: 1 + len(output.transcript.sample) // 1000]:
+    for row in rows:
+        if not 0 <= lacking < unread:
+            break
         start = row[:120]
         # With no time, a level may be from a print that was added in order to be read.
         is_logged = _LOGGED.search(start) or (
             _LEVEL.search(start) and (_TIME.search(start) or long)
         )
-        if is_logged or cues.classify(row[:300]) in _NOISY:
+        if is_logged or output.transcript.kind_of(row[:300].encode()) in _NOISY:
             under_noise = 4
         else:
             under_noise = max(0, under_noise - 1) if row[:1].isspace() else 0
-        noisy, total = noisy + len(row) * bool(under_noise), total + len(row)
-    if noisy > _NOISE_SHARE.get(intent, 0.5) * total:
+        lacking -= len(row) if under_noise else 0
+        unread -= len(row)
+    if lacking < 0:
         return True
     is_work = intent is Intent.WORK
     return is_work and (output.census.routine_share > 0.8 or reports_failure(output))
@@ -155,7 +161,7 @@ def _is_table(rows: list[str]) -> bool:
 def _is_monotonous(output: LongOutput) -> bool:
     """Whether nearly all lines differ only in their numbers."""
     rows = output.transcript.sample
-    forms = Counter(re.sub(r"\d+", "", row) for row in rows)
+    forms = Counter(re.sub(r"\d+", "", "\n".join(rows)).split("\n"))
     return sum(count for _, count in forms.most_common(2)) > 0.95 * len(rows) > 20
 
 

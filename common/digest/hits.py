@@ -23,8 +23,9 @@ _MOST_EXAMPLES = 20  # for each file
 def share(output: LongOutput) -> float:
     """The share of the lines that are hits, or the context of hits."""
     rows = [row for row in output.transcript.sample if row]
-    hits = sum(bool(_file(row)) for row in rows)
-    context = sum(bool(not _file(row) and _CONTEXT.match(row)) for row in rows)
+    others = [row for row in rows if not _file(row)]
+    hits = len(rows) - len(others)
+    context = hits and sum(bool(_CONTEXT.match(row)) for row in others)
     return (hits + context) / len(rows) if hits > context // 50 else 0
 
 
@@ -59,6 +60,7 @@ def _hits(output: LongOutput, overview: Overview) -> Iterator[tuple[str, int, st
 
 
 def _file(row: str) -> str:
-    match = _HIT.match(row[:300])
-    file = match[match.lastindex or 0] if match else ""
+    if ":" not in row or not (match := _HIT.match(row[:300])):
+        return ""
+    file = match[match.lastindex or 0]
     return "" if re.search(r"\.\w+-\d+-|[\[T]\d\d$", file) else file

@@ -118,7 +118,7 @@ def _findings(transcript: Transcript) -> Iterator[Problem]:
     for number, row in transcript.rows():
         text = cues.bare(row)
         above, before = before, text
-        if match := FINDING.match(text):
+        if ":" in text and (match := FINDING.match(text)):
             message = text[match.end() :]
         elif "--> " in text and above[:1].strip() and (match := _ARROW.match(text)):
             number, row, message, text = number - 1, above, above, f"{above} {text}"

@@ -49,6 +49,7 @@ class Transcript:
         self._kinds: dict[bytes, LineKind] = {}
         self._rows: dict[int, list[bytes]] = {}
         self._lines: dict[int, Line] = {}
+        self._peeked: dict[int, str] = {}
         self._stamped = False
         self.segments, self._unbroken = segments.hold(pieces, self._has_alarm)
         self.whole = self._unbroken == len(self.segments)
@@ -90,8 +91,11 @@ class Transcript:
 
     def peek(self, number: int) -> str | None:
         """The line's start without stamp or label, for less than `line` costs."""
-        found = self._row(number)
-        return cues.bare(found[1][:WIDEST].decode(errors="ignore")) if found else None
+        if number not in self._peeked and (found := self._row(number)):
+            if len(self._peeked) == _MOST_REMEMBERED:
+                self._peeked.clear()
+            self._peeked[number] = cues.bare(found[1][:WIDEST].decode(errors="ignore"))
+        return self._peeked.get(number)
 
     def find(
         self, kinds: frozenset[LineKind], most: int, far: tuple[str, ...] = cues.LOUD_WORDS
@@ -164,7 +168,8 @@ class Transcript:
                     found = start
                     yield line
 
-    def _kind(self, row: bytes) -> LineKind:
+    def kind_of(self, row: bytes) -> LineKind:
+        """The kind of a line, which is remembered for lines that differ only in digits."""
         key = row.translate(_NONZERO)
         if (kind := self._kinds.get(key)) is None:
             if len(self._kinds) == _MOST_REMEMBERED:
@@ -176,7 +181,7 @@ class Transcript:
         self, segment: Segment, row: bytes, number: int, focus: int = 0, below: bytes = b""
     ) -> Line:
         shown, cut_before, cut_after = _window(row, focus)
-        if (kind := self._kind(shown)) is LineKind.CONTROL:
+        if (kind := self.kind_of(shown)) is LineKind.CONTROL:
             return Line(number, "", kind)
         whole = text = shown.decode(errors="ignore")  # a cut may fall inside a character
         if b"# " in shown and cues.bare(text).lstrip().startswith("# ") and _TAP_PASS.search(below):
