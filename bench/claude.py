@@ -10,17 +10,18 @@ tools. The model's actions are fixed, so this shows neither task success nor the
 from host_job import HostView, Setup, command_of, compare
 
 # isort: split
-from claude_host import Claude, bash, results, use
+from claude_host import Claude, bash
+from scripted_model import call, results
 
 
-def step(call, is_build):
-    return use("Read", **call["input"]) if call["name"] == "read" else bash(command_of(call))
+def step(use, is_build):
+    return call("Read", **use["input"]) if use["name"] == "read" else bash(command_of(use))
 
 
 def parts(request):
-    """The host moves its cache marker, and writes the marked message's text as a block."""
+    """The host writes the text of the message that has its cache marker as a block."""
     messages = [
-        [message["role"], *(unmarked(block) for block in blocks(message["content"]))]
+        [message["role"], *(dict(sorted(block.items())) for block in blocks(message["content"]))]
         for message in request["messages"]
     ]
     return [request["tools"], request["system"], *messages]
@@ -28,10 +29,6 @@ def parts(request):
 
 def blocks(content):
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
-
-
-def unmarked(block):
-    return {key: block[key] for key in sorted(block) if key != "cache_control"}
 
 
 if __name__ == "__main__":

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from dsh import job  # which also puts tests/support on the path
 
+# isort: split
+from scripted_model import say
+
 from ctxkeep.conversation import Item
 from ctxkeep.conversation.bill import BillMeter
 from ctxkeep.conversation.tariffs import TARIFFS
@@ -50,7 +53,7 @@ def run(view, setup):
             steps = [setup.step(call, bool(line)) for call, line in calls]
             options = [*setup.options, *(view.resume if n else [])]
             requests = host.turn(
-                *steps, "That is fixed. " * 20, prompt=f"Fix problem {n}.", options=options
+                *steps, say("That is fixed. " * 20), prompt=f"Fix problem {n}.", options=options
             )
             for (_, line), request in zip(calls, requests[1:], strict=True):
                 seen += [line in view.results(request)[-1]] if line else []

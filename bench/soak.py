@@ -5,12 +5,15 @@ python bench/soak.py [CALLS]
 
 import random
 import sys
+import time
 from collections import Counter
 
 import psutil
 from rig import scratch
 
 from ctxkeep import Client
+
+REST = 3  # seconds before each report, in which workers give their free memory back
 
 
 def report(ctx: Client, calls: int) -> None:
@@ -39,6 +42,7 @@ def main(calls: int) -> None:
         ):
             action()
             if made % (calls // 10) == 0:
+                time.sleep(REST)
                 report(ctx, made)
 
 

@@ -48,7 +48,7 @@ def inheriting(handles: Sequence[int]) -> dict[str, Any]:
 
 def adopt_orphans() -> None:
     """On Linux, become the parent of every descendant whose own parent dies."""
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    _call_libc("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     if sys.platform != "win32":  # a host that ignores it would pass that on, and we lose exit codes
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
@@ -58,23 +58,26 @@ def wake_when_orphaned() -> None:
 
     A stopped process cannot see its lifeline close.
     """
-    _prctl(_PR_SET_PDEATHSIG, 18)  # SIGCONT
+    _call_libc("prctl", _PR_SET_PDEATHSIG, 18, 0, 0, 0)  # SIGCONT
 
 
 def share_heaps() -> None:
     """Have all threads use two heaps. glibc would keep one for each, as large as it ever was."""
+    _call_libc("mallopt", _M_ARENA_MAX, 2)
+
+
+def return_free_memory() -> None:
+    """Give freed pages back to the system. glibc would keep all that lie below one in use."""
+    _call_libc("malloc_trim", 0)
+
+
+def _call_libc(name: str, *arguments: int) -> None:
+    """Call a function of Linux's C library, if it has one of this name."""
     if sys.platform == "linux":
         import ctypes
 
-        with suppress(AttributeError):  # another C library
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
-
-
-def _prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(option, *(ctypes.c_ulong(n) for n in (value, 0, 0, 0)))
+        if function := getattr(ctypes.CDLL(None), name, None):
+            function(*map(ctypes.c_long, arguments))
 
 
 def make_private_folder(folder: Path) -> None:

@@ -1,10 +1,10 @@
 """Drives the real Codex against a scripted model."""
 
 import json
-from typing import NamedTuple
+import uuid
 
+from cli_host import CliHost
 from isolation import HOSTS
-from scripted_host import ScriptedHost
 
 PROGRAM = HOSTS / "node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"
 _CONFIG = """\
@@ -19,14 +19,10 @@ wire_api = "responses"
 """
 
 
-class Script(NamedTuple):
-    """A step of the model that runs JavaScript, which is how this host's models call any tool."""
-
-    code: str
-
-
 def use(tool, **arguments):
-    return Script(f"text(await tools.{tool}({json.dumps(arguments)}))")
+    """A step of the model that runs JavaScript, which is how this host's models call any tool."""
+    code = f"text(await tools.{tool}({json.dumps(arguments)}))"
+    return {"type": "custom_tool_call", "name": "exec", "input": code, "call_id": uuid.uuid4().hex}
 
 
 def collaboration(name, **arguments):
@@ -49,27 +45,9 @@ def results(request):
     ]
 
 
-def _events(step, number):
-    if isinstance(step, Script):
-        item = {"type": "custom_tool_call", "name": "exec", "input": step.code}
-        item["call_id"] = f"call_{number}"
-    elif isinstance(step, dict):
-        item = step
-    else:
-        content = [{"type": "output_text", "text": step}]
-        item = {"type": "message", "role": "assistant", "content": content}
-    response = {"id": f"resp_{number}"}
-    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
-    return [
-        {"type": "response.created", "response": response},
-        {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": response | {"usage": usage}},
-    ]
-
-
-class Codex(ScriptedHost):
+class Codex(CliHost):
     def __init__(self, root):
-        super().__init__(root, PROGRAM, _events)
+        super().__init__(root, PROGRAM)
         self.env["MADE_UP_KEY"] = "made-up"
         self.config = self.home / ".codex/config.toml"
         self.config.parent.mkdir()

@@ -1,4 +1,4 @@
-"""A scripted model for the real hosts. It keeps requests in the shape of Anthropic's Messages."""
+"""A scripted model for the real hosts. It keeps chat requests as Anthropic's Messages."""
 
 import json
 import re
@@ -61,21 +61,31 @@ def extends(later, earlier):
 
 
 class Model(ThreadingHTTPServer):
-    """Speaks Anthropic's Messages and OpenAI's Chat Completions. `Isolation.serve` starts it.
+    """Speaks Messages, Chat Completions and Responses. `Isolation.serve` starts it.
 
     Each request of an agent takes the next of `steps`: a block, a list of blocks, or a function
-    from the request to either. `screener` makes the text for the screener, or an HTTP status.
+    from the request to either. Requests for a title, a summary or the screener are `side_requests`
+    and take none; `screener` makes the text for the last, or an HTTP status.
     """
 
-    def __init__(self):
+    def __init__(self, side_requests=True):
         super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
-        self.steps = deque()
+        self.steps, self._side_requests = deque(), side_requests
         self.usage = {"input_tokens": 0, "output_tokens": 0}
+        self.name = "scripted"
         self.signature = ""  # for thinking that has none of its own
         self.screener = lambda request: "[]"
         self.requests, self.screenings, self.summaries = [], [], []
 
     def answer(self, request):
+        if self._side_requests and (answer := self._side_answer(request)):
+            return answer
+        self.requests.append(request)
+        step = self.steps.popleft() if self.steps else say("Done.")
+        step = step(request) if callable(step) else step
+        return step if isinstance(step, list) else [step]
+
+    def _side_answer(self, request):
         last = json.dumps(request["messages"][-1])
         if "<catalogue>" in last:
             self.screenings.append(request)
@@ -86,10 +96,7 @@ class Model(ThreadingHTTPServer):
         if "compaction engine" in last or not request.get("tools"):
             self.summaries.append(request)
             return [say("A summary of the work so far.")]
-        self.requests.append(request)
-        step = self.steps.popleft() if self.steps else say("Done.")
-        step = step(request) if callable(step) else step
-        return step if isinstance(step, list) else [step]
+        return None
 
     def handle_error(self, request, client_address):
         """A host that cancels hangs up."""
@@ -106,13 +113,16 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
+        if self.path.endswith("/responses"):
+            return self._responses(answer)
         return self._chat(answer) if chat else self._messages(answer)
 
     def do_GET(self):
         self.send_error(404)
 
     def _messages(self, answer):
-        message = {"id": "message", "role": "assistant", "usage": self.server.usage}
+        message = {"id": uuid.uuid4().hex, "role": "assistant", "content": []}
+        message |= {"model": self.server.name, "usage": self.server.usage}
         self._event("message_start", message=message)
         for index, block in enumerate(answer):
             if (kind := block["type"]) == "tool_use":
@@ -130,6 +140,18 @@ class _Handler(BaseHTTPRequestHandler):
         stop = "tool_use" if _calls(answer) else "end_turn"
         self._event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": 0})
         self._event("message_stop")
+
+    def _responses(self, answer):
+        """A block other than text is sent as it is."""
+        response = {"id": uuid.uuid4().hex}
+        self._event("response.created", response=response)
+        for item in answer:
+            if item["type"] == "text":
+                content = [item | {"type": "output_text"}]
+                item = {"type": "message", "role": "assistant", "content": content}
+            self._event("response.output_item.done", item=item)
+        usage = self.server.usage | {"total_tokens": sum(self.server.usage.values())}
+        self._event("response.completed", response=response | {"usage": usage})
 
     def _event(self, kind, **fields):
         data = json.dumps({"type": kind, **fields})

@@ -5,10 +5,11 @@ import re
 import shutil
 import sys
 
-from claude_host import bash, results, use
+from claude_host import bash
+from cli_host import BUILD_DETAIL, BUILD_ERROR, DETAILS_LINE, TOKEN
 from harness import ROOT, need
 from installing import installed_from_wheel
-from scripted_host import BUILD_DETAIL, BUILD_ERROR, DETAILS_LINE, TOKEN
+from scripted_model import call, results, say
 
 CUT = "Claude Code had cut this output"
 
@@ -37,7 +38,7 @@ def test_from_the_wheel_to_a_digest_a_resume_and_uninstall(bare_host, tmp_path):
     build, (show_diff, diff) = host.write_build(), host.write_diff()
 
     requests = host.turn(
-        bash(build), use("ctx_search", query=BUILD_DETAIL), bash(show_diff), bash(f"{build}; true")
+        bash(build), call("ctx_search", query=BUILD_DETAIL), bash(show_diff), bash(f"{build}; true")
     )
     listed = {tool["name"] for tool in requests[0]["tools"] if "ctx_" in tool["name"]}
     assert listed == {f"ctx_{name}" for name in ("search", "read", "index")}
@@ -50,9 +51,9 @@ def test_from_the_wheel_to_a_digest_a_resume_and_uninstall(bare_host, tmp_path):
     assert "All 7000 lines are stored" in of_success
     assert copies(host) == []
 
-    read = use("ctx_read", ref=ref_in(digest), lines="5201,7000")
+    read = call("ctx_read", ref=ref_in(digest), lines="5201,7000")
     resumed = results(
-        host.turn(read, use("ctx_read", ref="none"), options=["-c", "--permission-mode", "plan"])[
+        host.turn(read, call("ctx_read", ref="none"), options=["-c", "--permission-mode", "plan"])[
             -1
         ]
     )
@@ -77,9 +78,9 @@ def test_the_sandbox_and_deny_rules_hold(host):
     requests = host.turn(
         bash("touch denied" + " denied" * 900),
         bash(f"echo x >~/escaped; {host.write_build()}"),
-        use("ctx_index", text="refused text"),
-        use("ctx_search", query="refused"),
-        use("ctx_read", ref="any"),
+        call("ctx_index", text="refused text"),
+        call("ctx_search", query="refused"),
+        call("ctx_read", ref="any"),
     )
     denied, digest, _, found, read = results(requests[-1])
     assert "No such tool" in read
@@ -127,18 +128,22 @@ def test_a_subagent_other_tools_and_compaction(host):
     server = {"command": sys.executable, "args": [str(ROOT / "tests/support/claude_mcp_server.py")]}
     servers = json.dumps({"mcpServers": {"logs": server | {"alwaysLoad": True}}})
     options = ["--allowedTools", "Bash,Agent,mcp__logs__show", "--mcp-config", servers]
+
+    def reporting(tokens, step):
+        return lambda request: host.model.usage.update(input_tokens=tokens) or step
+
     requests = host.turn(
-        use("Agent", description="Build", prompt="Build it.", run_in_background=False),
+        call("Agent", description="Build", prompt="Build it.", run_in_background=False),
         bash(build),
-        use("ctx_search", query=BUILD_DETAIL),
-        report := "The build fails. " * 400,
-        use("mcp__logs__show", path="build.sh"),
-        use("mcp__logs__show", path="build.sh", fail=True),
-        use("Read", file_path=str(host.work / "build.sh"), limit=300),
+        call("ctx_search", query=BUILD_DETAIL),
+        say(report := "The build fails. " * 400),
+        call("mcp__logs__show", path="build.sh"),
+        call("mcp__logs__show", path="build.sh", fail=True),
+        call("Read", file_path=str(host.work / "build.sh"), limit=300),
         bash(f"{build} again"),
         bash(f"{build} again"),
-        bash("true")._replace(tokens=900_000),
-        "<summary>The build failed.</summary>",
+        reporting(900_000, bash("true")),
+        reporting(100, say("<summary>The build failed.</summary>")),
         options=options,
     )
     digest, found = results(requests[3])
@@ -163,16 +168,16 @@ def test_without_python_or_a_store_the_host_is_as_it_was(bare_host):
     host.env["CTXKEEP_DB_PATH"] = str(store := host.home / "store.db")
     store.write_text("This is no database. " * 100)
     host.ctxkeep("claude", "install")
-    build = bash(host.write_build())
+    build = host.write_build()
 
     def after(change, step):
         return lambda request: (change(), step)[1]
 
     requests = host.turn(
-        build,
-        after(python.unlink, build),
-        use("ctx_search", query=BUILD_DETAIL),
-        after(lambda: script(python, f'exec {sys.executable} "$@"'), build),
+        bash(build),
+        after(python.unlink, bash(build)),
+        call("ctx_search", query=BUILD_DETAIL),
+        after(lambda: script(python, f'exec {sys.executable} "$@"'), bash(build)),
     )
     killed, missing, search, broken_store = results(requests[-1])
     assert killed == missing == broken_store

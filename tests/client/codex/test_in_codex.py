@@ -5,9 +5,10 @@ import re
 
 import psutil
 import pytest
+from cli_host import BUILD_DETAIL, BUILD_ERROR, DETAILS_LINE
 from codex_host import Codex, collaboration, ours, results, use
 from installing import installed_from_wheel
-from scripted_host import BUILD_DETAIL, BUILD_ERROR, DETAILS_LINE
+from scripted_model import say
 
 
 @pytest.fixture
@@ -81,8 +82,8 @@ def test_a_subagent_finds_what_is_stored(host):
     (host.work / "notes.md").write_text("The port is 8471.")
     host.ctxkeep("index", "notes.md")
     spawn = collaboration("spawn_agent", task_name="look", message="Find the port.")
-    parent = [spawn, collaboration("wait_agent", timeout_ms=120_000), "Done."]
-    child = [ours("ctx_search", query="port"), "Found it."]
+    parent = [spawn, collaboration("wait_agent", timeout_ms=120_000), say("Done.")]
+    child = [ours("ctx_search", query="port"), say("Found it.")]
 
     def is_childs(request):
         return "x-openai-subagent" in request["client_metadata"]

@@ -191,7 +191,7 @@ class Database:
             self._check_format(db.pragma("user_version"))  # the WAL can be ahead of the header
             db.execute(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-                "PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000;"
+                "PRAGMA wal_autocheckpoint = 4000;"
                 f"PRAGMA journal_size_limit = {_WAL_LIMIT // 2}; SELECT 1 FROM projects LIMIT 1;"
             ).fetchall()
             if db.pragma("user_version") < migrations.FORMAT:
