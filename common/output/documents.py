@@ -70,7 +70,7 @@ def _cleaned(pieces: Iterable[str]) -> Iterator[str]:
     """Clean the text in runs of whole lines, each of which begins with the line end before it."""
     held: list[str] = []
     for piece in pieces:
-        if (end := piece.rfind("\n")) > 0:
+        if held and (end := piece.rfind("\n")) > 0:  # a text of one piece is not cut
             end -= piece[end - 1] == "\r"
             yield clean_document("".join([*held, piece[:end]]))
             held, piece = [], piece[end:]

@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import chain
 from typing import NoReturn
 
 _SIGKILL = 9
@@ -85,8 +85,9 @@ def _run_module(
     """Give up all that a new process would not have, and run the module."""
     try:
         _attach(*ends)
-        for kept, next_kept in pairwise([2, *sorted(inherits), 1 << 20]):
-            os.closerange(kept + 1, next_kept)
+        for descriptor in set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, *inherits}:
+            with suppress(OSError):  # that of the listing itself
+                os.close(descriptor)
         os.chdir("/")
         signal.signal(signal.SIGINT, signal.default_int_handler)
         from setproctitle import setproctitle

@@ -17,6 +17,7 @@ class Claude(CliHost):
     def __init__(self, root):
         super().__init__(root, PROGRAM)
         self.model.name = "claude-opus-5-6"
+        self.model.usage = {"input_tokens": 100, "output_tokens": 10}
         self.settings = self.home / ".claude/settings.json"
         self.env |= {
             "ANTHROPIC_BASE_URL": self.url,

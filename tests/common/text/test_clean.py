@@ -205,3 +205,9 @@ def test_dropping_ticks_in_bulk_changes_nothing(form, monkeypatch):
     monkeypatch.setattr(module, "without_ticks", lambda states, _: states)
     assert in_bulk == clean(text)
     assert "error: disk full\n" in in_bulk
+
+
+def test_gauges_whose_names_differ_only_in_digits_all_stay():
+    states = [f"part{n if n in (7, 12) else 1}.tar {n}%" for n in range(20)]
+    kept = clean("\r".join(states) + "\n").splitlines()
+    assert kept == [states[n] for n in (6, 7, 11, 12, 19)]

@@ -20,3 +20,4 @@ def test_the_same_is_found_before_and_after_the_words_are_compiled():
             )
         )
         assert fresh.find(data) == used.find(data) == expected
+        assert fresh.present(data) == used.present(data) == {word for _, word in expected}
