@@ -178,15 +178,17 @@ def test_prune_on_a_full_disk_changes_nothing_and_says_what_to_do(home, project)
         "-rm",
         "sh",
         "-c",
-        'mount -t tmpfs -o size=14m none "$0" && exec "$@"',
+        'mount -t tmpfs -o size=160m none "$0" && exec "$@"',
         home,
     ]
     need(shutil.which("unshare") and subprocess.run([*mount, "true"]).returncode == 0, "unshare")
     code = """if 1:
         import os, subprocess, sys, ctxkeep
         with ctxkeep.Client() as ctx:
-            for n in range(3):
+            for n in range(30):
                 ctx.index(os.urandom(200_000).hex(" ", 4))
+            while ctx.status().backlog:
+                ctx.search("waits for the index")
             subprocess.run([sys.executable, '-m', 'ctxkeep', 'down'], check=True)
             ctx.search("settled")
             subprocess.run('cat /dev/zero >"$CTXKEEP_HOME/filler"', shell=True)
@@ -194,12 +196,20 @@ def test_prune_on_a_full_disk_changes_nothing_and_says_what_to_do(home, project)
                 ctx.prune(older_than=0)
             except ctxkeep.StoreError as error:
                 print(error, len(ctx.sources()))
-            os.remove(os.environ["CTXKEEP_HOME"] + "/filler")
+            filler = os.environ["CTXKEEP_HOME"] + "/filler"
+            os.truncate(filler, os.path.getsize(filler) - 65_000_000)
+            try:
+                ctx.prune(older_than=0)
+            except ctxkeep.StoreError as error:
+                print(error, ctx.forget(ctx.sources()[0].ref).sources)
+            os.remove(filler)
             print(ctx.prune(older_than=0).bytes_after < 200_000)
         subprocess.run([sys.executable, '-m', 'ctxkeep', 'down'], check=True)
     """
     output = subprocess.check_output([*mount, *python(code)], text=True)
-    assert re.search(r"nothing was erased.* Free \d+ MB .* 3\nTrue", output)
+    assert re.search(
+        r"nothing was erased.* Free \d+ MB .* 30\n.*erase less at once 1\nTrue", output
+    )
 
 
 def test_long_lists_and_journals_come_in_pages(home, project, monkeypatch):

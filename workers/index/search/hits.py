@@ -79,6 +79,13 @@ class Shortlist:
     def full(self, tier: Tier) -> bool:
         return sum(found.tier <= tier for found in self._distinct) >= self._size
 
+    def wants_weaker(self) -> bool:
+        """Whether a chunk with only some of the terms could still be among the `best`."""
+        distinct, repeats = (
+            sum(found.tier < Tier.ANY for found in held) for held in (self._distinct, self._repeats)
+        )
+        return distinct < self._size and (distinct < 2 or distinct + repeats < self._size)
+
     def gather(self, passages: Iterable[Passage], aim: Tier, at_least: Tier | None) -> None:
         """Take passages until enough are of tier `aim`. `at_least` is what the pass proves."""
         shapes: set[int | None] = set()
@@ -185,7 +192,9 @@ def _gather(shortlist: Shortlist, finder: Finder, query: Query, to_beat: Tier) -
             Tier.ALL,
             Tier.ALL,
         )
-    if len(known) > (0 if strays else 1) and not shortlist.full(Tier.ALL):
+    # With strays, only this pass finds the chunks that have all the terms.
+    useful = not shortlist.full(Tier.ALL) if strays else len(known) > 1 and shortlist.wants_weaker()
+    if known and useful:
         shortlist.gather(finder.ranked(any_of(known)), Tier.ANY, None if strays else Tier.ANY)
     for term in strays[:_STRAY_TERMS]:
         telling = len(term.literal) > 2 or not (term.literal.isascii() and term.literal.isalnum())

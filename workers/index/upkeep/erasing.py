@@ -1,5 +1,6 @@
 """`forget` and `prune`: erase sources, and return only when no trace of them is left."""
 
+import json
 import math
 from contextlib import suppress
 
@@ -8,13 +9,17 @@ import psutil
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import StoreError, StoreFull
+from ctxkeep.common.system import file_size
 from ctxkeep.common.wire.index import Erased, Forget, Prune
 from ctxkeep.workers.index.store import lookups, records, run_markers
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import chores, indexing, pruning, purging
 from ctxkeep.workers.index.upkeep.indexer import Indexer
 
-_MOST_ROOM = 64 << 20  # bytes of WAL that erasing may need before it gives any space back
+# Free space for each byte of the store that is worked on: the word index first grows, and one step
+# can then put all that it clears into the WAL.
+_ROOM_PER_BYTE = 2.25
+_LEAST_WORKED_ON = 28_000_000  # bytes, however little goes
 _SOURCES_AT_ONCE = 500
 _NAMED_COPIES = 20
 
@@ -41,7 +46,7 @@ class Eraser:
         with self._database.reading(deadline) as db:
             before = chores.file_bytes(db)
         if not request.dry_run:  # what is on its way out must not count against the size
-            self._check_room()
+            self._check_room([], deadline)
             self.finish(deadline)
         with self._database.reading(deadline) as db:
             idle = pruning.idle_conversations(db, request)
@@ -71,7 +76,7 @@ class Eraser:
         self, sources: list[int], conversations: list[tuple[int, str]], deadline: Deadline
     ) -> int:
         """Erase these for good. Returns the size of the store."""
-        self._check_room()
+        self._check_room(sources, deadline)
         for start in range(0, len(sources), _SOURCES_AT_ONCE):
             self._give_way(deadline)
             self._erase_sources(sources[start : start + _SOURCES_AT_ONCE])
@@ -103,17 +108,35 @@ class Eraser:
                 indexing.advance(db, retitled, False, lambda: bool(self._database.waiting))
             return bool(retitled) or purging.step(db) or chores.merge_step(db)
 
-    def _check_room(self) -> None:
-        """Raise, before anything is erased, if the disk lacks the room to finish."""
-        with suppress(StoreError), self._database.writing(transaction=False) as db:
-            self._database.empty_wal(db, timeout=0.2)
-        needed = min(_MOST_ROOM, self._database.size() * 3 // 2 + (1 << 18))
+    def _check_room(self, sources: list[int], deadline: Deadline) -> None:
+        """Raise, before these sources are erased, if the disk lacks the room to finish."""
+        self._empty_wal()
+        with self._database.reading(deadline) as db:
+            share = db.execute(
+                "SELECT total(chars * (id IN (SELECT value FROM json_each(?)))) / total(chars)"
+                " FROM sources WHERE text IS NOT NULL",
+                (json.dumps(sources),),
+            ).get
+        size = self._database.size()
+        going = (share or 0) * size
+        needed = _ROOM_PER_BYTE * max(going, min(size, _LEAST_WORKED_ON))
         if (lacking := needed - psutil.disk_usage(str(self._database.path.parent)).free) > 0:
             raise StoreFull(
                 f"nothing was erased: the disk of {self._database.path} is too full to work in."
-                f" Free {math.ceil(lacking / 1e6)} MB on it, and repeat this"
+                f" Free {math.ceil(lacking / 1e6)} MB on it and repeat this"
+                + (", or erase less at once" if going > _LEAST_WORKED_ON else "")
             )
 
+    def _empty_wal(self) -> None:
+        with suppress(StoreError), self._database.writing(transaction=False) as db:
+            self._database.empty_wal(db, timeout=0.2)
+
     def _give_way(self, deadline: Deadline) -> None:
+        """Between two steps: let other writes in, and keep within the room that was checked."""
         deadline.check("erasing; repeat the command to finish", "unknown")
+        if (
+            file_size(f"{self._database.path}-wal")
+            > min(_LEAST_WORKED_ON, self._database.size()) // 4
+        ):
+            self._empty_wal()
         self._database.give_way()

@@ -77,9 +77,9 @@ class Indexer:
     def step(self) -> bool:
         """Do one transaction's worth of the most pressing work. Returns whether there was any."""
         with self._database.writing() as db:
-            worked = self._index(db, later=False) or purging.step(db)
+            worked = self._index(db, later=False)
             if not worked and not self.erasing.locked():
-                worked = self._index(db, later=True) or chores.merge_step(db)
+                worked = purging.step(db) or self._index(db, later=True) or chores.merge_step(db)
         with self._progress:
             self._steps += 1
             self._progress.notify_all()
