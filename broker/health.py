@@ -1,5 +1,6 @@
 """Describes the cluster's processes and queues, and decides what counts as a problem."""
 
+from ctxkeep.broker.roster import WorkerRecord
 from ctxkeep.broker.router import Router
 from ctxkeep.common.processes.child import SUSPECT
 from ctxkeep.common.wire.envelope import ChildReport
@@ -26,16 +27,7 @@ def survey(router: Router, broker: ProcessStatus, index: list[ChildReport], now:
         if worker and worker.requests:
             process.job_age = now - min(pending.dispatched for pending in worker.requests.values())
         if child.state in ("running", "starting"):
-            if worker is None:
-                process.state = "starting"
-            else:
-                process.state = (
-                    "busy"
-                    if worker.requests
-                    else "keeping"
-                    if any(job.running for job in worker.registration.jobs)
-                    else "idle"
-                )
+            process.state = _activity(worker)
         else:
             why = f": {child.last_error}" if child.last_error else ""
             verb = "is hung" if child.state == "hung" else "is in a crash loop"
@@ -71,3 +63,12 @@ def survey(router: Router, broker: ProcessStatus, index: list[ChildReport], now:
         broker.state = "draining"
         status.problems.append("the cluster is shutting down")
     return status
+
+
+def _activity(worker: WorkerRecord | None) -> str:
+    """What a sound worker is doing. It has no record until it has connected."""
+    if worker is None:
+        return "starting"
+    if worker.requests:
+        return "busy"
+    return "keeping" if any(job.running for job in worker.registration.jobs) else "idle"

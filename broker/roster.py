@@ -48,10 +48,11 @@ class Roster:
         self.ceiling: int | None = None  # over every client's own
 
     def of(self, owner: str, role: str) -> list[WorkerRecord]:
+        """A client's workers of one role."""
         return [
-            m
-            for m in self.workers.values()
-            if m.registration.owner == owner and m.registration.role == role
+            worker
+            for worker in self.workers.values()
+            if worker.registration.owner == owner and worker.registration.role == role
         ]
 
     def serving(self, owner: str, role: str) -> list[WorkerRecord]:
@@ -72,12 +73,10 @@ class Roster:
 
     def ceiling_of(self, owner: str, role: str) -> int:
         """How many workers of one role may serve a client at once."""
+        if role != "exec":
+            return 1
         supervisor = self.supervisors.get(owner)
-        return (
-            1
-            if role != "exec"
-            else self.ceiling or (supervisor.report.ceiling if supervisor else 1)
-        )
+        return self.ceiling or (supervisor.report.ceiling if supervisor else 1)
 
     def pool_sizes(
         self, supervisor: SupervisorRecord, queued: Mapping[str, int], now: float

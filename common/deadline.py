@@ -14,6 +14,7 @@ LONGEST = 30 * 86_400
 DEFAULT_DEADLINE = 30.0  # of a call that is given none
 STORE_IDLE_TIMEOUT = 3.0  # how long a command's result waits for a store that does no work
 STORE_TIMEOUT = 5.0  # how long a model request waits for each kind of work by the store
+HANDSHAKE_TIMEOUT = 5.0  # after which a connection to the broker is tried anew
 CANCEL_POLL = 0.02  # how often a wait looks for a cancel
 
 

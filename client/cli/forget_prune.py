@@ -54,12 +54,11 @@ def prune(
     """Erase old text for good, and give the space back."""
     if older_than is None and max_size is None:
         raise BadInput("give --older-than, --max-size or both")
-    age = (
-        None
-        if older_than is None
-        else _quantity("--older-than", older_than, _AGES, "90min, 12h, 30d or 2w")
-    )
-    size = None if max_size is None else int(_quantity("--max-size", max_size, _SIZES, "500MB"))
+    age = size = None
+    if older_than is not None:
+        age = _quantity("--older-than", older_than, _AGES, "90min, 12h, 30d or 2w")
+    if max_size is not None:
+        size = int(_quantity("--max-size", max_size, _SIZES, "500MB"))
     with client(project, everywhere) as ctx:
         _report(ctx.prune(age, size, dry_run, deadline=LONG_JOB), as_json, dry_run)
 

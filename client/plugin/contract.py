@@ -4,14 +4,13 @@ After a change to the tools, `python -m ctxkeep.plugin.contract` writes js/contr
 """
 
 import json
-from pathlib import Path
 from typing import get_args
 
 from ctxkeep import tools
 from ctxkeep.common.output.capture import SHORT
 from ctxkeep.common.settings import Language
+from ctxkeep.plugin.copies import SHARED
 
-SHARED = Path(__file__).with_name("js")
 PROTOCOL = 1  # of the channel; a host's copy of the plugin can be older than this package
 
 

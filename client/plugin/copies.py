@@ -8,7 +8,7 @@ from ctxkeep.common.settings import load
 from ctxkeep.plugin.files import remove_folder
 from ctxkeep.plugin.interpreter import chosen_python, runs_this_release
 
-_SHARED = Path(__file__).with_name("js")
+SHARED = Path(__file__).with_name("js")
 _LINK = "shared"  # in a bundle; in the source it is a link to the shared part
 _PYTHON = "python.txt"
 
@@ -51,5 +51,5 @@ class PluginCopy:
     def _files(self) -> dict[Path, bytes]:
         own = {file.relative_to(self._bundle): file for file in self._bundle.rglob("*")}
         sources = {name: file for name, file in own.items() if name.parts[0] != _LINK}
-        sources |= {Path(_LINK, file.name): file for file in _SHARED.iterdir()}
+        sources |= {Path(_LINK, file.name): file for file in SHARED.iterdir()}
         return {name: file.read_bytes() for name, file in sources.items() if file.is_file()}

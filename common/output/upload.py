@@ -108,6 +108,22 @@ class Upload:
         digest = DigestRecord(0, "job", HOSTS_SHOW)
         self._commit(self._commit_request(None, Position(), digest), deadline)
 
+    def store(self, text: str, kind: TextKind, deadline: Deadline) -> Stored:
+        """Write, send, commit and close clean text that is at hand."""
+        with closing(self):
+            for piece in pieces(text):
+                deadline.check("reading the text")
+                self.write(piece, last=False)
+            self.write("", last=True)
+            self.send(kind, deadline)
+            return self.commit(deadline)
+
+    def close(self) -> None:
+        """Free the spool, and have the store drop what it was sent but not told to keep."""
+        self.spool.close()
+        if self._uncommitted:
+            self._caller.notify(Abandon(self._id), Deadline.after(_GRACE))
+
     def _append(self, kind: TextKind, blocks: list[Block], deadline: Deadline) -> None:
         self._await_append(deadline)
         self._uncommitted = True
@@ -145,22 +161,6 @@ class Upload:
             digest=digest,
             ref_is_hash=label.ref_is_hash,
         )
-
-    def store(self, text: str, kind: TextKind, deadline: Deadline) -> Stored:
-        """Write, send, commit and close clean text that is at hand."""
-        with closing(self):
-            for piece in pieces(text):
-                deadline.check("reading the text")
-                self.write(piece, last=False)
-            self.write("", last=True)
-            self.send(kind, deadline)
-            return self.commit(deadline)
-
-    def close(self) -> None:
-        """Free the spool, and have the store drop what it was sent but not told to keep."""
-        self.spool.close()
-        if self._uncommitted:
-            self._caller.notify(Abandon(self._id), Deadline.after(_GRACE))
 
     def _presentable(self, title: str) -> str:
         """A title as it is stored: masked, on one line, and of bounded length."""

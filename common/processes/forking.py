@@ -90,9 +90,11 @@ def _run_module(
                 os.close(descriptor)
         os.chdir("/")
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        from setproctitle import setproctitle
+        from setproctitle import setproctitle, setthreadtitle
 
-        setproctitle(" ".join(argv))  # for `ps`; it needs the variables as they were
+        # For `ps` and `top`. It also overwrites the parent's variables, so it must come first.
+        setproctitle(" ".join(argv))
+        setthreadtitle(os.path.basename(argv[0]))
         if env is not None:
             os.environ.clear()
             os.environ.update(env)

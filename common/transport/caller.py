@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.deadline import HANDSHAKE_TIMEOUT, Deadline
 from ctxkeep.common.errors import Unavailable
 from ctxkeep.common.transport.call import TICK, Call, OnProgress
 from ctxkeep.common.transport.folder import Address, ClusterFolder
@@ -18,7 +18,6 @@ if TYPE_CHECKING:  # zmq loads once the workers are on their way
 
 T = TypeVar("T")
 _IDLE_LINKS = 16
-_HANDSHAKE = 5.0
 
 
 class Caller:
@@ -90,7 +89,7 @@ class Caller:
             except OSError as error:
                 raise Unavailable(f"cannot join the cluster: {error}") from None
             try:
-                handshake = deadline.at_most(_HANDSHAKE)
+                handshake = deadline.at_most(HANDSHAKE_TIMEOUT)
                 while handshake.left > 0 and self.locate(deadline) == address:
                     if link.connected(min(TICK, handshake.left)):
                         return link

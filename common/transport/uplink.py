@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from ctxkeep.common.deadline import HANDSHAKE_TIMEOUT
 from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.common.transport.link import Link, readable
 from ctxkeep.common.wire.envelope import PROTOCOL, Message
-
-_HANDSHAKE = 5.0
 
 
 class Uplink:
@@ -51,7 +50,9 @@ class Uplink:
 
     def _dial(self) -> Link | None:
         address, now = self._folder.address(), time.monotonic()
-        if self._link and (self._link.address != address or now - self._dialled > _HANDSHAKE):
+        if self._link and (
+            self._link.address != address or now - self._dialled > HANDSHAKE_TIMEOUT
+        ):
             self._link.close()
             self._link = None
         if self._link is None and address and address.protocol == PROTOCOL:

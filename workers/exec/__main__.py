@@ -1,3 +1,8 @@
+"""The exec worker: runs one client's commands, one at a time, and holds its jobs.
+
+It is a process of its own so that it can adopt, and end, everything that a command starts.
+"""
+
 import sys
 from importlib import import_module
 

@@ -50,11 +50,9 @@ class Runner:
             name = os.fsencode(error.filename or launch.argv[0]).decode(errors="replace")
             return _not_started(f"{name}: {error.strerror}", run)
         try:
-            return (
-                self._start_job(run, tree, deadline)
-                if run.background
-                else self._finish(run, tree, deadline)
-            )
+            if run.background:
+                return self._start_job(run, tree, deadline)
+            return self._finish(run, tree, deadline)
         except Error as error:
             error.outcome = "unknown"  # whatever was not started, the command was
             raise
@@ -88,10 +86,8 @@ class Runner:
         ending = self._follow(run, tree, capture, output, stop)
         code = tree.status() if ending in ("exited", "signalled") else None
 
-        job, left = (
-            None,
-            footer.process_names(tree.pids()) if code is not None and tree.alive() else "",
-        )
+        left = footer.process_names(tree.pids()) if code is not None and tree.alive() else ""
+        job = None
         if left and run.keep_leftovers:
             job = self._hand_over(run, tree, label._replace(key=None), deadline).ref
         elif tree.alive():
@@ -118,10 +114,12 @@ class Runner:
         """Read until the command exits or must be stopped, wherever its output ends."""
         reporter = ProgressReporter(self._progress if run.progress else None, output)
         while (status := tree.status()) is None:
-            if capture.capped or stop.cancelled or stop.left <= 0:
-                return (
-                    "capped" if capture.capped else "cancelled" if stop.cancelled else "timed out"
-                )
+            if capture.capped:
+                return "capped"
+            if stop.cancelled:
+                return "cancelled"
+            if stop.left <= 0:
+                return "timed out"
             output.add(tree.read(max(0, min(_POLL, stop.left))))
             reporter.step()
         drain(tree, output.add)

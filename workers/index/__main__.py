@@ -1,3 +1,8 @@
+"""The index worker: keeps one store, and answers every client's writes and lookups.
+
+It is a process of its own so that the store has one writer, and no caller waits on SQLite.
+"""
+
 import os
 import sys
 from pathlib import Path

@@ -27,6 +27,12 @@ def test_the_workers_of_the_command_line_hold_none_of_its_files(project):
     assert str(project) not in done.stdout
 
 
+def test_the_workers_of_the_command_line_show_none_of_its_secrets(monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "a-made-up-value")
+    done = cli("exec", "grep -c SOME_API_KEY /proc/$PPID/environ; env | grep -c ^SOME_API_KEY")
+    assert done.stdout.split()[:2] == ["0", "1"]
+
+
 def test_the_workers_of_the_command_line_import_nothing_from_its_folder(project):
     (project / "zstandard.py").write_text("raise SystemExit('planted')")
     done = cli("exec", "seq 9999")

@@ -100,7 +100,10 @@ class Database:
                 raise
             finally:
                 _end(db, "ROLLBACK")
-                pool.append(db) if pool is self._readers else db.close()
+                if pool is self._readers:
+                    pool.append(db)
+                else:  # the store was closed meanwhile
+                    db.close()
 
     def empty_wal(self, db: Connection, timeout: float) -> bool:
         """Move the WAL into the file. Returns False if a reader stood in the way for too long."""

@@ -12,6 +12,7 @@ from ctxkeep.workers.index.store.blocks import BlockReader
 from ctxkeep.workers.index.upkeep import chores
 
 STEP = 64  # blocks in one transaction
+_FORMAT = 2  # the last store format that changed a block's words
 
 
 class IndexedBlock(NamedTuple):
@@ -38,11 +39,11 @@ def advance(db: Connection, project: int, later: bool, interrupted: Callable[[],
     reader = BlockReader(db)
     waiting = list(
         db.execute(
-            "SELECT block, text, backlog.project, kind != 'output', title, 2 FROM backlog"
+            "SELECT block, text, backlog.project, kind != 'output', title, ? FROM backlog"
             " JOIN blocks ON blocks.id = block"
             " JOIN texts ON texts.id = text WHERE later = ? AND backlog.project = ?"
             " ORDER BY block LIMIT ?",
-            (later, project, STEP),
+            (_FORMAT, later, project, STEP),
         )
     )
     outdated, added, signatures, words, shapes = [], [], [], [], []
@@ -50,7 +51,7 @@ def advance(db: Connection, project: int, later: bool, interrupted: Callable[[],
         db.execute("DELETE FROM backlog WHERE block = ?", (block.id,))
         if row := db.execute(f"{INDEXED_BLOCKS} WHERE block = ?", (block.id,)).fetchone():
             if _is_current(db, reader, old := IndexedBlock(*row), block.title):
-                db.execute("UPDATE indexed SET format = 2 WHERE block = ?", (block.id,))
+                db.execute("UPDATE indexed SET format = ? WHERE block = ?", (_FORMAT, block.id))
                 continue
             outdated.append(old)
         for chunk, heading, text in _chunks(db, reader, block):
@@ -67,8 +68,8 @@ def advance(db: Connection, project: int, later: bool, interrupted: Callable[[],
     if added:
         db.executemany("UPDATE chunks SET shape = ? WHERE id = ?", shapes)
         lanes = zip(added, sieve.add(db, signatures), strict=True)
-        rows = [(block.id, lane, block.title) for block, lane in lanes]
-        db.executemany("INSERT INTO indexed VALUES (?, ?, ?, 2)", rows)
+        rows = [(block.id, lane, block.title, _FORMAT) for block, lane in lanes]
+        db.executemany("INSERT INTO indexed VALUES (?, ?, ?, ?)", rows)
         word_index.add(db, words)
 
 
