@@ -5,7 +5,6 @@ while handlers run. Handlers run on threads that last as long as the process: a 
 command's life to the thread that started it.
 """
 
-import gc
 import os
 import sys
 import threading
@@ -44,7 +43,6 @@ _EXIT_GRACE = 5.0  # seconds to end commands and store their output in, once the
 _REMEMBERED = 4096
 _RECENT = 16
 _TRIM_EVERY = 2.0  # seconds
-_COLLECT_AFTER = 20_000  # new containers; at Python's 700, collecting slows work on long output
 
 
 class Worker:
@@ -76,7 +74,6 @@ class Worker:
     def serve(self, handle: Handler, finish: Callable[[], None] = lambda: None) -> NoReturn:
         """Run until the parent goes or the broker retires this worker, then `finish` and exit."""
         self._handle = handle
-        gc.set_threshold(_COLLECT_AFTER)
         self._lifeline.listen(self._abandon, self._uplink.wake)
         trimmed = time.monotonic()
         while not self._lifeline.closed.is_set():
