@@ -30,6 +30,7 @@ from ctxkeep.common.wire.status import ProcessStatus
 
 IDLE_EXIT = 600.0
 _ROUND = 0.25  # seconds between rounds of pings
+_CLOSING = 15.0  # seconds for the index worker to finish its step, and to merge the WAL
 _IDLE_CPU = 0.015  # of each second
 _SLOWEST_DISK = 30.0  # seconds for which an index worker that uses no processor counts as at work
 
@@ -115,7 +116,7 @@ class Server:
         if self._folder.address() == self._address:
             with suppress(OSError):
                 self._folder.connection.unlink()
-        stop_children(self._index.children, timeout=5)
+        stop_children(self._index.children, timeout=_CLOSING)
         self._context.destroy(linger=500)
 
     def _admit(self) -> None:

@@ -23,6 +23,8 @@ from ctxkeep.common.transport.surroundings import Surroundings
 if TYPE_CHECKING:
     import psutil
 
+_READERS_TIMEOUT = 3.0  # seconds
+
 
 class Address(msgspec.Struct, frozen=True):
     """Where a broker listens, and which process it is. Every release must read these fields."""
@@ -93,7 +95,7 @@ class ClusterFolder:
         """Write the broker's address, all at once."""
         draft = self.connection.with_suffix(".new")
         for stale in draft, self.connection:  # first, since on a full disk that makes the room
-            stale.unlink(missing_ok=True)
+            _remove(stale)
         with draft.open("xb") as file:  # never through a link
             file.write(msgspec.json.encode(address))
         draft.replace(self.connection)
@@ -127,3 +129,13 @@ class ClusterFolder:
         except OSError:
             return False
         return True
+
+
+def _remove(file: Path) -> None:
+    """Remove a file if it is there. Windows refuses for as long as any process is reading it."""
+    give_up = time.monotonic() + _READERS_TIMEOUT
+    while time.monotonic() < give_up:
+        with suppress(PermissionError):
+            return file.unlink(missing_ok=True)
+        time.sleep(0.003)
+    return file.unlink(missing_ok=True)

@@ -1,10 +1,12 @@
 import difflib
 import inspect
+import shutil
 import subprocess
 import textwrap
 
 import pytest
 from digest_tools import ROOM, mapped, reply
+from harness import need
 
 from ctxkeep.common.digest.command import Intent, intent
 
@@ -118,6 +120,8 @@ def test_a_diff_of_too_many_files_is_still_covered():
 
 
 def test_counts_agree_with_git(tmp_path):
+    need(shutil.which("git"), "git")
+
     def git(*arguments):
         identity = ["-c", "user.name=Ann", "-c", "user.email=ann@example.com"]
         command = ["git", *identity, "-c", "core.autocrlf=false", *arguments]
