@@ -92,21 +92,12 @@ def make_private_folder(folder: Path) -> None:
 
 def make_private(path: Path) -> None:
     """Let only the owner use a file or folder."""
-    if sys.platform != "win32":
-        path.chmod(0o700 if path.is_dir() else 0o600)
-        return
-    import ctypes
+    if sys.platform == "win32":
+        from ctxkeep.common.windows_access import restrict_to_user
 
-    security, descriptor = ctypes.windll.advapi32, ctypes.c_void_p()
-    owner_and_system = "D:P(A;OICI;FA;;;OW)(A;OICI;FA;;;SY)"
-    parse = security.ConvertStringSecurityDescriptorToSecurityDescriptorW
-    if not parse(owner_and_system, 1, ctypes.byref(descriptor), None):
-        raise ctypes.WinError()
-    try:
-        if not security.SetFileSecurityW(str(path), 4, descriptor):  # DACL_SECURITY_INFORMATION
-            raise ctypes.WinError()
-    finally:
-        ctypes.windll.kernel32.LocalFree(descriptor)
+        restrict_to_user(path)
+    else:
+        path.chmod(0o700 if path.is_dir() else 0o600)
 
 
 def is_private(path: Path) -> bool:

@@ -169,7 +169,9 @@ def test_malformed_frames_and_messages_crash_no_process(ctx):
         def gets_an_answer(service, body):
             id = str(time.monotonic_ns())
             link.send(envelope.Request(id, service, ctx.cluster.owner, time.monotonic() + 30), body)
-            assert link.receive(30)[0].id == id
+            while isinstance(answer := link.receive(30)[0], envelope.Ping):  # a slow index worker
+                pass
+            assert answer.id == id
 
         gets_an_answer()
 
