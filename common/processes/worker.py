@@ -43,6 +43,7 @@ _EXIT_GRACE = 5.0  # seconds to end commands and store their output in, once the
 _REMEMBERED = 4096
 _RECENT = 16
 _TRIM_EVERY = 2.0  # seconds
+_EXITING = "the worker is exiting"
 
 
 class Worker:
@@ -158,7 +159,7 @@ class Worker:
     def _accept(self, request: Request, body: bytes) -> None:
         """Hand a request to the handler's threads, or raise the reason to refuse it."""
         if self._lifeline.closed.is_set():
-            raise Unavailable("the worker is exiting")
+            raise Unavailable(_EXITING)
         if self._private:
             from ctxkeep.common.wire.signing import unseal
 
@@ -195,6 +196,8 @@ class Worker:
                 raise Error(f"the reply has {len(reply):,} bytes; the limit is 8 MiB", "finished")
             return Reply(request.id), reply
         except Error as error:
+            if isinstance(error, Cancelled) and self._lifeline.closed.is_set():
+                error = Unavailable(_EXITING, error.outcome)  # it was not the caller that cancelled
             return Failure.of(request.id, error), b""
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]

@@ -227,3 +227,16 @@ def test_an_older_cluster_is_replaced_once_it_is_idle(ctx, project):
         assert call.result().returncode == 0
     assert ctx.search("finished")
     assert (old.protocol, alive(old.pid)) == (0, False)
+
+
+@posix
+def test_a_call_that_its_worker_gives_up_is_not_reported_as_cancelled(ctx):
+    job, supervisor = ctx.start("sleep 600"), process(ctx, "supervisor")
+
+    def kill_supervisor(line):  # progress shows that the worker has the request
+        with suppress(psutil.NoSuchProcess):
+            supervisor.kill()
+
+    with suppress(ctxkeep.NotFound, ctxkeep.Unavailable):  # the job may have gone with its worker
+        assert job.wait(timeout=60, progress=kill_supervisor).ending == "stopped"
+    until(lambda: not alive(supervisor.pid))
