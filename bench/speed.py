@@ -112,6 +112,13 @@ def search_times(queries: list[str], *engines: Client | Plain) -> list[float]:
     return [statistics.mean(column) for column in zip(*times, strict=True)]
 
 
+def repeated_words(ctx: Client, words: list[str]) -> None:
+    times = [in_turn(9, *(partial(ctx.search, f"{word} " * n) for n in (100, 1))) for word in words]
+    ratios = [long / short for long, short in times]
+    detail = f"from {min(ratios):.1f} to {max(ratios):.1f}"
+    show("a word a hundred times", statistics.median(ratios), "x that word once", detail)
+
+
 def one_large_output(outputs: list[bytes]) -> dict[str, float]:
     with scratch() as project, Client(project) as ctx:
         plain, times = Plain(project.parent / "plain.db"), []
@@ -148,9 +155,7 @@ def storing_and_search(outputs: list[bytes], queries: Queries) -> dict[str, floa
         costs["Time to search"] = ours / theirs
         for kind, (ours, theirs) in by_kind.items():
             show(f"  {kind}", ours / theirs, "x plain's time", versus(ours, theirs))
-        word = queries["common words"][0].split()[0]
-        long, short = in_turn(21, *(partial(ctx.search, f"{word} " * n) for n in (100, 1)))
-        show("one word a hundred times", long / short, "x that word once", versus(long, short))
+        repeated_words(ctx, queries["common words"])
         shutdown.down(ctx.settings.db_path, Deadline.after(60))
         on_disk = ctx.status().store_bytes / size
         show("disk", on_disk, "bytes per byte", f"plain {plain.size() / size:.2f}")

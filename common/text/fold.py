@@ -8,6 +8,7 @@ from unicodedata import is_normalized, normalize
 Span = tuple[int, int]
 _ASCII = bytes(range(128))
 SHRINKS = 4  # normalising makes one character of at most this many
+_SHORT = 1500  # characters that are folded at once
 
 
 def normalise(text: str) -> str:
@@ -18,8 +19,15 @@ def normalise(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The text normalised, and without letter case."""
-    return text.lower() if text.isascii() else normalise(normalise(text).casefold())
+    """The text normalised, and without letter case.
+
+    A long text is halved at a line end, since most of a log is ASCII, which folds far faster.
+    """
+    if text.isascii():
+        return text.lower()
+    if len(text) > _SHORT and (cut := text.rfind("\n", 0, len(text) // 2) + 1):
+        return fold(text[:cut]) + fold(text[cut:])
+    return normalise(normalise(text).casefold())
 
 
 class Places:

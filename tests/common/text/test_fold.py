@@ -23,3 +23,10 @@ def test_a_found_span_holds_the_needle(text, needle):
 @given(st.text(SPELLINGS), st.sampled_from(["NFC", "NFD", "NFKC", "NFKD"]))
 def test_every_normal_form_folds_alike(text, form):
     assert fold(unicodedata.normalize(form, text)) == fold(text)
+
+
+@given(st.lists(st.text(SPELLINGS, max_size=6), min_size=1, max_size=6), st.integers(0, 900))
+def test_a_long_text_folds_as_its_lines_do(lines, filler):
+    lines = [line for odd in lines for line in (odd, "ASCII" * filler)]
+    whole = unicodedata.normalize("NFKC", "\n".join(lines)).casefold()
+    assert fold("\n".join(lines)) == unicodedata.normalize("NFKC", whole)

@@ -79,16 +79,18 @@ class Finder:
 
         Ranking takes time for every match, and tells little among thousands of log lines.
         """
+        if self._scope.project is None:
+            return self.ranked(match)
         first, last = self._rows
         documents = first & ~word_index.PROJECT_ROWS | word_index.DOCUMENT
         output = [first, min(last, documents - 1)]
-        probe = f"{self._select} ORDER BY rowid DESC LIMIT 1 OFFSET {_COMMON}"
-        if self._scope.project is None or not self._db.execute(probe, (match, *output)).get:
+        probe = f"SELECT count(*) FROM ({self._select} ORDER BY rowid DESC LIMIT {_COMMON + 1})"
+        in_documents = self._matching(match, [documents, last], _BY_BM25)
+        if not (in_output := self._db.execute(probe, (match, *output)).get):
+            return in_documents
+        if in_output <= _COMMON:
             return self.ranked(match)
-        return chain(
-            self._matching(match, [documents, last], _BY_BM25),
-            self._matching(match, output, "rowid DESC"),
-        )
+        return chain(in_documents, self._matching(match, output, "rowid DESC"))
 
     @cached_property
     def _select(self) -> str:
@@ -131,9 +133,9 @@ class Finder:
         for text, block in self._blocks(lanes):
             self._deadline.check("searching")
             piece, covered = self.reader.block(block), 0
-            runs_on = lead or _may_run_on(fold(piece.text[-reach:]), needle)
-            first = max(0, piece.start - SHRINKS * lead)
-            searched = self.reader.between(text, first, piece.end + (reach if runs_on else 0))
+            searched, first = piece.text, max(0, piece.start - SHRINKS * lead)
+            if lead or _may_run_on(searched[-reach:], needle):
+                searched = self.reader.between(text, first, piece.end + reach)
             for start, end in find_folded(searched, needle):
                 if covered <= first + start < piece.end:
                     query = f"{holder} ORDER BY start DESC LIMIT 1"
@@ -198,4 +200,4 @@ class Finder:
 
 def _may_run_on(ending: str, needle: str) -> bool:
     """Whether a needle may start in a block's ending, and go on in the next block."""
-    return needle[0] in ending and (ending[-1] != "\n" or "\n" in needle)
+    return (ending[-1] != "\n" or "\n" in needle) and needle[0] in fold(ending)

@@ -48,7 +48,7 @@ def parse(text: str) -> Query:
     if not (text := normalise(clean_document(text)).strip()):
         raise BadInput("the query is empty")
     terms: list[Term] = []
-    for found in _TERM.findall(_ASKING.sub(" ", text)) or _TERM.findall(text):
+    for found in dict.fromkeys(_TERM.findall(_ASKING.sub(" ", text)) or _TERM.findall(text)):
         if UNSPACED_RUN.match(found):
             terms += [Term(_quoted([pair]), pair, pair) for pair in bigrams(found)]
         elif word := re.sub("['’]s$", "", found.strip(_WRAPPING)):

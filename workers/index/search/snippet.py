@@ -52,10 +52,9 @@ def _term_matches(text: str, query: Query) -> list[Match]:
     stems = {stem(word) for word in words - STOP_WORDS or words}
     matches = []
     # Stemming is slow, and leaves these letters.
-    starts = {root[: min(3, len(root) - 1)] for root in stems}
-    for word in WORD.finditer(text):
-        folded = word[0].casefold()
-        if not any(start in folded for start in starts):
+    starts = re.compile("|".join(re.escape(root[: min(3, len(root) - 1)]) for root in stems))
+    for word in WORD.finditer(text) if stems else ():
+        if not starts.search(folded := word[0].casefold()):
             continue
         position, pieces = word.start(), parts(word[0])
         for piece in [word[0]] if stem(folded) in stems else pieces:
