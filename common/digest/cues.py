@@ -47,6 +47,7 @@ _LABEL = re.compile(
     r"#\d+ \d+\.\d+ |[A-Za-z][\w.-]*[-_]\d+ +\| |\[[a-z][\w-]*+:[\w:-]++\] "
     r"|[\w@/-]++:(?:build|test|lint|typecheck)[\w:-]*: "
 )
+_STAMP_AND_LABEL = re.compile(f"(?:{_STAMP.pattern})?(?:{_LABEL.pattern})?")
 
 # Each pattern with its words. A word in lower case stands for any case. A pattern with no words is
 # tried on every line, so it must be one that fails at once.
@@ -234,7 +235,7 @@ def is_unmistakable(row: str) -> bool:
 
 def bare(row: str) -> str:
     """The line without its time stamp and its label."""
-    return _without(_LABEL, unstamped(row))
+    return _without(_STAMP_AND_LABEL, row)
 
 
 def unstamped(row: str) -> str:

@@ -16,6 +16,7 @@ _HIT = re.compile(
     r"(?:[/\\][\w./\\@~+-]++|(?<=\.\w)|(?<=\.\w\w)|(?<=\.\w\w\w)))(?=:(?!:))"
 )
 _CONTEXT = re.compile(r"--$|[^\s:]+?(?:-\d++-|\.\w{1,5}-)")
+_NOT_A_FILE = re.compile(r"\.\w+-\d+-|[\[T]\d\d$")  # a line of context, or the start of a time
 _MOST_ODD = 8
 _MOST_EXAMPLES = 20  # for each file
 
@@ -63,4 +64,4 @@ def _file(row: str) -> str:
     if ":" not in row or not (match := _HIT.match(row[:300])):
         return ""
     file = match[match.lastindex or 0]
-    return "" if re.search(r"\.\w+-\d+-|[\[T]\d\d$", file) else file
+    return "" if _NOT_A_FILE.search(file) else file

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from ctxkeep.common.digest import cues, json_values, problems, templates
@@ -36,7 +37,7 @@ _NAMES = (
     "key",
 )
 _MESSAGES = ("message", "msg", "reason")
-_BAD = re.compile(r'"(?i:error|fatal|critical|panic|fail(?:ed|ure)?)"$')
+_BAD = frozenset({"error", "fatal", "critical", "panic", "fail", "failed", "failure"})
 _PLAIN_KEY = re.compile(r"[^\W\d]\w*$")
 _MOST_KEYS = 30  # an object with more is a table of records, and its keys are data
 _MOST_FIELDS = 2000
@@ -163,13 +164,14 @@ def _errors(document: Document) -> Iterator[tuple[JsonPath, int]]:
     for path, value in json_values.strings(document.value):
         if not value or "\n" in value:
             continue
-        if path[-1] in ("error", "err") or _BAD.match(f'"{value[:20]}"'):
+        start = value[:300].lower()
+        if path[-1] in ("error", "err") or start in _BAD:
             beside = _at(document.value, path[:-1])
             said = beside.get("message") or beside.get("msg") if isinstance(beside, dict) else ""
             sort = problems.sort_of(
                 f"{path[-1]} {value[:200]} {said if isinstance(said, str) else ''}"
             )
-        elif classified < _MOST_CLASSIFIED and words.search(value[:300].lower()):
+        elif classified < _MOST_CLASSIFIED and words.search(start):
             classified += 1
             if cues.classify(value[:300]) is not LineKind.FAILURE:
                 continue
@@ -232,6 +234,7 @@ def _short(value: Any, most: int = _WIDEST_VALUE) -> str:
     return shortened(written(value[: most + 1] if type(value) is str else value), most)
 
 
+@lru_cache(256)
 def _step(key: str | int) -> str:
     if isinstance(key, int):
         return f"[{key}]"

@@ -8,7 +8,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
 from ctxkeep.common.digest.transcript import WIDEST, Transcript
 
@@ -17,10 +18,14 @@ Form = tuple[str, ...]
 
 _DIGITS = b"0123456789"
 _LARGE = 1 << 20  # bytes, past which the letters of hashes count as digits too
-_WORD = re.compile(r"""[^\s,;:="'`‘’«»()\[\]{}<>，：]++""")
-_VALUE = re.compile(r"[\d/\\]|\w\.\w")
+_SEPARATORS = b"""\t\v\f,;:="'`()[]{}<>"""
+_AS_SPACES = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_OTHER_SEPARATORS = "‘’«»，：\xa0\u3000"
+# A space, and a word with a digit, a slash or an inner dot: one that goes on past all else.
+_VALUE = re.compile(r" [^ \n\d/\\.]*+(?:(?:(?<!\w)\.|\.(?!\w))[^ \n\d/\\.]*+)*+[^ \n]++")
 _MOST_FORMS = 12_000
-_MOST_REMEMBERED = 20_000
+_MOST_REMEMBERED = 4 << 20  # bytes of lines whose templates are remembered
+_ENTRY = 100  # bytes that a dictionary takes for each of them
 _MOST_WORDS = 24
 _MOST_COMPARED = 50_000  # lines whose columns are compared
 _FEWEST_ROUTINE = 5
@@ -40,13 +45,24 @@ class Template:
             self.others += (number,)
 
 
-class Census(NamedTuple):
+@dataclass
+class Census:
     """The templates of some output."""
 
+    transcript: Transcript
     routine: list[Template]  # the commonest first
     rare: list[Template]  # the least like the rest first
-    odd_cells: list[Template]  # other lines that have a rare value in a column, the rarest first
     complete: bool  # false if the output is too varied, and only its start was counted
+
+    @cached_property
+    def odd_cells(self) -> list[Template]:
+        """Other lines that have a rare value in a column, the rarest first."""
+        lines = sum(template.count for template in self.routine + self.rare)
+        too_varied = not self.complete or len(self.rare) >= lines // 2
+        if too_varied or self.transcript.length > _MOST_COMPARED:
+            return []
+        known = {template.first for template in self.rare}
+        return [odd for odd in _rare_cells(self.transcript) if odd.first not in known]
 
     @property
     def odd(self) -> list[Template]:
@@ -85,11 +101,7 @@ def census(transcript: Transcript) -> Census:
     rare = [template for template in merged.values() if template.count < fewest]
     rare.sort(key=lambda template: (novelty[template.first], template.count))
     routine.sort(key=lambda template: -template.count)
-    odd_cells = []
-    if complete and transcript.length <= _MOST_COMPARED and len(rare) < total // 2:
-        known = {template.first for template in rare}
-        odd_cells = [odd for odd in _rare_cells(transcript) if odd.first not in known]
-    return Census(routine, rare, odd_cells, complete)
+    return Census(transcript, routine, rare, complete)
 
 
 def rare_values(counts: Counter[Value]) -> list[Value]:
@@ -105,33 +117,46 @@ def rare_values(counts: Counter[Value]) -> list[Value]:
 def _count_forms(transcript: Transcript) -> tuple[dict[Form, Template], bool]:
     """The lines by form, and whether all were counted."""
     forms: dict[Form, Template] = {}
-    known: dict[bytes, Template] = {}  # by the line without its digits, which is quick to make
-    digits = _DIGITS + b"abcdef" * (transcript.size > _LARGE)
+    by_key: dict[bytes, Template] = {}  # a key is a line without its digits, which is quick to make
+    by_words: dict[str, Template] = {}
+    digits, remembered = _DIGITS + b"abcdef" * (transcript.size > _LARGE), 0
     for segment in transcript.segments:
         if len(forms) > _MOST_FORMS:
             return forms, False
-        if len(known) > _MOST_REMEMBERED:
-            known.clear()
-        data = segment.data
-        keys = data.translate(None, digits).split(b"\n")[: segment.last - segment.first + 1]
-        rows: list[bytes] = []
-        index = start = int(segment.resumes)
-        for key, count in Counter(keys[start:]).items():
-            if (template := known.get(key)) is None:
-                rows, index = rows or data.split(b"\n"), keys.index(key, index)
-                form = _form(rows[index][:WIDEST].decode(errors="ignore"))
-                template = forms.setdefault(form, Template(segment.first + index))
-                template.meet(segment.first + index)
-                if len(key) <= WIDEST:
-                    known[key] = template
-            template.count += count
+        if remembered > _MOST_REMEMBERED:
+            by_key, by_words, remembered = {}, {}, 0
+        lines = slice(segment.resumes, segment.last - segment.first + 1)
+        keys = (data := segment.data).translate(None, digits).split(b"\n")[lines]
+        counts = Counter(keys)
+        if new := [key for key in counts if key not in by_key]:
+            first, rows = segment.first + segment.resumes, data.split(b"\n")[lines]
+            remembered += sum(map(len, new)) + _ENTRY * len(new)
+            places = _places(new, keys)
+            new_words = _without_values([rows[place][:WIDEST] for place in places])
+            for key, place, words in zip(new, places, new_words, strict=True):
+                if (template := by_words.get(words)) is None:
+                    form = _merged_runs(words.split()[:_MOST_WORDS])
+                    template = by_words[words] = forms.setdefault(form, Template(first + place))
+                template.meet(first + place)
+                by_key[key] = template
+        for key, count in counts.items():
+            by_key[key].count += count
     forms.pop((), None)
     return forms, transcript.whole
 
 
-def _form(row: str) -> Form:
-    words = _WORD.findall(row)[:_MOST_WORDS]
-    return _merged_runs([w if w.isalpha() or not _VALUE.search(w) else "#" for w in words])
+def _places(wanted: list[bytes], keys: list[bytes]) -> list[int]:
+    """Where each of the wanted keys comes first. They are in that order."""
+    place = 0
+    return [place := keys.index(key, place) for key in wanted]
+
+
+def _without_values(rows: list[bytes]) -> list[str]:
+    """The rows as words between spaces, with `#` for each word that holds a digit or a path."""
+    text = (b" " + b"\n ".join(rows)).translate(_AS_SPACES).decode(errors="ignore")
+    for separator in _OTHER_SEPARATORS:
+        text = text.replace(separator, " ")
+    return _VALUE.sub(" #", text).split("\n")
 
 
 def _without_rare_words(form: Form, frequency: Counter[str], fewest: int) -> Form:

@@ -155,17 +155,18 @@ class Transcript:
         self, segment: Segment, kinds: frozenset[LineKind], words: tuple[str, ...]
     ) -> Iterator[Line]:
         """One segment's lines of these kinds; of a long line, the part around the word."""
-        data, number, counted, found = segment.data, segment.first, 0, -1
+        data, number, counted, judged = segment.data, segment.first, 0, -1
         for start, end, position, word in _places(data, words):
+            if start == judged:
+                continue
             row, focus = data[start:end], position - start
-            if start != found and cues.may_be(
-                kinds, word, _window(row, focus)[0].translate(_NONZERO)
-            ):
+            if cues.may_be(kinds, word, _window(row, focus)[0].translate(_NONZERO)):
                 number, counted = number + data.count(b"\n", counted, start), start
                 below = data[end + 1 : end + 1 + WIDEST].partition(b"\n")[0]
                 line = self._read(segment, row, number, focus, below)
+                if line.kind in kinds or len(row) <= WIDEST:  # a longer row has other windows
+                    judged = start
                 if line.kind in kinds:
-                    found = start
                     yield line
 
     def kind_of(self, row: bytes) -> LineKind:
