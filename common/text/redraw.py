@@ -19,13 +19,14 @@ _DIGITS = string.digits.encode()
 _LETTERS_AND_DIGITS = bytes.maketrans(
     f"_{string.ascii_letters}{string.digits}".encode(), b"a" * 53 + b"0" * 10
 )
-# These three are for text in which each number is 0.
-_GAUGE = re.compile(r"0 ?%|(?<![\w/.])0(?:\.0)?(?: ?/ ?| of )0(?![/.]0/|/)|/s\b|[█━]|==>")
+# These three are for text in which each number is 0. Each choice starts with a plain character and
+# only then looks back, which lets a search skip all other characters.
+_GAUGE = re.compile(r"0 ?%|0(?<![\w/.]0)(?:\.0)?(?: ?/ ?| of )0(?![/.]0/|/)|/s\b|█|━|==>")
 _UNIT = re.compile(
-    r"[0?] ?(?:[kmgt]i?b?|b|bytes|it|ms|us|sec|min|(?:[dhms][0-9]*+)++)(?:/[a-z]+)?\b|\beta\b",
-    re.IGNORECASE,
+    r"[0?Ee](?i:(?<=[0?]) ?(?:[kmgt]i?b?|b|bytes|it|ms|us|sec|min|(?:[dhms][0-9]*+)++)(?:/[a-z]+)?"
+    r"|ta(?<=\beta))\b"
 )
-_DELIMITER = re.compile(r"\t|\S[,;|][\w\"]")
+_DELIMITER = re.compile(r"[\t,;|](?:(?<=\t)|(?<=\S.)[\w\"])")
 _WORD = re.compile(r"[^\W\d_]\w*")
 _PATH = re.compile(r"[A-Za-z][./\\]\w|/\w")
 _CI_MARKER = re.compile(r"\w+:\w+:\S+", re.ASCII)  # such as `section_start:1700000000:build`
