@@ -119,7 +119,8 @@ def repeated_words(ctx: Client, words: list[str]) -> None:
     show("a word a hundred times", statistics.median(ratios), "x that word once", detail)
 
 
-def one_large_output(outputs: list[bytes]) -> dict[str, float]:
+def time_large_outputs(outputs: list[bytes]) -> tuple[float, float]:
+    """The median time for a failed command that prints one: ctxkeep's and the plain design's."""
     with scratch() as project, Client(project) as ctx:
         plain, times = Plain(project.parent / "plain.db"), []
         ctx.exec("true")
@@ -128,13 +129,14 @@ def one_large_output(outputs: list[bytes]) -> dict[str, float]:
             until_indexed(ctx)
             times.append((ours, timed(plain.exec, command, project)))
         ours, theirs = (statistics.median(column) for column in zip(*times, strict=True))
-        show(
-            "failed command with 4 MB of output",
-            theirs / ours,
-            "x faster than plain",
-            versus(ours, theirs),
-        )
-        return {"Time to the digest of 4 MB": ours / theirs}
+        return ours, theirs
+
+
+def one_large_output(outputs: list[bytes]) -> dict[str, float]:
+    ours, theirs = time_large_outputs(outputs)
+    measure = "failed command with 4 MB of output"
+    show(measure, theirs / ours, "x faster than plain", versus(ours, theirs))
+    return {"Time to the digest of 4 MB": ours / theirs}
 
 
 def storing_and_search(outputs: list[bytes], queries: Queries) -> dict[str, float]:

@@ -22,7 +22,7 @@ def inner(output: LongOutput, document: Document) -> LongOutput | None:
     if not _LINE_END.search(document.text):
         return None
     strings = [
-        (path, value) for path, value in json_values.strings(document.value) if "\n" in value
+        (path, value) for path, value in json_values.strings(document.parsed()) if "\n" in value
     ]
     if len(strings) > _FEW:
         strings = [(path, value) for path, value in strings if _holds_output(path)]

@@ -26,13 +26,17 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 class Document(NamedTuple):
-    """Parsed output. JSON lines are a list with an item for each line, text for those not JSON."""
+    """Output that is JSON. The value of JSON lines is the list of the lines, not yet parsed."""
 
     value: Any
     text: str
     is_lines: bool
     start: int = 0  # where the value starts and ends in the text
     end: int = 0
+
+    def parsed(self) -> Any:
+        """The value. JSON lines give an item for each line, which is text if it is not JSON."""
+        return [_record(row) for row in self.value] if self.is_lines else self.value
 
 
 def parse(output: LongOutput) -> Document | None:
@@ -53,7 +57,7 @@ def parse(output: LongOutput) -> Document | None:
     rows = text.removesuffix("\n").split("\n")
     if sum(not row.startswith("{") for row in rows) > _MOST_STRAY * len(rows):
         return None
-    return Document([_record(row) for row in rows], text, True)
+    return Document(rows, text, True)
 
 
 def _record(row: str) -> Any:

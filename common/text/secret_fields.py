@@ -83,7 +83,7 @@ def _read_field(text: str, keyword: int, joint: re.Match[str]) -> Field:
     before = line[:start]
     if name[-2:] in _CHINESE:
         name = _CHINESE[name[-2:]]
-    elif name.lower() in ("key", "token") and "=" not in joint[0]:
+    elif before.endswith(" ") and name.lower() in ("key", "token") and "=" not in joint[0]:
         word = compiled(r"[A-Za-z]+ $").search(before[-20:])
         name = word[0].lower() + name if word and word[0] != "ENV " else name  # API key: ...
     return Field(before, name, joint[0], joint.lastgroup or "")
