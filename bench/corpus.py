@@ -2,6 +2,7 @@
 
 import random
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count, cycle
@@ -48,8 +49,8 @@ def queries(sample: list[bytes]) -> dict[str, list[str]]:
 
 
 def _real(folder: Path) -> Iterator[bytes]:
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    random.Random(0).shuffle(files)
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    files.sort(key=lambda file: zlib.crc32(file.read_bytes()))  # mixed, whatever their names
     for lap in count():
         for file in files:
             log = file.read_bytes()
