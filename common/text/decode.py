@@ -4,7 +4,8 @@ import re
 
 # UTF-8 comes first, so two kinds of encoding are left out. The detector would choose a single-byte
 # code page for UTF-8 with a damaged byte, and UTF-16 with no byte order mark for colours and a NUL.
-_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
+# With ASCII on the list, it knows such text at once and does not weigh the others.
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"]
 _EAST_ASIAN = ["gb18030", "big5", "shift_jis", "euc_jp", "euc_kr"]
 _UNREADABLE = re.compile("[\0\ufffd]")
 
@@ -19,7 +20,8 @@ def detect(data: bytes | bytearray) -> str:
         include_encodings=_UNICODE + _EAST_ASIAN,
         no_match_encoding="utf-8",
     )
-    return found["encoding"] or "utf-8"  # it names none for binary data, or for a coloured log
+    encoding = found["encoding"]  # it names none for binary data, or for a coloured log
+    return encoding if encoding and encoding != "ascii" else "utf-8"
 
 
 def is_readable(text: str) -> bool:

@@ -19,7 +19,11 @@ _MARKDOWN_WINDOW = 64  # blocks that are held at once
 
 def append(db: Connection, request: Append) -> None:
     """Add blocks to an upload, which the first of them begin."""
-    pid = request.pid if psutil.pid_exists(request.pid) else None  # a sandbox has its own numbers
+    # A sandbox has its own numbers for processes.
+    _append(db, request, request.pid if psutil.pid_exists(request.pid) else None)
+
+
+def _append(db: Connection, request: Append, pid: int | None) -> None:
     db.execute(
         "INSERT OR IGNORE INTO texts (project, kind, state, upload, pid, expires)"
         " VALUES (?, ?, 'uploading', ?, ?, ?)",
@@ -52,7 +56,8 @@ def commit(db: Connection, request: Commit) -> Stored:
 
 
 def store(db: Connection, blocks: Append, request: Commit) -> Stored:
-    append(db, blocks)
+    """Take in a whole text and give it its ref."""
+    _append(db, blocks, pid=None)
     return commit(db, request)
 
 
