@@ -18,7 +18,8 @@ from ctxkeep.common.wire.index import Erased
 
 # No "m": whoever means months by it would erase nearly everything.
 _AGES = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "": 86_400, "w": 7 * 86_400}
-_SIZES = {"": 1, "b": 1} | {
+# No bare number: whoever means megabytes by it would erase everything.
+_SIZES = {"b": 1} | {
     prefix + suffix: (1024 if suffix == "ib" else 1000) ** power
     for power, prefix in enumerate("kmgt", 1)
     for suffix in ("", "b", "ib")
@@ -33,7 +34,11 @@ _SIZES = {"": 1, "b": 1} | {
 def forget(ref: str, project: str, everywhere: bool, as_json: bool) -> None:
     """Erase one stored text for good."""
     with client(project, everywhere) as ctx:
-        _report(ctx.forget(ref, deadline=LONG_JOB), as_json, dry_run=False)
+        erased = ctx.forget(ref, deadline=LONG_JOB)
+    if erased.sources or as_json:
+        _report(erased, as_json, dry_run=False)
+    else:
+        print("That text was already erased.")
 
 
 @click.command()
@@ -58,7 +63,7 @@ def prune(
     if older_than is not None:
         age = _quantity("--older-than", older_than, _AGES, "90min, 12h, 30d or 2w")
     if max_size is not None:
-        size = int(_quantity("--max-size", max_size, _SIZES, "500MB"))
+        size = 0 if max_size == "0" else int(_quantity("--max-size", max_size, _SIZES, "500MB"))
     with client(project, everywhere) as ctx:
         _report(ctx.prune(age, size, dry_run, deadline=LONG_JOB), as_json, dry_run)
 

@@ -40,7 +40,10 @@ class Eraser:
             query = "SELECT ref FROM sources WHERE text = ? AND id != ? ORDER BY id DESC LIMIT ?"
             copies = [ref for (ref,) in db.execute(query, (text, source, _NAMED_COPIES))]
             before = chores.file_bytes(db)
-        return Erased(1, chars, 0, before, self._erase([source], [], deadline), copies)
+        after = self._erase([source], [], deadline)
+        if text is None:
+            return Erased(0, 0, 0, before, after)
+        return Erased(1, chars, 0, before, after, copies)
 
     def prune(self, request: Prune, deadline: Deadline) -> Erased:
         with self._database.reading(deadline) as db:
