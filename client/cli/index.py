@@ -27,7 +27,7 @@ Entry = dict[str, object]  # what became of one file
 @click.command()
 @click.argument("paths", nargs=-1, required=True)
 @click.option("--title", metavar="TITLE", help="The title; for several files, its first part.")
-@click.option("--encoding", metavar="NAME", help="Such as cp1252, which is not detected.")
+@click.option("--encoding", metavar="NAME", help="Of all the files; cp1252 is not detected.")
 @project_option
 @json_option
 def index(

@@ -12,6 +12,7 @@ from ctxkeep.common.text.decode import detect, is_readable
 
 _MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
 _PART = 1 << 20  # bytes that are decoded at once; the first part shows whether the file is sound
+_NEED_A_MARK = ("utf-16", "utf-32")
 _HTML = (".html", ".htm", ".xhtml")
 _PAGE_START = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
@@ -28,11 +29,18 @@ def read_document(
     codec = encoding or detect(data)
     parts = (data[start : start + _PART] for start in range(0, len(data), _PART))
     pieces = codecs.iterdecode(parts, codec, "replace")
-    first = next(pieces, "")
-    if not encoding and not is_readable(first):
-        raise NotText("a binary file, or text that needs --encoding")
-    if not encoding and (not codec.startswith("utf") or "\ufffd" in first):
-        warn(f"{file} is not sound UTF-8, so its encoding was guessed; --encoding names it")
+    try:
+        first = next(pieces, "")
+    except UnicodeError as error:
+        name = codecs.lookup(codec).name
+        hint = f"; try {name}-le or {name}-be" if name in _NEED_A_MARK else ""
+        raise BadInput(f"it cannot be read as {codec}: {error}{hint}") from None
+    if not is_readable(first):
+        raise NotText("a binary file, or text in another encoding: index it alone, with --encoding")
+    if not encoding and "\ufffd" in first:
+        warn(f"{file} has unreadable characters, stored as \ufffd; it may need --encoding")
+    elif not encoding and not codec.lower().startswith("utf"):
+        warn(f"{file} is not UTF-8, and was read as {codec}; --encoding names another")
     origin = "standard input" if file == "-" else os.path.abspath(file)
     suffix = os.path.splitext(file)[1].lower()
     if suffix in _HTML or (not suffix and _PAGE_START.match(first)):

@@ -30,13 +30,14 @@ def list_(limit: int | None, project: str, everywhere: bool, as_json: bool) -> N
         if as_json:
             print_json(ctx.sources(100 if limit is None else limit))
             return
-        shown = _SHOWN if limit is None else checks.integer("limit", limit, 1, checks.LARGEST - 1)
-        output, documents = (ctx.sources(shown + 1, documents=each) for each in (False, True))
+        shown = _SHOWN if limit is None else checks.integer("limit", limit, 1)
+        asked = min(shown + 1, checks.LARGEST)  # one more tells whether there are more
+        output, documents = (ctx.sources(asked, documents=each) for each in (False, True))
     for heading, sources in ("Documents", documents), ("Output", output):
         if sources:
             _section(heading, sources, shown)
     if not output and not documents:
-        print("Nothing is stored in this project.")
+        print("Nothing is stored." if everywhere else "Nothing is stored in this project.")
 
 
 def _section(heading: str, sources: list[Source], shown: int) -> None:

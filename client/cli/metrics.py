@@ -5,17 +5,13 @@ import threading
 
 import click
 
+from ctxkeep import checks
 from ctxkeep.cli.shared import client
 from ctxkeep.common.errors import Unavailable
 
 
 @click.command()
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    metavar="PORT",
-    help="Serve them on this port of 127.0.0.1.",
-)
+@click.option("--port", type=int, metavar="PORT", help="Serve them on this port of 127.0.0.1.")
 def metrics(port: int | None) -> None:
     """Print metrics in Prometheus' format."""
     from prometheus_client import generate_latest, start_http_server
@@ -26,6 +22,7 @@ def metrics(port: int | None) -> None:
     if port is None:
         print(generate_latest(collected).decode(), end="")
         return
+    checks.integer("port", port, 0, 65535)
     try:
         server, _ = start_http_server(port, "127.0.0.1", collected)
     except OSError as error:

@@ -63,7 +63,7 @@ class _Replayed(NamedTuple):
 )
 @click.option(
     "--limit",
-    type=click.IntRange(1),
+    type=int,
     default=20,
     metavar="N",
     help="How many of the newest to take, of a folder or the project.",
@@ -86,6 +86,7 @@ def replay(
     """
     from ctxkeep.conversation.savings import savings
 
+    checks.integer("limit", limit, 1)
     given = {"tariff": tariff, "cache_hit_price": cache_hit_price, "context_budget": context_budget}
     with _throwaway_client({k: value for k, value in given.items() if value is not None}) as client:
         done = _replay_all(client, list(paths), project_name(checks.folder(project)), limit)

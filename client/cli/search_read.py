@@ -61,7 +61,6 @@ def read(
     as_json: bool,
 ) -> None:
     """Print a page of stored text."""
-
     with client(project, everywhere) as ctx:
         while True:
             page = ctx.read(ref, lines or None, grep, offset, context=context)
@@ -70,6 +69,6 @@ def read(
             elif whole:
                 print(page.text, end="\n" if grep and page.text else "")
             else:
-                print(render_page(page, ctx.settings.language))
+                print(render_page(page, ctx.settings.language, of_part=bool(lines or offset)))
             if not whole or (offset := page.next_offset) is None:
                 return

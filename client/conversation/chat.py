@@ -152,5 +152,5 @@ def _as_dicts(messages: list[object], first: int) -> list[Message]:
     for index, message in enumerate(dicts, first):
         if not isinstance(message, dict):
             kind = type(message).__name__
-            raise BadInput(f"message {index} is a {kind}, not a dict or an SDK's object")
+            raise BadInput(f"message {index} must be a dict or an SDK's object, not {kind}")
     return dicts

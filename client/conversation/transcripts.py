@@ -75,7 +75,7 @@ def from_messages(saved: Message) -> Recording:
     recording.models[str(saved.get("model") or "")] += 1
     for index, message in enumerate(history):
         if not isinstance(message, dict):
-            raise BadInput(f"message {index} is a {type(message).__name__}, not an object")
+            raise BadInput(f"message {index} must be an object, not {type(message).__name__}")
         time = times[index] if isinstance(times, list) and index < len(times) else None
         recording.add(message, time if isinstance(time, int | float) else None)
     return recording

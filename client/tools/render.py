@@ -14,6 +14,10 @@ PAGE = Phrase(
 MORE = Phrase("; for more, repeat with offset={offset}", "；继续读取请加 offset={offset} 再调用")
 MATCHES = Phrase("; matching lines from here on: {count}", "；从这里起有 {count} 行匹配")
 NO_LINES = Phrase("[nothing found in {total} lines]", "[{total} 行中没有找到]")
+NO_LINES_THERE = Phrase(
+    "[nothing found in that part; the text has {total} lines]",
+    "[指定的范围内没有找到；全文共 {total} 行]",
+)
 LITERAL = Phrase(
     "[grep is not a supported regular expression, so it was taken as plain text]",
     "[grep 不是受支持的正则表达式，已按普通文本查找]",
@@ -33,13 +37,16 @@ def render_hits(hits: Sequence[Hit], language: str, marks: tuple[str, str] = ("�
     return "\n\n".join(blocks) or NO_HITS(language)
 
 
-def render_page(page: Page, language: str) -> str:
-    """A page, and a last line that says where it is and how to get the next."""
+def render_page(page: Page, language: str, *, of_part: bool = False) -> str:
+    """A page, and a last line that says where it is and how to get the next.
+
+    `of_part` says that lines or an offset kept the request to a part of the text.
+    """
     more = "" if page.next_offset is None else MORE(language, offset=page.next_offset)
     if page.matches:
         count = f"{page.matches}{'+' * (page.matches >= MAX_COUNTED)}"
         more = MATCHES(language, count=count) + more
-    place = PAGE if page.text else NO_LINES
+    place = PAGE if page.text else NO_LINES_THERE if of_part else NO_LINES
     line = place(
         language, first=page.first_line, last=page.last_line, total=page.total_lines, more=more
     )

@@ -18,7 +18,9 @@ STARTED = Phrase(
     "Started as a job, ref {ref}. ctx_job shows its output, waits for it or stops it.",
     "已作为后台任务启动，ref 为 {ref}。可用 ctx_job 查看输出、等待或停止。",
 )
-INDEXED = Phrase("Indexed {chunks} chunks as ref {ref}.", "已索引 {chunks} 个片段，ref 为 {ref}。")
+INDEXED = Phrase(
+    "Indexed {chunks} chunk{s} as ref {ref}.", "已索引 {chunks} 个片段，ref 为 {ref}。"
+)
 
 
 class ExecTool(Tool):
@@ -99,7 +101,8 @@ class IndexTool(Tool):
 
     def run(self, context: Context) -> Answer:
         stored = context.client.index(self.text, self.title, origin="ctx_index", **context.options)
-        return Answer(INDEXED(context.language, chunks=stored.chunks, ref=stored.ref))
+        plural = "s" * (stored.chunks != 1)
+        return Answer(INDEXED(context.language, chunks=stored.chunks, s=plural, ref=stored.ref))
 
 
 class SearchTool(Tool):
@@ -147,7 +150,7 @@ class ReadTool(Tool):
             context=self.context,
             **context.options,
         )
-        return Answer(render_page(page, context.language))
+        return Answer(render_page(page, context.language, of_part=bool(self.lines or self.offset)))
 
 
 class ReleaseTool(Tool):

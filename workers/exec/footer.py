@@ -36,6 +36,9 @@ ADVICE: dict[Ending, Phrase] = {
         "[使用 background 时，命令超过上限后仍继续运行。]",
     ),
 }
+ADVICE_WITHOUT_JOBS: dict[Ending, Phrase] = {
+    "timed out": Phrase("[For more time, raise the timeout.]", "[需要更多时间请调大超时。]"),
+}
 LEFT_AS_JOB = Phrase(
     "[still running in the background as a job, ref {ref}, for ctx_job: {names}]",
     "[仍在后台运行，任务 ref 为 {ref}，可用 ctx_job 查看：{names}]",
@@ -52,7 +55,7 @@ def last_lines(
 ) -> str:
     """The line that says how a command ended, after what can be done about it."""
     language = run.options.language
-    advice = ADVICE[ending](language) if ending in ADVICE else ""
+    advice = (ADVICE if run.keep_leftovers else ADVICE_WITHOUT_JOBS).get(ending)
     line = ENDINGS[ending](
         language,
         code=code,
@@ -61,7 +64,7 @@ def last_lines(
         cap=run.max_output,
         ref=ref,
     )
-    return join_lines(advice, line)
+    return join_lines(advice(language), line) if advice else line
 
 
 def process_names(pids: list[int]) -> str:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -70,6 +71,7 @@ def test_files_are_read_as_people_save_them(ctx, project):
     }
     for name, (_, data) in saved.items():
         (project / name).write_bytes(data)
+    assert re.findall(r"ctxkeep: \W*([\w-]+)-\d", cli("index", ".").stderr) == ["gbk"] * 2
     read = {entry["title"]: ctx.read(entry["ref"]).text for entry in cli_json("index", ".")}
     assert read == {
         name: text.replace("\x1b[1m", "").replace("\x1b[0m", "")
@@ -83,6 +85,33 @@ def test_a_single_byte_code_page_has_to_be_named(ctx, project, encoding, text):
     assert "--encoding" in cli("index", "notes.md").stderr
     assert ctx.read(cli_json("index", "notes.md", "--encoding", encoding)[0]["ref"]).text == text
     assert "no encoding" in cli("index", "notes.md", "--encoding", "zip").stderr
+
+
+def test_utf_16_with_no_mark_needs_its_byte_order(ctx, project):
+    (project / "notes.md").write_bytes(ENGLISH.encode("utf-16-le"))
+    for wrong, hint in ("utf-16", "try utf-16-le"), ("cp1252", "another encoding"):
+        done = cli("index", "notes.md", "--encoding", wrong)
+        assert (done.returncode, hint in done.stderr, ctx.sources()) == (1, True, [])
+    (entry,) = cli_json("index", "notes.md", "--encoding", "utf-16-le")
+    assert ctx.read(entry["ref"]).text == ENGLISH
+
+
+def test_a_miss_in_some_lines_is_not_called_a_miss_in_all(ctx):
+    ref = ctx.index("one\ntwo\nthree\n").ref
+    assert "in that part" in cli("read", ref, "--lines", "1-2", "--grep", "three").stdout
+    assert "in 3 lines" in cli("read", ref, "--grep", "four").stdout
+
+
+def test_a_text_is_reported_as_erased_only_once(ctx):
+    ref = ctx.index("one").ref
+    assert cli("forget", ref).stdout.startswith("Erased 1 text")
+    assert cli("forget", ref).stdout == "That text was already erased.\n"
+    assert ctx.forget(ref).chars == 0
+
+
+def test_a_timeout_does_not_advise_what_the_command_line_lacks():
+    done = cli("exec", "--timeout", "0.2", "--", sys.executable, "-c", "while 1: pass")
+    assert done.stdout.splitlines()[-2] == "[For more time, raise the timeout.]"
 
 
 def test_a_folder_is_indexed_without_its_binaries_and_hidden_files(ctx, project):
@@ -184,7 +213,10 @@ def test_standard_input_takes_a_title(ctx):
         (["read", "abc", "--lines", "x"], "400-460"),
         (["prune"], "--older-than"),
         (["prune", "--max-size", "lots"], "--max-size"),
+        (["prune", "--max-size", "500"], "500MB"),
         (["prune", "--older-than", "6m"], "90min"),
+        (["metrics", "--port", "70000"], "from 0 to 65535"),
+        (["replay", "--limit", "0"], "at least 1"),
         (["scale", "0"], "from 1 to 256"),
     ],
 )
@@ -193,6 +225,13 @@ def test_an_error_is_one_line_that_names_the_cause(arguments, named):
     assert done.returncode in (1, 2)
     assert named in done.stderr
     assert done.stderr.count("\n") == 1
+
+
+def test_help_shows_no_types():
+    commands = re.findall(r"^  ([a-z]+)  ", cli("--help").stdout, re.MULTILINE)
+    assert {"exec", "replay", "metrics"} < set(commands)
+    for command in commands:
+        assert not re.search(r'\b(TEXT|INTEGER|FLOAT|RANGE)\b|x[<>]=|""', cli(command, "-h").stdout)
 
 
 def test_status_starts_nothing_and_up_does(home):

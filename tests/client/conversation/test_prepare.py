@@ -284,7 +284,7 @@ def test_chinese(ctx):
     ("history", "cause"),
     [
         ("hello", "list of messages"),
-        ([object()], "message 0 is a object"),
+        ([object()], "message 0 must be a dict"),
         ([user("a"), {"content": "b"}], "message 1 .* `role`"),
         ([user(7)], "content"),
         ([user("a"), {"role": "toolResult", "content": "b"}], "message 1 .*'toolResult'"),
