@@ -19,8 +19,8 @@ from pathlib import Path
 
 from ctxkeep.common.output.reply import LONGEST_REPLY
 from ctxkeep.conversation import Item
-from ctxkeep.conversation.bill import BillMeter
 from ctxkeep.conversation.tariffs import TARIFFS
+from ctxkeep.replay.bill import BillMeter
 
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path.insert(0, str(TESTS / "support"))

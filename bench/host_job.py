@@ -12,8 +12,8 @@ from dsh import job  # which also puts tests/support on the path
 from scripted_model import say
 
 from ctxkeep.conversation import Item
-from ctxkeep.conversation.bill import BillMeter
 from ctxkeep.conversation.tariffs import TARIFFS
+from ctxkeep.replay.bill import BillMeter
 
 
 class HostView(NamedTuple):

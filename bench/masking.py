@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from ctxkeep.common.text.mask import MARKER, Masker, mask
+from ctxkeep.common.masking.masker import MARKER, Masker, mask
 
 ALPHANUMERIC = string.ascii_letters + string.digits
 WORDS = ["maple", "harbor", "tiger", "velvet", "summer", "falcon", "copper", "meadow", "walrus"]

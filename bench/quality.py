@@ -20,9 +20,9 @@ from sets.build import build
 
 from ctxkeep import Client, tools
 from ctxkeep.common.text.clean import clean
-from ctxkeep.conversation import replay
-from ctxkeep.conversation.savings import savings
-from ctxkeep.conversation.transcripts import from_messages
+from ctxkeep.replay import replayer
+from ctxkeep.replay.savings import savings
+from ctxkeep.replay.transcripts import from_messages
 
 Figures = Iterator[tuple[str, float]]
 # The tariff, and whether reasoning is taken to be signed.
@@ -93,7 +93,7 @@ def folding(project: Path, records: list[Record]) -> Figures:
             for record in records:
                 id = f"{record['id']} {name}"
                 keeper = ctx.keeper(id, tariff=tariff, digests=True)
-                outcomes.append(replay.run(from_messages(record), keeper, schemas, signed))
+                outcomes.append(replayer.run(from_messages(record), keeper, schemas, signed))
             tuned = [outcome for n, outcome in enumerate(outcomes) if n % 3 != 1]
             for part, some in ("all", outcomes), ("tuned on", tuned), ("held out", outcomes[1::3]):
                 if some:

@@ -16,8 +16,8 @@ from ctxkeep.cluster.caller import Cluster
 from ctxkeep.common import system
 from ctxkeep.common.deadline import DEFAULT_DEADLINE, Deadline, seconds
 from ctxkeep.common.errors import BadInput, Cancelled, Unavailable
+from ctxkeep.common.masking.variables import secrets_in
 from ctxkeep.common.settings import load, override
-from ctxkeep.common.text.secret_variables import secrets_in
 from ctxkeep.common.text.size import pieces
 from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.wire.envelope import Body

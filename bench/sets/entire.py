@@ -1,7 +1,7 @@
 """Reads a checkpoint of entireio/cli: a transcript of Claude Code, named full.jsonl."""
 
-from ctxkeep.conversation import transcripts
 from ctxkeep.conversation.formats.blocks import blocks_of, text_of
+from ctxkeep.replay import transcripts
 from sets import Record
 from sets.chat import TimedChat
 

@@ -18,9 +18,9 @@ from ctxkeep.common.errors import BadInput
 from ctxkeep.projects import project_name
 
 if TYPE_CHECKING:
-    from ctxkeep.conversation.bill import BilledRequest
-    from ctxkeep.conversation.replay import ReplayResult
-    from ctxkeep.conversation.savings import Savings
+    from ctxkeep.replay.bill import BilledRequest
+    from ctxkeep.replay.replayer import ReplayResult
+    from ctxkeep.replay.savings import Savings
 
 CHART_WIDTH, CHART_HEIGHT = 60, 8
 LITTLE = 5  # per cent of the whole bill
@@ -84,7 +84,7 @@ def replay(
     PATHS: transcripts of Claude Code, Codex or pi, lists of messages, or folders of them. Default:
     this project's transcripts.
     """
-    from ctxkeep.conversation.savings import savings
+    from ctxkeep.replay.savings import savings
 
     checks.integer("limit", limit, 1)
     given = {"tariff": tariff, "cache_hit_price": cache_hit_price, "context_budget": context_budget}
@@ -132,7 +132,7 @@ def _throwaway_client(settings: dict[str, Any]) -> Iterator[Client]:
 
 def _replay_all(client: Client, paths: list[Path], project: str, limit: int) -> list[_Replayed]:
     """Replay the files. One that was named must be readable; one that was found is passed over."""
-    from ctxkeep.conversation import transcripts
+    from ctxkeep.replay import transcripts
 
     folders = [path for path in paths if path.is_dir()]
     done = [_replay(client, path) for path in dict.fromkeys(paths) if path not in folders]
@@ -154,7 +154,8 @@ def _replay_all(client: Client, paths: list[Path], project: str, limit: int) -> 
 def _replay(client: Client, file: Path) -> _Replayed:
     from ctxkeep import tools
     from ctxkeep.common.text.decode import decode
-    from ctxkeep.conversation import bill, replay, tariffs, transcripts
+    from ctxkeep.conversation import tariffs
+    from ctxkeep.replay import bill, replayer, transcripts
 
     try:
         recording = transcripts.parse(decode(file.read_bytes()) or "")
@@ -164,7 +165,7 @@ def _replay(client: Client, file: Path) -> _Replayed:
             own |= tariffs.HOUR_LONG_CACHE
         keeper = client.keeper(str(file), digests=True, **own)
         schemas = len(json.dumps(tools.definitions(conversation=True)))
-        outcome = replay.run(recording, keeper, schemas)
+        outcome = replayer.run(recording, keeper, schemas)
     except OSError as error:
         raise BadInput(f"cannot read {file}: {error.strerror}") from None
     except BadInput as error:

@@ -7,9 +7,9 @@ import time
 
 from ctxkeep.common import system
 from ctxkeep.common.errors import Unavailable
+from ctxkeep.common.masking.names import is_secret_name
 from ctxkeep.common.processes.child import Child, python_argv, spawn
 from ctxkeep.common.processes.pool import Backoff
-from ctxkeep.common.text.secret_names import is_secret_name
 from ctxkeep.common.transport.folder import ClusterFolder
 
 _BROKER_FAILURES = 3

@@ -42,7 +42,6 @@ from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.conversation import auto_mode
 from ctxkeep.conversation.binding import Binding
-from ctxkeep.conversation.budget import room_for
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.digests import Digests
 from ctxkeep.conversation.edits import Edits, Surface
@@ -50,6 +49,7 @@ from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.journal import Journal
 from ctxkeep.conversation.log import Log, same_items
 from ctxkeep.conversation.policy.baseline import baseline
+from ctxkeep.conversation.policy.budget import room_for
 from ctxkeep.conversation.release_mode import Occasion, ReleaseMode
 from ctxkeep.conversation.render import release
 from ctxkeep.conversation.screener import Screener

@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from enum import StrEnum
 
-from ctxkeep.common.digest import command, cues, diff, hits, outline, paths, problems
+from ctxkeep.common.digest import command
 from ctxkeep.common.digest.command import Intent
-from ctxkeep.common.digest.cues import LineKind
+from ctxkeep.common.digest.lines import cues
+from ctxkeep.common.digest.lines.cues import LineKind
+from ctxkeep.common.digest.maps import diff, hits, outline, paths
 from ctxkeep.common.digest.output import LongOutput
+from ctxkeep.common.digest.runs import problems
 
 
 class OutputKind(StrEnum):

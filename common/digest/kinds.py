@@ -4,26 +4,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from ctxkeep.common.digest import (
-    content,
-    diff,
-    failure,
-    hits,
-    json_document,
-    json_text,
-    json_values,
-    line_cut,
-    noise,
-    outline,
-    paths,
-    rerun,
-    table,
-)
+from ctxkeep.common.digest import content, line_cut
 from ctxkeep.common.digest.content import OutputKind
+from ctxkeep.common.digest.lines.reader import Transcript
+from ctxkeep.common.digest.maps import diff, hits, json_document, json_values, outline, paths, table
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.plain_cut import Edges, plain
-from ctxkeep.common.digest.transcript import Transcript
+from ctxkeep.common.digest.runs import failure, json_text, noise, rerun
 
 __all__ = ["Digest", "digest", "plain"]
 

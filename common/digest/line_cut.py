@@ -1,9 +1,9 @@
 """The digest of output that nothing recognises: its first and last lines."""
 
-from ctxkeep.common.digest import cues
+from ctxkeep.common.digest.lines import cues
+from ctxkeep.common.digest.lines.reader import CUT, shortened
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.plain_cut import EDGE
-from ctxkeep.common.digest.transcript import CUT, shortened
 from ctxkeep.common.text.phrase import Phrase
 
 GAP = Phrase(

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ctxkeep.common.digest import problems, templates
+from ctxkeep.common.digest.lines import templates
+from ctxkeep.common.digest.lines.reader import Transcript
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.digest.plain_cut import Edges
-from ctxkeep.common.digest.transcript import Transcript
+from ctxkeep.common.digest.runs import problems
 
 
 @dataclass

@@ -7,9 +7,9 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.masking.masker import Masker, mask
 from ctxkeep.common.output.spool import Position, Spool
 from ctxkeep.common.text.clean import clean_document
-from ctxkeep.common.text.mask import Masker, mask
 from ctxkeep.common.text.size import pieces
 from ctxkeep.common.transport.call import Call
 from ctxkeep.common.transport.caller import Caller

@@ -161,7 +161,7 @@ class Worker:
         if self._lifeline.closed.is_set():
             raise Unavailable(_EXITING)
         if self._private:
-            from ctxkeep.common.wire.signing import unseal
+            from ctxkeep.common.wire.encryption import unseal
 
             if (opened := unseal(self._lifeline.key, request, body)) is None:
                 raise BadInput("the request is not signed by this worker's client")

@@ -1,1 +1,1 @@
-"""Pure functions on text: clean, mask, decode, and split into words."""
+"""Pure functions on text: clean, decode, normalise, match, and split into words."""

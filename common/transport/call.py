@@ -120,7 +120,7 @@ class Call:
         request.job = self._request.job_ref()
         body = self._body
         if self._private:
-            from ctxkeep.common.wire.signing import seal
+            from ctxkeep.common.wire.encryption import seal
 
             body = seal(self._caller.key, request, body)
         # The state changes first: an interrupt during the send must still cancel the request.

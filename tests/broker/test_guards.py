@@ -17,14 +17,14 @@ import ctxkeep
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.transport.link import Link
-from ctxkeep.common.wire import envelope, signing
+from ctxkeep.common.wire import encryption, envelope
 from ctxkeep.common.wire.control import Scale
 from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand
 from ctxkeep.common.wire.index import Repair
 from ctxkeep.workers.index.service import Requests
 
 pytestmark = pytest.mark.usefixtures("home")
-KEY = bytes(signing.KEY_SIZE)  # which no client has
+KEY = bytes(encryption.KEY_SIZE)  # which no client has
 
 
 def connect(ctx):
@@ -63,11 +63,11 @@ def test_a_worker_refuses_a_command_without_its_clients_signature(ctx, project):
 
 def test_the_broker_cannot_read_or_alter_a_private_request():
     request, body = envelope.Request("1", "exec", "a", 5.0), b"API_KEY=a-made-up-value"
-    sealed = signing.seal(KEY, request, body)
+    sealed = encryption.seal(KEY, request, body)
     assert b"made-up" not in sealed
-    assert signing.unseal(KEY, request, sealed) == body
-    assert signing.unseal(KEY, request, sealed[:-1]) is None
-    assert signing.unseal(KEY, msgspec.structs.replace(request, deadline=6), sealed) is None
+    assert encryption.unseal(KEY, request, sealed) == body
+    assert encryption.unseal(KEY, request, sealed[:-1]) is None
+    assert encryption.unseal(KEY, msgspec.structs.replace(request, deadline=6), sealed) is None
 
 
 @posix

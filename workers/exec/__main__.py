@@ -34,7 +34,7 @@ def finish() -> None:
     jobs.stop_all()
 
 
-import_module("ctxkeep.common.wire.signing")  # now, so that siblings need not each load it
+import_module("ctxkeep.common.wire.encryption")  # now, so that siblings need not each load it
 fork_siblings(sys.argv[3:])
 system.adopt_orphans()
 worker = Worker("exec", {"exec": 1, "job": _LOOKS}, RunCommand | LookAtJob)

@@ -116,7 +116,7 @@ class RunningJob:
         with ExitStack() as stack:
             found, matches = threading.Event(), None
             if until:
-                from ctxkeep.common.text.pattern import Pattern
+                from ctxkeep.common.text.line_matcher import Pattern
 
                 matches = Pattern(until).has_line
                 found = stack.enter_context(self._log.watching(matches))

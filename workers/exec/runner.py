@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.masking.variables import secrets_in
 from ctxkeep.common.output.capture import Capture
 from ctxkeep.common.output.decoder import OutputDecoder
 from ctxkeep.common.output.reply import join_lines
 from ctxkeep.common.output.upload import Destination, Label, run_key
-from ctxkeep.common.text.secret_variables import secrets_in
 from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunCommand

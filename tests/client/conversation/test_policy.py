@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxkeep.conversation.budget import room_for
 from ctxkeep.conversation.policy import names
+from ctxkeep.conversation.policy.budget import room_for
 from ctxkeep.conversation.policy.folding import Candidate, Snapshot, choose_folds
 from ctxkeep.conversation.policy.repeats import LineIndex
 from ctxkeep.conversation.tariffs import TARIFFS

@@ -5,8 +5,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.text.fold import Span
-from ctxkeep.common.text.pattern import Pattern
+from ctxkeep.common.text.line_matcher import Pattern
+from ctxkeep.common.text.normalise import Span
 from ctxkeep.common.wire.index import MAX_COUNTED, Page, Read
 from ctxkeep.workers.index.store.blocks import BlockReader, BlockText
 from ctxkeep.workers.index.store.lookups import SourceRow

@@ -9,7 +9,7 @@ from itertools import islice
 from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.text.fold import fold
+from ctxkeep.common.text.normalise import fold
 from ctxkeep.common.text.words import WORD
 from ctxkeep.common.wire.index import Hit, Search
 from ctxkeep.workers.index.search import scope as scopes

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.text.fold import SHRINKS, find_folded, fold
+from ctxkeep.common.text.normalise import SHRINKS, find_folded, fold
 from ctxkeep.workers.index.search.scope import Scope
 from ctxkeep.workers.index.store import word_index
 from ctxkeep.workers.index.store.blocks import BlockReader

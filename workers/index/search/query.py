@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.clean import clean_document
-from ctxkeep.common.text.fold import fold, normalise
+from ctxkeep.common.text.normalise import fold, normalise
 from ctxkeep.common.text.words import (
     STOP_WORDS,
     UNSPACED,

@@ -3,9 +3,9 @@
 from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.digest.quotation import GAP
+from ctxkeep.common.digest.lines.quotation import GAP
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.text.fold import Span
+from ctxkeep.common.text.normalise import Span
 from ctxkeep.common.wire.index import TO_THE_END, LineRange, Page, Read
 from ctxkeep.workers.index.store import lookups
 from ctxkeep.workers.index.store.blocks import BlockReader

@@ -15,7 +15,7 @@ import numpy as np
 from apsw import Connection
 from numpy.typing import NDArray
 
-from ctxkeep.common.text.fold import SHRINKS, fold
+from ctxkeep.common.text.normalise import SHRINKS, fold
 from ctxkeep.workers.index.store.blocks import BlockReader
 
 Signature = NDArray[np.uint8]  # packed bits

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from typing import NamedTuple
 
-from ctxkeep.common.text.fold import Places, Span, find_folded, normalise
+from ctxkeep.common.text.normalise import Places, Span, find_folded, normalise
 from ctxkeep.common.text.words import STOP_WORDS, WORD, parts, stem
 from ctxkeep.workers.index.search.query import Query
 

@@ -2,7 +2,7 @@
 
 from apsw import Connection
 
-from ctxkeep.common.text.fold import normalise
+from ctxkeep.common.text.normalise import normalise
 from ctxkeep.workers.index.search import tokens
 from ctxkeep.workers.index.store import word_index
 

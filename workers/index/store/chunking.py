@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ctxkeep.common.text.fold import Span
+from ctxkeep.common.text.normalise import Span
 
 TARGET, LONGEST = 1200, 1600
 _SHORTEST = 600

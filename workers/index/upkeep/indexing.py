@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from apsw import Connection
 
-from ctxkeep.common.text.fold import fold, normalise
+from ctxkeep.common.text.normalise import fold, normalise
 from ctxkeep.workers.index.search import tokens
 from ctxkeep.workers.index.store import aliases, schema, word_index
 from ctxkeep.workers.index.store.blocks import BlockReader

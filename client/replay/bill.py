@@ -1,0 +1,76 @@
+"""Prices requests by a tariff. Amounts are in tokens of uncached input."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ctxkeep.conversation.formats import common_start
+from ctxkeep.conversation.items import BYTES_PER_TOKEN, Item
+from ctxkeep.conversation.prompt_cache import PromptCache, hit_length
+from ctxkeep.conversation.tariffs import Tariff
+from ctxkeep.replay.recording import Usage
+
+CAUSES = (
+    "fixed prompt",
+    "history read",
+    "first writes",
+    "rewrites after expiry",
+    "other rewrites",
+    "output",
+)
+
+
+class BilledRequest(NamedTuple):
+    """One request's size and price."""
+
+    tokens: float
+    bill: float
+    rewrote: bool  # it did not just extend the request before
+
+
+class BillMeter:
+    """Bills one conversation's requests as its provider would. `prompt` is their fixed start."""
+
+    def __init__(self, tariff: Tariff, prompt: float) -> None:
+        self._tariff, self._prompt, self._cache = tariff, prompt, PromptCache(tariff)
+        self._last: list[Item] = []
+        self._tokens: list[float] = []
+
+    def send(self, request: Sequence[Item], now: float) -> BilledRequest:
+        """Bill the next request."""
+        request, cache = list(request), self._cache
+        same = common_start(self._last, request)
+        self._tokens[same:] = (item.whole_size / BYTES_PER_TOKEN for item in request[same:])
+        hits = hit_length(min(same, cache.length(now)), cache.marks(request))
+        cached = self._prompt + sum(self._tokens[:hits]) if cache.length(now) else 0
+        tokens, rewrote = self._prompt + sum(self._tokens), same < len(self._last)
+        cache.send(len(request), same, now)
+        self._last = request
+        bill = self._tariff.hit * cached + self._tariff.write * (tokens - cached)
+        return BilledRequest(tokens, bill, rewrote)
+
+
+def by_cause(usages: Iterable[Usage], tariff: Tariff, prompt: float) -> Counter[str]:
+    """Where a recorded bill went. `prompt` is the tokens of each request's fixed start."""
+    bill: Counter[str] = Counter()
+    last = Usage(None, round(prompt), 0, 0, 0)
+    for usage in usages:
+        missed = usage.uncached + usage.written
+        price = (usage.uncached + tariff.write * usage.written) / (missed or 1)
+        prompt_read = min(prompt, usage.read)
+        prompt_missed = min(prompt - prompt_read, missed)
+        first = min(missed - prompt_missed, max(0, usage.input - last.input))
+        timed = usage.time is not None and last.time is not None
+        expired = timed and (usage.time or 0) - (last.time or 0) > tariff.lifetime
+        rewritten = price * (missed - prompt_missed - first)
+        amounts = (
+            tariff.hit * prompt_read + price * prompt_missed,
+            tariff.hit * (usage.read - prompt_read),
+            price * first,
+            rewritten * expired,
+            rewritten * (not expired),
+            tariff.output * usage.output,
+        )
+        bill.update(dict(zip(CAUSES, map(round, amounts), strict=True)))
+        last = usage
+    return bill

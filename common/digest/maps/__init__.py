@@ -1,0 +1,1 @@
+"""Maps text that was asked for and is too long to show, with a file for each kind."""

@@ -1,0 +1,1 @@
+"""Digests the output of tests, builds and logs, whether they failed or passed."""

@@ -1,0 +1,172 @@
+"""The digest of noise that succeeded: its errors, ending, warnings and rare lines.
+
+Routine lines are counted, each template after one example.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from ctxkeep.common.digest.lines import cues, headings
+from ctxkeep.common.digest.lines.cues import LineKind
+from ctxkeep.common.digest.lines.quotation import Quotation, count_note
+from ctxkeep.common.digest.lines.reader import Line, Transcript
+from ctxkeep.common.digest.lines.templates import Template
+from ctxkeep.common.digest.output import LongOutput
+from ctxkeep.common.digest.runs import files, problems
+from ctxkeep.common.digest.runs.problems import Family
+
+_REMARKS = frozenset({LineKind.WARNING, LineKind.SKIPPED})
+_FAR_REMARKS = ("warn", "skipped")
+_MOST_REMARKS = 2000
+_MOST_SORTS = 60
+_MOST_RARE = 600
+_MOST_EXAMPLES = 6
+_ENDING = 12  # lines
+_DETAILS = 25  # lines under an error
+_PREAMBLE = 15  # lines before the first test, in which a runner describes itself
+_FEWEST_INDEXED = 20  # findings
+_INDEX_ROOM = 900
+
+
+def digest(output: LongOutput) -> str:
+    """Quote what is not routine."""
+    transcript, found, language = output.transcript, output.problems, output.language
+    findings = [problem for problem in found.reported if problem.family is Family.FINDING]
+    by_file = files.count(transcript, findings)
+    index = ""
+    if len(by_file) > 1 and len(findings) >= _FEWEST_INDEXED:
+        index = "\n" + files.index(by_file, _INDEX_ROOM, language, exact=found.complete)
+    room = output.room - len(index)
+    quotation = Quotation(transcript, room, language, stamps=True)
+    errors, warnings = _problems(output, quotation)
+    examples, rare = _by_template(output, quotation)
+
+    for line in errors:
+        quotation.add(headings.located(transcript, line), keep=room // 2)
+    for line in _ending(transcript):
+        if line not in errors + warnings:
+            quotation.notes.pop(line.number, None)
+        quotation.add([line], keep=room // 3)
+    for line in errors[:3]:
+        for detail in _details(transcript, line):
+            quotation.add([detail], keep=room // 3)
+    for line in warnings:
+        quotation.add(headings.located(transcript, line), keep=room // 4)
+    for line in examples:
+        quotation.add([line], keep=room // 4)
+    for line in [*errors, *rare, *warnings]:
+        quotation.add(headings.named(transcript, line))
+    return str(quotation) + index
+
+
+def _problems(output: LongOutput, quotation: Quotation) -> tuple[list[Line], list[Line]]:
+    """The first error and the first warning of each sort, the rarest first. Notes their counts."""
+    transcript, found = output.transcript, output.problems
+    remarks = transcript.find(_REMARKS, _MOST_REMARKS, far=_FAR_REMARKS)
+    sorts = {line.number: (line, _sort(line)) for line in found.alarms + remarks.lines}
+    sorts |= {problem.line.number: (problem.line, problem.sort) for problem in found.reported}
+    counts = Counter(sort for _, sort in sorts.values())
+    copies = Counter(line.text for line, _ in sorts.values())
+    firsts = {sorts[number][1]: sorts[number][0] for number in sorted(sorts, reverse=True)}
+    exact = found.complete and remarks.complete
+    errors: list[Line] = []
+    warnings: list[Line] = []
+    for sort in sorted(firsts, key=lambda sort: (counts[sort], firsts[sort].number)):
+        first = firsts[sort]
+        chosen = errors if first.kind is LineKind.FAILURE else warnings
+        if len(chosen) < _MOST_SORTS and (line := transcript.line(first.number)):
+            chosen.append(line)
+            same = copies[first.text] == counts[sort]
+            note = count_note(counts[sort], output.language, exact=exact, same=same)
+            quotation.notes[line.number] = note
+    return errors, warnings
+
+
+def _sort(line: Line) -> str:
+    text = cues.bare(line.text)
+    if line.kind is LineKind.SKIPPED:  # by its reason, if it gives one
+        return "skipped" + problems.sort_of(text.lower().partition("skip")[2])
+    return problems.sort_of(text)
+
+
+def _by_template(output: LongOutput, quotation: Quotation) -> tuple[list[Line], list[Line]]:
+    """Examples of the commonest routine lines, and the rare lines. Notes their counts."""
+    transcript, census = output.transcript, output.census
+    groups: dict[LineKind | int, Template] = {}
+    rare: list[tuple[Line, int]] = []
+    for template, is_rare in [
+        *((template, False) for template in census.routine),
+        *((template, True) for template in census.odd),
+    ]:
+        if not (line := transcript.line(template.first)) or not any(map(str.isalnum, line.text)):
+            continue
+        if line.kind in (LineKind.PASSED, LineKind.PROGRESS):
+            group = groups.setdefault(line.kind, Template(line.number))
+            group.first, group.count = min(group.first, line.number), group.count + template.count
+        elif line.kind in cues.ROUTINE or _belongs_to_another(transcript, line):
+            continue
+        elif not is_rare:
+            groups[line.number] = template
+        elif len(rare) < _MOST_RARE:
+            twins = template.others if len(template.others) == template.count - 1 else ()
+            rare.append((line, template.count - len(twins)))
+            rare += ((twin, 1) for twin in map(transcript.line, twins) if twin)
+    tests = groups.get(LineKind.PASSED)
+    if tests and tests.first <= _PREAMBLE:
+        rare = [(line, count) for line, count in rare if line.number > tests.first]
+    total = sum(group.count for group in groups.values())
+    common = sorted(groups.values(), key=lambda group: -group.count)
+    # A routine line that is far less common than the others may be news.
+    seldom = [group for group in common[_MOST_EXAMPLES:] if group.count < total // 100]
+    examples = [(transcript.line(g.first), g.count) for g in common[:_MOST_EXAMPLES]]
+    others = [*rare, *((transcript.line(g.first), g.count) for g in reversed(seldom[-10:]))]
+    for line, count in examples + others:
+        if line:
+            note = count_note(count, output.language, exact=census.complete)
+            quotation.notes.setdefault(line.number, note)
+    return [line for line, _ in examples if line], [line for line, _ in others if line]
+
+
+def _belongs_to_another(transcript: Transcript, line: Line) -> bool:
+    """Whether the line is a problem, which is counted by sort, or stands by a problem or a test."""
+    if line.kind in cues.ALARMS | _REMARKS or problems.FINDING.match(line.text):
+        return True
+    depth = headings.indent(line.text)
+    below = transcript.line(line.number + 1)
+    if below and below.kind in _REMARKS and line.text.endswith(":"):
+        return True
+    if below and below.kind in (LineKind.PASSED, *_REMARKS) and headings.indent(below.text) > depth:
+        return True
+    heading = headings.heading(transcript, line, within=12) if depth else None
+    if any(headings.EXCERPT.match(part.text) for part in (line, heading) if part):
+        return True
+    return heading is not None and heading.kind in (LineKind.PASSED, *_REMARKS) and depth < 12
+
+
+def _ending(transcript: Transcript) -> Iterator[Line]:
+    """The last lines, from the end up to where the output is routine."""
+    shapes: set[str] = set()
+    for number in range(transcript.length, max(0, transcript.length - _ENDING), -1):
+        if not (line := transcript.line(number)) or line.kind is LineKind.BLANK:
+            continue
+        if headings.EXCERPT.match(line.text):
+            break
+        shape = problems.sort_of(line.text)
+        is_routine = line.kind in (LineKind.PASSED, LineKind.PROGRESS) or line.text[:1].isspace()
+        if shapes and (is_routine or line.stamp or shape in shapes):
+            break
+        shapes.add(shape)
+        yield line
+
+
+def _details(transcript: Transcript, error: Line) -> Iterator[Line]:
+    """The lines under an error that belong to it, such as a traceback."""
+    lines = map(transcript.line, range(error.number + 1, transcript.length + 1))
+    for line in islice(lines, _DETAILS):
+        if line is None or line.stamp or line.kind not in cues.DETAILS:
+            break
+        if problems.sort_of(line.text) == problems.sort_of(error.text):
+            break
+        if line.kind is not LineKind.LIBRARY_FRAME:
+            yield line

@@ -1,0 +1,126 @@
+"""Finds credentials by their form: services' tokens, and passwords in URLs and command lines."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ctxkeep.common.masking.values import Look, is_words, look_of
+from ctxkeep.common.text.patterns import compiled
+
+
+class _Format(NamedTuple):
+    keywords: str  # in lower case, between commas; the pattern is tried where one of them starts
+    pattern: str  # its last group that matches is the secret
+    needs: Look | None = None  # None for a token, which only has to be no placeholder or name
+
+
+# The start of a word, also after a diff's sign, or an escape in JSON or in a URL.
+_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=-)(?<![\w-]-))"
+_ARGUMENT = r"""(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([^\s'"`\\;|<-][^\s'"`\\;|<]{0,200}))"""
+_USER = r"""[ =]['"]?[\w.@+\\-]{0,100}+:(?!//)([^\s'"`\\]{1,200}+)"""
+
+
+def _token(keywords: str, pattern: str) -> _Format:
+    return _Format(keywords, rf"{_START}({pattern})(?![\w-])")
+
+
+def _option(programs: str, option: str, argument: str = _ARGUMENT) -> _Format:
+    """An option that takes a password, but only in these programs."""
+    pattern = (
+        rf"(?<![A-Za-z])[a-z0-9-]{{4,16}}+(?: ++[^\s|;&]{{1,200}}+){{0,16}}? {option}{argument}"
+    )
+    return _Format(programs, pattern, Look.WORDS)
+
+
+# A short prefix also occurs in random base64, so such a token has a length that its lines do not.
+_FORMATS = (
+    _token("ghp_,gho_,ghu_,ghs_,ghr_,gsk_,npm_,hf_", r"[a-z]+_[A-Za-z0-9]{20,56}"),
+    _token("github_pat_", r"github_pat_\w{22,}+"),
+    _token("glpat-,glcbt-,glptt-", r"gl[a-z]+-[\w-]{20,}+(?:\.\w\w\.\w{9})?"),
+    _token("glrt-,gldt-", r"gl[a-z]+-[\w-]{20,56}"),
+    _token("xox,xapp-", r"(?:xox[abeprs]|xapp)-(?:\d[\w-]{9,}+|[\w-]{10,56})"),
+    _token("sk_,rk_,whsec_", r"(?:[sr]k_live|[sr]k_test|whsec)_[A-Za-z0-9]{16,}+"),
+    _token("sk-", r"sk-(?:proj-|ant-|or-v1-|svcacct-|admin-)[\w-]{20,}+"),
+    _token("sk-", r"sk-(?:(?=[\w-]{0,40}?[A-Za-z0-9]{12})[\w-]{20,56}|[A-Za-z0-9]{64})"),
+    _token("aiza", r"(?<![\w+/][+/])AIza[\w-]{35,40}(?![+/=])"),
+    _token("akia,asia", r"(?:AKIA|ASIA)[A-Z0-9]{16}"),
+    _token("ya29.", r"ya29\.(?:\w\.)?[\w-]{30,}+"),
+    _token("gocspx-", r"GOCSPX-[\w-]{20,}+"),
+    _token("sg.", r"SG\.[\w-]{22}\.[\w-]{43}"),
+    _token("pypi-", r"pypi-AgE[\w-]{30,}+"),
+    _token("age-secret", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}+"),
+    _token("eyj", r"eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]{8,}+"),
+    _token("shpat_,dop_v1_", r"(?:shpat|dop_v1)_[0-9a-f]{32,64}"),
+    _token("dckr_pat_", r"dckr_pat_[\w-]{20,}+"),
+    _Format("hooks.slack", r"hooks\.slack\.com/services/\w{1,20}/\w{1,20}/(\w{20,}+)", Look.MIXED),
+    _Format("/webhooks/", r"/webhooks/\d{17,20}/([\w-]{60,}+)", Look.RANDOM),
+    _Format("bearer ", r"(?i:bearer) ([\w.~+/-]{16,}+=*+)", Look.RANDOM),
+    _Format("identified ", r"(?i:identified (?:with \w{1,40} )?by) '([^'\n]{1,200})'", Look.WORDS),
+    _Format("oracle:thin:", r"oracle:thin:\w{1,40}/([^\s@]{1,200})@", Look.WORDS),
+    _Format("-u ,--user", r"(?<!\S)-(?:u|-user)" + _USER, Look.MIXED),
+    _option("curl ", "(?:-[a-zA-Z]{0,4}[uU]|--user|--proxy-user)", _USER),
+    _option("mysql,mariadb ,mariadb-", "-p"),
+    _Format("sshpass -", "sshpass -p ?" + _ARGUMENT, Look.WORDS),
+    _option("login ,mongo ,mongosh ,mongodump ,mongorestore ", "-p "),
+    _option("openssl ", "-pass(?:in|out|word)? pass:"),
+    _option("redis-cli", "-a "),
+    _option("sqlcmd", "-P ?"),
+    _option("ldapsearch,ldapadd,ldapmodify,ldapdelete,ldapwhoami", "-w "),
+)
+KEYWORDS = {
+    word: [form for form in _FORMATS if word in form.keywords.split(",")]
+    for word in ",".join(form.keywords for form in _FORMATS).split(",")
+}
+
+_SLASHES = r":(?://|\\/\\/)"
+_URL_PASSWORD = (
+    rf"{_SLASHES}(?:[^\s:/\"'<>?#]*+:([^\s/\"'<>]+)"
+    r"|[\w.%+-]*+:(\d*+[A-Za-z][A-Za-z0-9+]*+/[A-Za-z0-9+/=]*+)"  # base64, left unquoted
+    r"|(?<!ssh://)(?P<user>[\w-]{20,}+):?)@(?!sha\d+:)"
+)
+_GO_PASSWORD = r"(?<![^\s\"'=`(])[\w.-]{1,64}+:([^\s\"'`]{1,200}?)@(?:tcp|unix)\("
+_SLUG = r"(?:(?:[a-z]{1,15}\d{0,2}|[A-Z]{1,15}|\d{1,8}[a-z]?)(?:[-_]+|$))++"
+_NO_PASSWORD = (
+    r"\d+[?#,;].*"  # a port, with an address later in the query
+    r"|(?i:(?:my|the|user|db)?[-_]?(?:pass(?:word|wd|phrase)?|pwd?|token|key|name))|[A-Z_]+"
+)
+
+
+def find_formats(text: str, hits: Iterable[tuple[int, str]]) -> Iterator[tuple[int, int]]:
+    """The secrets in a known format, given where each keyword starts, in order."""
+    searched = 0
+    for start, word in hits:
+        if start < searched:
+            continue
+        for form in KEYWORDS.get(word, ()):
+            if match := compiled(form.pattern).match(text, start):
+                group = match.lastindex or 0
+                if _is_secret(match[group], form.needs):
+                    yield match.span(group)
+                if form.needs is None:
+                    searched = match.end()
+
+
+def _is_secret(value: str, needs: Look | None) -> bool:
+    if needs is not None:
+        return look_of(value) >= needs and not compiled(_NO_PASSWORD).fullmatch(value)
+    body = compiled(r"^[A-Za-z]{2,6}[-_]").sub("", value[:200])
+    if compiled(r"[xX]{8}|0{16}").search(body):
+        return False
+    if value.startswith("xox"):
+        return any(map(str.isdigit, body))
+    if value.startswith(("sk-", "hf_", "npm_")) and is_words(body):  # names start so too
+        return False
+    return not compiled(_SLUG).fullmatch(body)
+
+
+def find_url_passwords(text: str) -> Iterator[tuple[int, int]]:
+    """The passwords in `scheme://user:password@host`, and in Go's `user:password@tcp(host)`."""
+    if "@" not in text:
+        return
+    is_go = compiled(r"@(?:tcp|unix)\(").search(text)
+    for pattern in (_URL_PASSWORD, _GO_PASSWORD) if is_go else (_URL_PASSWORD,):
+        for match in compiled(pattern).finditer(text):
+            group = match.lastindex or 0
+            needs = Look.RANDOM if match.lastgroup == "user" else Look.WORDS
+            if _is_secret(match[group], needs):
+                yield match.span(group)
