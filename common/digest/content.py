@@ -54,7 +54,7 @@ def judge(output: LongOutput) -> OutputKind:
         return OutputKind.PATHS if is_listing and intent is not Intent.WORK else OutputKind.FAILURE
     if paths.share(output) > 0.9:
         return OutputKind.PATHS
-    is_lint = intent is not Intent.SELECT and _is_lint(output.transcript.sample)
+    is_lint = intent is not Intent.SELECT and _is_lint(output.reader.sample)
     if not is_lint and intent is not Intent.WORK and hits.share(output) > 0.9:
         return OutputKind.HITS
     if not (intent is Intent.SELECT and fits) and (is_lint or is_noise(output, intent)):
@@ -89,7 +89,7 @@ def reports_failure(output: LongOutput) -> bool:
     found = output.problems
     if any(problem.family is problems.Family.TEST for problem in found.failures):
         return True
-    ending = [line for line in found.alarms if line.number > output.transcript.length - 20]
+    ending = [line for line in found.alarms if line.number > output.reader.length - 20]
     has_verdict = any(line.kind in (LineKind.SUMMARY, LineKind.STEP_FAILED) for line in ending)
     return has_verdict and any(line.kind is LineKind.FAILURE for line in found.alarms)
 
@@ -114,7 +114,7 @@ def _is_lint(rows: list[str]) -> bool:
 
 def is_noise(output: LongOutput, intent: Intent = Intent.UNKNOWN) -> bool:
     """Whether enough of the text is tests, progress, warnings or a log, or stands under those."""
-    rows = output.transcript.sample[:: 1 + len(output.transcript.sample) // 1000]
+    rows = output.reader.sample[:: 1 + len(output.reader.sample) // 1000]
     unread = sum(map(len, rows))
     lacking = _NOISE_SHARE.get(intent, 0.5) * unread  # characters of noise that are still to find
     under_noise, long = 0, output.edges.total > output.limit
@@ -126,7 +126,7 @@ def is_noise(output: LongOutput, intent: Intent = Intent.UNKNOWN) -> bool:
         is_logged = _LOGGED.search(start) or (
             _LEVEL.search(start) and (_TIME.search(start) or long)
         )
-        if is_logged or output.transcript.kind_of(row[:300].encode()) in _NOISY:
+        if is_logged or output.reader.kind_of(row[:300].encode()) in _NOISY:
             under_noise = 4
         else:
             under_noise = max(0, under_noise - 1) if row[:1].isspace() else 0
@@ -143,7 +143,7 @@ def _is_unreadable(output: LongOutput) -> bool:
     head = output.edges.head
     if sum(map(len, _ENCODED.findall(head))) > 0.8 * len(head):
         return True
-    if output.edges.total < _LONGEST_LINE * output.transcript.length:
+    if output.edges.total < _LONGEST_LINE * output.reader.length:
         return False
     words = _PROSE.findall(head)
     return len(set(words)) < 30 or sum(map(len, words)) < 0.5 * len(head)
@@ -163,14 +163,14 @@ def _is_table(rows: list[str]) -> bool:
 
 def _is_monotonous(output: LongOutput) -> bool:
     """Whether nearly all lines differ only in their numbers."""
-    rows = output.transcript.sample
+    rows = output.reader.sample
     forms = Counter(re.sub(r"\d+", "", "\n".join(rows)).split("\n"))
     return sum(count for _, count in forms.most_common(2)) > 0.95 * len(rows) > 20
 
 
 def _is_timed(output: LongOutput) -> bool:
     """Whether the output is routine lines that each have a time, as in a log."""
-    rows = output.transcript.sample
+    rows = output.reader.sample
     timed = sum(bool(_TIME.search(row[:60])) for row in rows) > 0.8 * len(rows)
     return timed and output.census.routine_share > 0.8
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxkeep.common.digest import content, line_cut
 from ctxkeep.common.digest.content import OutputKind
-from ctxkeep.common.digest.lines.reader import Transcript
+from ctxkeep.common.digest.lines.reader import LineReader
 from ctxkeep.common.digest.maps import diff, hits, json_document, json_values, outline, paths, table
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.digest.output import LongOutput
@@ -53,10 +53,10 @@ def digest(
     if not smart:
         return Digest(plain(pieces, language), "head-tail")
     edges = Edges()
-    transcript = Transcript(edges.watch(pieces), before=origin.lines_before)
+    reader = LineReader(edges.watch(pieces), before=origin.lines_before)
     if edges.whole and edges.total <= room:
         return Digest(edges.head, "text", whole=True)
-    output = LongOutput(transcript, edges, origin, room, max(room, whole_chars), language)
+    output = LongOutput(reader, edges, origin, room, max(room, whole_chars), language)
     document = json_values.parse(output)
     reply = _of_json(output, document, earlier) if document else _of_lines(output, earlier)
     return reply or Digest(line_cut.digest(output), "cut")
@@ -123,6 +123,6 @@ def _of_run(output: LongOutput, earlier: bytes | None, *, failed: bool) -> Diges
 
 
 def _whole(output: LongOutput, kind: str) -> Digest | None:
-    if output.edges.total > output.limit or not output.transcript.whole:
+    if output.edges.total > output.limit or not output.reader.whole:
         return None
-    return Digest(output.transcript.text(), str(kind), whole=True)
+    return Digest(output.reader.text(), str(kind), whole=True)

@@ -21,14 +21,12 @@ def digest(output: LongOutput) -> str:
     cut = _cut(output)
     room = output.room - len(cut) - 1
     notes: dict[str, str] = {}
-    for line in output.transcript.find(cues.ALARMS, _MOST_LINES).lines:
+    for line in output.reader.find(cues.ALARMS, _MOST_LINES).lines:
         if room < _SHORTEST_NOTE:
             break
         shown = line.text in notes or line.text.replace(CUT, "") in cut
         if not shown and (output.origin.failed or cues.is_unmistakable(line.text)):
-            note = (
-                HIDDEN(output.language, number=output.transcript.before + line.number) + line.text
-            )
+            note = HIDDEN(output.language, number=output.reader.before + line.number) + line.text
             notes[line.text] = shortened(note, room)
             room -= len(note) + 1
     return "\n".join([cut.removesuffix("\n"), *notes.values()]) if notes else cut
@@ -41,12 +39,12 @@ def _cut(output: LongOutput) -> str:
     head = head[: head.rfind("\n") + 1] or head
     line_start = tail.find("\n", 0, -1) + 1
     tail = tail[line_start or 1 :]
-    before = output.transcript.before
+    before = output.reader.before
     marker = GAP(
         output.language,
         count=edges.total - len(head) - len(tail),
         first=before + head.count("\n") + 1,
-        last=before + output.transcript.length - tail.count("\n", 0, -1) - bool(line_start),
+        last=before + output.reader.length - tail.count("\n", 0, -1) - bool(line_start),
     )
     head = head if head.endswith("\n") else f"{head}{CUT}\n"
     return f"{head}{marker}\n{'' if line_start else CUT}{tail}"

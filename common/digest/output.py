@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ctxkeep.common.digest.lines import templates
-from ctxkeep.common.digest.lines.reader import Transcript
+from ctxkeep.common.digest.lines.reader import LineReader
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.digest.plain_cut import Edges
 from ctxkeep.common.digest.runs import problems
@@ -14,7 +14,7 @@ from ctxkeep.common.digest.runs import problems
 class LongOutput:
     """Output that may be too long to show, and the room that there is for its digest."""
 
-    transcript: Transcript
+    reader: LineReader
     edges: Edges
     origin: Origin
     room: int  # characters
@@ -24,8 +24,8 @@ class LongOutput:
 
     @cached_property
     def problems(self) -> problems.Problems:
-        return problems.read(self.transcript)
+        return problems.read(self.reader)
 
     @cached_property
     def census(self) -> templates.Census:
-        return templates.census(self.transcript)
+        return templates.census(self.reader)

@@ -7,8 +7,8 @@ and the value by its look. The weaker one is, the stronger the others have to be
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ctxkeep.common.masking.names import Claim, claim_of, word_set
-from ctxkeep.common.masking.values import Look, is_words, look_of, without_terms, words_of
+from ctxkeep.common.masking.names import Strength, strength_of, word_set
+from ctxkeep.common.masking.values import ValueKind, is_words, kind_of, without_terms, words_of
 from ctxkeep.common.text.patterns import compiled
 
 _CODE = (
@@ -58,36 +58,36 @@ class Field(NamedTuple):
         return self.name.isupper() and self.joint == "="
 
 
-def claim_in(field: Field) -> Claim:
+def strength_in(field: Field) -> Strength:
     """How firmly the name says "secret" where it stands."""
     before, name, joint, kind = field
     if joint == "=" and name.lower().rpartition("-")[2] in ("sig", "signature", "key"):
         is_signed = before.endswith(("?", "&", "&amp;")) or name == "Signature"
         if is_signed and (name == "key" or "sig" in name.lower()):
-            return Claim.POSSIBLE
-    claim = claim_of(name)
-    if not claim or (name == "PWD" and not before.endswith(";")):
-        return Claim.NONE
+            return Strength.POSSIBLE
+    strength = strength_of(name)
+    if not strength or (name == "PWD" and not before.endswith(";")):
+        return Strength.NONE
     if before.endswith("/") and kind != "pair" and joint != "=":
-        return Claim.NONE  # the end of a path, or a closing tag
+        return Strength.NONE  # the end of a path, or a closing tag
     if kind == "element" and joint[:2] != "</" and not compiled(_NAMES_ELEMENT).search(before):
-        return Claim.NONE
+        return Strength.NONE
     if kind == "pair" and before.endswith('type="'):
-        return Claim.NONE  # a form's input
-    if joint == ":" and before.endswith(":") and (claim < Claim.CERTAIN or len(name) < 6):
-        return Claim.NONE  # a part of an ARN, a cache key or a fingerprint
+        return Strength.NONE  # a form's input
+    if joint == ":" and before.endswith(":") and (strength < Strength.CERTAIN or len(name) < 6):
+        return Strength.NONE  # a part of an ARN, a cache key or a fingerprint
     if ":" in joint and compiled(r"""\? ?["']$""").search(before[-3:]):
-        return Claim.NONE  # a branch of `a ? "password" : "text"`
+        return Strength.NONE  # a branch of `a ? "password" : "text"`
     if kind == "space" and not _can_precede(field):
-        return Claim.NONE
+        return Strength.NONE
     if name == "PASS" and joint.strip() != "=":
-        return Claim.NONE  # a test's outcome
+        return Strength.NONE  # a test's outcome
     is_random = len(name) >= 20 and not compiled(r"[-_.]").search(name) and not is_words(name)
-    return Claim.NONE if is_random else claim
+    return Strength.NONE if is_random else strength
 
 
 def is_secret_value(
-    value: str, rest: str, field: Field, claim: Claim, *, is_quoted: bool, has_scheme: bool
+    value: str, rest: str, field: Field, strength: Strength, is_quoted: bool, has_scheme: bool
 ) -> bool:
     """Whether the value is a literal secret. `rest` is what follows it on its line.
 
@@ -96,7 +96,7 @@ def is_secret_value(
     place = _place(field, is_quoted or has_scheme)
     if not is_quoted and _is_code(value, rest, place):
         return False
-    return _is_secret(value[:200], rest, field, claim, place)
+    return _is_secret(value[:200], rest, field, strength, place)
 
 
 def _is_directive(field: Field) -> bool:
@@ -109,7 +109,7 @@ def _is_directive(field: Field) -> bool:
 def _can_precede(field: Field) -> bool:
     """Whether a value may follow the name after a space: in a command, a table or a sentence."""
     if field.before.endswith("define ") or field.name.isupper():
-        return claim_of(field.name) == Claim.CERTAIN or _is_directive(field)
+        return strength_of(field.name) == Strength.CERTAIN or _is_directive(field)
     is_simple = field.name.lower().rpartition(" ")[2] in _NOUNS - {"pass"}
     return field.joint != " " or is_simple or _is_directive(field)
 
@@ -168,25 +168,26 @@ def _has_words(name: str) -> bool:
     return size >= 0.6 * len(name)
 
 
-def _is_secret(value: str, rest: str, field: Field, claim: Claim, place: _Place) -> bool:
+def _is_secret(value: str, rest: str, field: Field, strength: Strength, place: _Place) -> bool:
     """Weigh the evidence on a value that is no expression."""
-    look = look_of(value) if len(value) >= 4 else Look.STAND_IN
+    kind = kind_of(value) if len(value) >= 4 else ValueKind.STAND_IN
     if place == _Place.PROSE and compiled(r"[A-Za-z]\w*_[a-z]{3}|[A-Z\d_]+_\w|\(").match(value):
         return False  # an identifier, or an aside
-    if look in (Look.STAND_IN, Look.RANDOM):
-        return look == Look.RANDOM
-    if claim == Claim.POSSIBLE:
+    if kind in (ValueKind.STAND_IN, ValueKind.RANDOM):
+        return kind == ValueKind.RANDOM
+    is_certain, is_mixed = strength == Strength.CERTAIN, kind == ValueKind.MIXED
+    if strength == Strength.POSSIBLE:
         is_jumbled = compiled(r"[A-Za-z]\d+[A-Za-z]").search(value) and not is_words(value)
-        return bool(field.is_variable and is_jumbled and look == Look.MIXED and len(value) >= 10)
+        return bool(field.is_variable and is_jumbled and is_mixed and len(value) >= 10)
     if " " in value:
-        return claim == Claim.CERTAIN and place != _Place.PROSE and _is_passphrase(value, field)
-    if look == Look.MIXED and not _is_numbered_name(value, field, place):
+        return is_certain and place != _Place.PROSE and _is_passphrase(value, field)
+    if is_mixed and not _is_numbered_name(value, field, place):
         if place == _Place.PROSE:
-            return claim == Claim.CERTAIN and len(value) >= 7 and _is_password_like(value)
-        return claim == Claim.CERTAIN or (len(value) >= 7 and _is_password_like(value))
+            return is_certain and len(value) >= 7 and _is_password_like(value)
+        return is_certain or (len(value) >= 7 and _is_password_like(value))
     if place == _Place.PROSE or _is_name(value, field):
         return False
-    if claim == Claim.LIKELY:
+    if strength == Strength.LIKELY:
         is_unbroken = compiled(r"[a-z]{16,}").fullmatch(value)  # longer than words are
         return place == _Place.DATA and bool(is_unbroken or (field.is_variable and len(value) >= 8))
     if value.isdigit():

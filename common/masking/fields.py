@@ -7,9 +7,9 @@ starts and ends, and `evidence` judges them.
 import re
 from collections.abc import Iterable, Iterator
 
-from ctxkeep.common.masking.evidence import Field, claim_in, is_secret_value
-from ctxkeep.common.masking.names import VARIANTS, Claim
-from ctxkeep.common.masking.values import Look, look_of
+from ctxkeep.common.masking.evidence import Field, is_secret_value, strength_in
+from ctxkeep.common.masking.names import VARIANTS, Strength
+from ctxkeep.common.masking.values import ValueKind, kind_of
 from ctxkeep.common.text.patterns import compiled
 
 _CHINESE = {"密码": "password", "口令": "password", "密钥": "secret", "令牌": "token"}
@@ -65,8 +65,8 @@ def find_fields(text: str, hits: Iterable[tuple[int, str]]) -> Iterator[tuple[in
         if not joint or joint.end() < searched:
             continue
         field = _read_field(text, position, joint)
-        if claim := claim_in(field):
-            spans, end = _read_value(text, joint.end(), field, claim)
+        if strength := strength_in(field):
+            spans, end = _read_value(text, joint.end(), field, strength)
             yield from spans
             searched = max(searched, end if spans else end - _LONGEST_RESCAN)
 
@@ -90,7 +90,7 @@ def _read_field(text: str, keyword: int, joint: re.Match[str]) -> Field:
 
 
 def _read_value(
-    text: str, start: int, field: Field, claim: Claim
+    text: str, start: int, field: Field, strength: Strength
 ) -> tuple[list[tuple[int, int]], int]:
     """The secret parts of the value at `start`, and where the value ends."""
     noun = field.name.lower()
@@ -112,8 +112,8 @@ def _read_value(
     value, rest = text[after_scheme:end], text[end : end + 80].partition("\n")[0]
     is_quoted, has_scheme = closing is not None, after_scheme > start
     if has_scheme and is_header:
-        claim = Claim.CERTAIN if len(value) >= 12 else Claim.LIKELY
-    if not is_secret_value(value, rest, field, claim, is_quoted=is_quoted, has_scheme=has_scheme):
+        strength = Strength.CERTAIN if len(value) >= 12 else Strength.LIKELY
+    if not is_secret_value(value, rest, field, strength, is_quoted, has_scheme):
         return [], end
     spans = [(after_scheme, end)]
     if changed := compiled(r'" -> "([^"\n]{1,200})"').match(text, end):  # in a plan of changes
@@ -175,9 +175,9 @@ def _read_cookies(text: str, start: int) -> tuple[list[tuple[int, int]], int]:
     while cookie := compiled(_COOKIE).match(text, start):
         name, value = cookie[1].lower(), cookie[2].strip('"')
         is_session = compiled(r"sess|sid|auth|token|jwt").search(name) and len(value) >= 6
-        needs = Look.MIXED if is_session or len(value) >= 8 else Look.RANDOM
-        needs = Look.WORDS if is_session and len(value) >= 12 else needs
-        if name not in _COOKIE_ATTRIBUTES and look_of(value) >= needs:
+        needs = ValueKind.MIXED if is_session or len(value) >= 8 else ValueKind.RANDOM
+        needs = ValueKind.WORDS if is_session and len(value) >= 12 else needs
+        if name not in _COOKIE_ATTRIBUTES and kind_of(value) >= needs:
             spans.append(cookie.span(2))
         start = cookie.end()
     return spans, start

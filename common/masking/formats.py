@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ctxkeep.common.masking.values import Look, is_words, look_of
+from ctxkeep.common.masking.values import ValueKind, is_words, kind_of
 from ctxkeep.common.text.patterns import compiled
 
 
 class _Format(NamedTuple):
     keywords: str  # in lower case, between commas; the pattern is tried where one of them starts
     pattern: str  # its last group that matches is the secret
-    needs: Look | None = None  # None for a token, which only has to be no placeholder or name
+    needs: ValueKind | None = None  # None for a token, which only has to be no placeholder or name
 
 
 # The start of a word, also after a diff's sign, or an escape in JSON or in a URL.
@@ -28,7 +28,7 @@ def _option(programs: str, option: str, argument: str = _ARGUMENT) -> _Format:
     pattern = (
         rf"(?<![A-Za-z])[a-z0-9-]{{4,16}}+(?: ++[^\s|;&]{{1,200}}+){{0,16}}? {option}{argument}"
     )
-    return _Format(programs, pattern, Look.WORDS)
+    return _Format(programs, pattern, ValueKind.WORDS)
 
 
 # A short prefix also occurs in random base64, so such a token has a length that its lines do not.
@@ -51,15 +51,19 @@ _FORMATS = (
     _token("eyj", r"eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]{8,}+"),
     _token("shpat_,dop_v1_", r"(?:shpat|dop_v1)_[0-9a-f]{32,64}"),
     _token("dckr_pat_", r"dckr_pat_[\w-]{20,}+"),
-    _Format("hooks.slack", r"hooks\.slack\.com/services/\w{1,20}/\w{1,20}/(\w{20,}+)", Look.MIXED),
-    _Format("/webhooks/", r"/webhooks/\d{17,20}/([\w-]{60,}+)", Look.RANDOM),
-    _Format("bearer ", r"(?i:bearer) ([\w.~+/-]{16,}+=*+)", Look.RANDOM),
-    _Format("identified ", r"(?i:identified (?:with \w{1,40} )?by) '([^'\n]{1,200})'", Look.WORDS),
-    _Format("oracle:thin:", r"oracle:thin:\w{1,40}/([^\s@]{1,200})@", Look.WORDS),
-    _Format("-u ,--user", r"(?<!\S)-(?:u|-user)" + _USER, Look.MIXED),
+    _Format(
+        "hooks.slack", r"hooks\.slack\.com/services/\w{1,20}/\w{1,20}/(\w{20,}+)", ValueKind.MIXED
+    ),
+    _Format("/webhooks/", r"/webhooks/\d{17,20}/([\w-]{60,}+)", ValueKind.RANDOM),
+    _Format("bearer ", r"(?i:bearer) ([\w.~+/-]{16,}+=*+)", ValueKind.RANDOM),
+    _Format(
+        "identified ", r"(?i:identified (?:with \w{1,40} )?by) '([^'\n]{1,200})'", ValueKind.WORDS
+    ),
+    _Format("oracle:thin:", r"oracle:thin:\w{1,40}/([^\s@]{1,200})@", ValueKind.WORDS),
+    _Format("-u ,--user", r"(?<!\S)-(?:u|-user)" + _USER, ValueKind.MIXED),
     _option("curl ", "(?:-[a-zA-Z]{0,4}[uU]|--user|--proxy-user)", _USER),
     _option("mysql,mariadb ,mariadb-", "-p"),
-    _Format("sshpass -", "sshpass -p ?" + _ARGUMENT, Look.WORDS),
+    _Format("sshpass -", "sshpass -p ?" + _ARGUMENT, ValueKind.WORDS),
     _option("login ,mongo ,mongosh ,mongodump ,mongorestore ", "-p "),
     _option("openssl ", "-pass(?:in|out|word)? pass:"),
     _option("redis-cli", "-a "),
@@ -100,9 +104,9 @@ def find_formats(text: str, hits: Iterable[tuple[int, str]]) -> Iterator[tuple[i
                     searched = match.end()
 
 
-def _is_secret(value: str, needs: Look | None) -> bool:
+def _is_secret(value: str, needs: ValueKind | None) -> bool:
     if needs is not None:
-        return look_of(value) >= needs and not compiled(_NO_PASSWORD).fullmatch(value)
+        return kind_of(value) >= needs and not compiled(_NO_PASSWORD).fullmatch(value)
     body = compiled(r"^[A-Za-z]{2,6}[-_]").sub("", value[:200])
     if compiled(r"[xX]{8}|0{16}").search(body):
         return False
@@ -121,6 +125,6 @@ def find_url_passwords(text: str) -> Iterator[tuple[int, int]]:
     for pattern in (_URL_PASSWORD, _GO_PASSWORD) if is_go else (_URL_PASSWORD,):
         for match in compiled(pattern).finditer(text):
             group = match.lastindex or 0
-            needs = Look.RANDOM if match.lastgroup == "user" else Look.WORDS
+            needs = ValueKind.RANDOM if match.lastgroup == "user" else ValueKind.WORDS
             if _is_secret(match[group], needs):
                 yield match.span(group)

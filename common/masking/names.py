@@ -7,7 +7,7 @@ from ctxkeep.common.masking.values import words_of
 from ctxkeep.common.text.patterns import compiled
 
 
-class Claim(IntEnum):
+class Strength(IntEnum):
     """How firmly a name says "secret"."""
 
     NONE = 0  # CACHE_KEY, TOKEN_URL
@@ -26,6 +26,7 @@ _PASSWORD = (
     r"(?:pass|pwd?)|masterauth"
 )
 _SHORT_FOR_PASSWORD = word_set("pass pwd pw psw pswd psk")
+_WEAK_NOUNS = word_set("auth cookie credential credentials")
 _JOINED = r"(\w+?)(key|token|secret)"
 # Words that turn "key" or "token" into a credential.
 _GRANTS = word_set(
@@ -71,53 +72,52 @@ _ATTRIBUTES = word_set(
 
 def is_secret_name(name: str) -> bool:
     """Whether an environment variable of this name may hold a secret."""
-    return name != "PWD" and claim_of("_".join(words_of(name)).upper()) > Claim.NONE
+    return name != "PWD" and strength_of("_".join(words_of(name)).upper()) > Strength.NONE
 
 
 @lru_cache(maxsize=1024)
-def claim_of(name: str) -> Claim:
+def strength_of(name: str) -> Strength:
     """How firmly the name says that its value is a secret."""
     words = [word for word in words_of(name) if not word.isdigit()]
     if (
         not _STATEMENTS.isdisjoint(words_of(name.replace(" ", ".").rpartition(".")[2])[:1])
         or "public" in words[-3:]
     ):
-        return Claim.NONE
+        return Strength.NONE
     while len(words) > 1 and words[-1] in VARIANTS:
         words.pop()
     if not words:
-        return Claim.NONE
+        return Strength.NONE
     is_variable = name.isupper()
-    if claim := _claim_of_last(words, is_variable):
-        return claim
+    if strength := _strength_of_last(words, is_variable):
+        return strength
     if is_variable and _ATTRIBUTES.isdisjoint(words[1:]):  # TOKEN_GITHUB, API_KEY_FOR_CI
-        inner = max(_claim_of_last(words[:end], False) for end in range(1, len(words) + 1))
-        return min(inner, Claim.POSSIBLE)
-    return Claim.NONE
+        inner = max(_strength_of_last(words[:end], False) for end in range(1, len(words) + 1))
+        return min(inner, Strength.POSSIBLE)
+    return Strength.NONE
 
 
-def _claim_of_last(words: list[str], is_variable: bool) -> Claim:
+def _strength_of_last(words: list[str], is_variable: bool) -> Strength:
     noun, before = words[-1], words[-2] if len(words) > 1 else ""
     if compiled(_PASSWORD).fullmatch(noun):
-        return Claim.CERTAIN
+        return Strength.CERTAIN
     if joined := compiled(_JOINED).fullmatch(noun):
         if joined[2] == "key" and joined[1] not in _GRANTS and not joined[1].endswith("api"):
-            return Claim.NONE  # MONKEY
+            return Strength.NONE  # MONKEY
         before, noun = joined.groups()
     if noun == "secret":
-        return Claim.CERTAIN if before in _GRANTS or is_variable else Claim.LIKELY
+        return Strength.CERTAIN if before in _GRANTS or is_variable else Strength.LIKELY
     if before in {"key": _OTHER_KEYS, "token": _OTHER_TOKENS, "pass": _OTHER_PASSES}.get(noun, ()):
-        return Claim.NONE
+        return Strength.NONE
     if noun in _SHORT_FOR_PASSWORD:
-        return Claim.CERTAIN if before and is_variable else Claim.LIKELY
+        return Strength.CERTAIN if before and is_variable else Strength.LIKELY
     if noun == "token":
-        return Claim.CERTAIN if before in _GRANTS else Claim.LIKELY
+        return Strength.CERTAIN if before in _GRANTS else Strength.LIKELY
     if noun == "key" and (before in _GRANTS or before.endswith("api")):
-        return (
-            Claim.LIKELY if before in _AMBIGUOUS_KEYS and "secret" not in words else Claim.CERTAIN
-        )
+        is_ambiguous = before in _AMBIGUOUS_KEYS and "secret" not in words
+        return Strength.LIKELY if is_ambiguous else Strength.CERTAIN
     if noun == "key":
-        return Claim.POSSIBLE if is_variable else Claim.NONE
+        return Strength.POSSIBLE if is_variable else Strength.NONE
     if noun == "authorization":
-        return Claim.LIKELY
-    return Claim.POSSIBLE if noun in ("auth", "cookie", "credential", "credentials") else Claim.NONE
+        return Strength.LIKELY
+    return Strength.POSSIBLE if noun in _WEAK_NOUNS else Strength.NONE

@@ -5,7 +5,7 @@ from enum import IntEnum
 from ctxkeep.common.text.patterns import compiled
 
 
-class Look(IntEnum):
+class ValueKind(IntEnum):
     """What a value looks like. The less its surroundings say "secret", the more it has to."""
 
     STAND_IN = 0  # a placeholder, a reference, a path, a version
@@ -82,23 +82,23 @@ def is_path(value: str) -> bool:
     return len(longest) < 12 or longest == longest.lower() or len(longest) > 3 * len(words)
 
 
-def look_of(value: str) -> Look:
+def kind_of(value: str) -> ValueKind:
     """What the value looks like. Of a long one, the start decides."""
     value = value[:200]
     if len(set(value)) < 2 or not any(map(str.isalnum, value)):
-        return Look.STAND_IN
+        return ValueKind.STAND_IN
     is_random = _is_random(value)
     if _is_reference(value, is_random) or compiled(_NOT_TEXT).fullmatch(value) or is_path(value):
-        return Look.STAND_IN
+        return ValueKind.STAND_IN
     if is_random:
-        return Look.RANDOM
+        return ValueKind.RANDOM
     bare = without_terms(value)
     if compiled(_PLACEHOLDER).search(value.lower()) and not compiled(r"[A-Za-z]\d").search(bare):
-        return Look.STAND_IN
+        return ValueKind.STAND_IN
     has_sign = compiled(r"\d|[A-Za-z][!@#$%^&*+]").search(bare)
     is_jumbled = len(value) >= 10 and len(compiled("[a-z][A-Z]").findall(value)) > 1
     is_mixed = (has_sign and not value.isdigit()) or (is_jumbled and not is_words(value))
-    return Look.MIXED if is_mixed else Look.WORDS
+    return ValueKind.MIXED if is_mixed else ValueKind.WORDS
 
 
 def _is_random(value: str) -> bool:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from ctxkeep.common.masking.names import Claim, claim_of, is_secret_name
-from ctxkeep.common.masking.values import Look, is_path, look_of
+from ctxkeep.common.masking.names import Strength, is_secret_name, strength_of
+from ctxkeep.common.masking.values import ValueKind, is_path, kind_of
 from ctxkeep.common.text.patterns import compiled
 
 # These values are masked wherever they occur, so they must not be text that occurs anyway.
@@ -20,23 +20,23 @@ def secrets_in(variables: Mapping[str, str]) -> list[str]:
         if not is_secret_name(name):
             continue
         value = value.strip().replace("\r\n", "\n").encode(errors="replace").decode()
-        if _is_secret(claim_of(name), value):
+        if _is_secret(strength_of(name), value):
             # A value of several lines is also printed line by line, behind prefixes.
             lines = map(str.strip, value.split("\n"))
             values |= {value, *(line for line in lines if _is_secret_line(line))}
     return sorted({form for value in values for form in _quoted(value)})
 
 
-def _is_secret(claim: Claim, value: str) -> bool:
+def _is_secret(strength: Strength, value: str) -> bool:
     if len(value) < _SHORTEST_MIXED or is_path(value):
         return False
-    look = look_of(value)
-    if look == Look.STAND_IN:  # or a password that happens to look like one
+    kind = kind_of(value)
+    if kind == ValueKind.STAND_IN:  # or a password that happens to look like one
         is_address = compiled(r"\w+://[^?@]*$|\$\{.*\}$|<.*>$").match(value)
-        return claim > Claim.POSSIBLE and len(value) >= _SHORTEST_WORDS and not is_address
-    if claim > Claim.POSSIBLE:
-        return look > Look.WORDS or len(value) >= _SHORTEST_WORDS
-    return look > Look.WORDS and len(value) >= _SHORTEST_WORDS
+        return strength > Strength.POSSIBLE and len(value) >= _SHORTEST_WORDS and not is_address
+    if strength > Strength.POSSIBLE:
+        return kind > ValueKind.WORDS or len(value) >= _SHORTEST_WORDS
+    return kind > ValueKind.WORDS and len(value) >= _SHORTEST_WORDS
 
 
 def _is_secret_line(line: str) -> bool:

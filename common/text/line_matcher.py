@@ -8,7 +8,7 @@ from contextlib import suppress
 import hyperscan
 
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.text.normalise import Places, fold, normalise
+from ctxkeep.common.text.normalise import Places, caseless, normalise
 
 _FLAGS = hyperscan.HS_FLAG_UTF8 | hyperscan.HS_FLAG_MULTILINE | hyperscan.HS_FLAG_ALLOWEMPTY
 _FEW = 64  # matches in a text, past which each of its lines is tried
@@ -16,7 +16,7 @@ _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 _SPECIAL = re.compile(r"[\0-/:-@\[-`{-\x7f]")
 
 
-class Pattern:
+class LineMatcher:
     """Matches within lines, in any normal form or width, and in any case unless it has a capital.
 
     `literal` says that it is no valid expression.
@@ -25,7 +25,7 @@ class Pattern:
     def __init__(self, pattern: str) -> None:
         cased = any(map(str.isupper, re.sub(r"\\.", "", pattern)))
         self._scanning = threading.Lock()  # a database has one scratch space
-        self._respell = normalise if cased else fold
+        self._respell = normalise if cased else caseless
         respelled = _NOT_ASCII.sub(lambda run: _escape(self._respell(run[0])), pattern)
         as_text = _escape(self._respell(pattern))
         flags = _FLAGS | (0 if cased else hyperscan.HS_FLAG_CASELESS)

@@ -116,9 +116,9 @@ class RunningJob:
         with ExitStack() as stack:
             found, matches = threading.Event(), None
             if until:
-                from ctxkeep.common.text.line_matcher import Pattern
+                from ctxkeep.common.text.line_matcher import LineMatcher
 
-                matches = Pattern(until).has_line
+                matches = LineMatcher(until).has_line
                 found = stack.enter_context(self._log.watching(matches))
             while True:
                 over = self.ended.is_set() or deadline.left <= 0 or deadline.cancelled

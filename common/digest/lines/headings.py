@@ -3,7 +3,7 @@
 import re
 
 from ctxkeep.common.digest.lines.cues import LineKind
-from ctxkeep.common.digest.lines.reader import Line, Transcript
+from ctxkeep.common.digest.lines.reader import Line, LineReader
 
 FILE = r"(?<![\w./\\@~+-])(?!//)(?P<file>(?:[A-Za-z]:)?[\w./\\@~+-]+\.[A-Za-z]\w{0,9})"
 PLACE = re.compile(FILE + r'(?::\[?| ?\(|", line |: ?line )\d')
@@ -30,14 +30,14 @@ def needs_heading(line: Line) -> bool:
     return bool(_UNDER_FILE.match(line.text))
 
 
-def located(transcript: Transcript, line: Line) -> list[Line]:
+def located(reader: LineReader, line: Line) -> list[Line]:
     """A problem with its heading, its place, the statement that failed and its details."""
-    above = heading(transcript, line)
+    above = heading(reader, line)
     if above and above.kind is LineKind.PASSED:
         above = None
-    at = None if needs_heading(line) else place(transcript, line)
-    source = transcript.line(at.number + 1) if at and 'File "' in at.text else None
-    lines = (above, _statement(transcript, line), line, *_details(transcript, line, at), at, source)
+    at = None if needs_heading(line) else place(reader, line)
+    source = reader.line(at.number + 1) if at and 'File "' in at.text else None
+    lines = (above, _statement(reader, line), line, *_details(reader, line, at), at, source)
     return [found for found in lines if found]
 
 
@@ -46,44 +46,44 @@ def introduces(line: Line) -> bool:
     return line.text.endswith(":") and bool(PLACE.search(line.text))
 
 
-def block(transcript: Transcript, line: Line) -> list[Line]:
+def block(reader: LineReader, line: Line) -> list[Line]:
     """The lines from a problem's heading to its place, unless they are many."""
-    ends = [found.number for found in located(transcript, line)]
+    ends = [found.number for found in located(reader, line)]
     first = min(ends) if line.number - min(ends) <= _BLOCK else line.number
     if needs_heading(line):  # the lines between are other problems
         return []
-    return _between(transcript, first, max(ends))
+    return _between(reader, first, max(ends))
 
 
-def named(transcript: Transcript, line: Line) -> list[Line]:
+def named(reader: LineReader, line: Line) -> list[Line]:
     """A line with its heading and the names of the records that it is in."""
-    return [found for found in (heading(transcript, line), *names(transcript, line), line) if found]
+    return [found for found in (heading(reader, line), *names(reader, line), line) if found]
 
 
-def heading(transcript: Transcript, line: Line, within: int = _NEAR) -> Line | None:
+def heading(reader: LineReader, line: Line, within: int = _NEAR) -> Line | None:
     """The nearest line above that is less indented, or a banner such as `___ test_total ___`."""
-    text = transcript.peek(line.number) or ""
+    text = reader.peek(line.number) or ""
     if _BANNER.match(text) or not (indent(text) or text.startswith(("E ", ">"))):
         return None
     for number in range(
         line.number - 1, line.number - (_FARTHEST if needs_heading(line) else within), -1
     ):
-        if (above := transcript.peek(number)) is None:
+        if (above := reader.peek(number)) is None:
             break
         if _BANNER.match(above) or (indent(above) < indent(text) and any(map(str.isalnum, above))):
-            return transcript.line(number)
+            return reader.line(number)
     return None
 
 
-def names(transcript: Transcript, line: Line) -> list[Line]:
+def names(reader: LineReader, line: Line) -> list[Line]:
     """The `name:` lines of the records that an indented line is in, from the inside out."""
     found: list[Line] = []
-    depth = indent(transcript.peek(line.number) or "")
+    depth = indent(reader.peek(line.number) or "")
     deepest = depth + 4  # a record's name may be one level in, as under `metadata`
     for number in range(line.number - 1, line.number - _NEAR, -1) if depth else ():
-        if (above := transcript.peek(number)) is None:
+        if (above := reader.peek(number)) is None:
             break
-        if indent(above) <= deepest and _NAME.match(above) and (name := transcript.line(number)):
+        if indent(above) <= deepest and _NAME.match(above) and (name := reader.line(number)):
             found.append(name)
             deepest = indent(above) - 1
         if above.strip():
@@ -93,19 +93,19 @@ def names(transcript: Transcript, line: Line) -> list[Line]:
     return found
 
 
-def place(transcript: Transcript, line: Line) -> Line | None:
+def place(reader: LineReader, line: Line) -> Line | None:
     """The line, or else the nearest of the same block, that names a file and a line of it."""
     if PLACE.search(line.text):
         return line
     for number in range(line.number - 1, line.number - _BLOCK, -1):  # a traceback above it
-        above = transcript.line(number)
+        above = reader.line(number)
         if not above or above.kind not in (LineKind.FRAME, LineKind.LIBRARY_FRAME, LineKind.DETAIL):
             break
         if above.kind is LineKind.FRAME and 'File "' in above.text:
             return above
     open_ways = {True, False}
     for offset in _PLACE_OFFSETS:
-        if (offset > 0) not in open_ways or not (other := transcript.line(line.number + offset)):
+        if (offset > 0) not in open_ways or not (other := reader.line(line.number + offset)):
             continue
         continues = other.text[:2] == line.text[:2] == "E "
         if offset > 0 and _ONLY_PLACE.match(other.text):
@@ -119,23 +119,23 @@ def place(transcript: Transcript, line: Line) -> Line | None:
     return None
 
 
-def _statement(transcript: Transcript, line: Line) -> Line | None:
+def _statement(reader: LineReader, line: Line) -> Line | None:
     """The line of source that is marked as having failed, above its explanation."""
     if line.text.startswith("E "):
         for number in range(line.number - 1, line.number - 1 - _STATEMENT, -1):
-            if (transcript.peek(number) or "").startswith("> "):
-                return transcript.line(number)
+            if (reader.peek(number) or "").startswith("> "):
+                return reader.line(number)
     return None
 
 
-def _details(transcript: Transcript, line: Line, at: Line | None) -> list[Line]:
+def _details(reader: LineReader, line: Line, at: Line | None) -> list[Line]:
     """The message that a line introduces, or what stands under it down to its place."""
     if introduces(line):
-        return _between(transcript, line.number + 1, line.number + 1)
-    lines = _between(transcript, line.number + 1, at.number) if at else []
+        return _between(reader, line.number + 1, line.number + 1)
+    lines = _between(reader, line.number + 1, at.number) if at else []
     stand_under = all(indent(below.text) > indent(line.text) for below in lines)
     return lines if stand_under and sum(len(below.text) for below in lines) <= _DETAILS else []
 
 
-def _between(transcript: Transcript, first: int, last: int) -> list[Line]:
-    return [line for line in map(transcript.line, range(first, last + 1)) if line]
+def _between(reader: LineReader, first: int, last: int) -> list[Line]:
+    return [line for line in map(reader.line, range(first, last + 1)) if line]

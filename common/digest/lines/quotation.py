@@ -1,9 +1,9 @@
-"""Lines of a transcript in their order, with every gap marked, within a number of characters."""
+"""Lines of some output in their order, with every gap marked, within a number of characters."""
 
 from bisect import bisect_left, insort
 from collections.abc import Iterable
 
-from ctxkeep.common.digest.lines.reader import Line, Transcript
+from ctxkeep.common.digest.lines.reader import Line, LineReader
 from ctxkeep.common.text.phrase import Phrase
 
 GAP = Phrase("... [lines {first}-{last} omitted] ...", "... [省略第 {first}-{last} 行] ...")
@@ -26,13 +26,13 @@ class Quotation:
     """Collects lines for as long as `str(quotation)` fits in the room."""
 
     def __init__(
-        self, transcript: Transcript, room: int, language: str, *, stamps: bool = False
+        self, reader: LineReader, room: int, language: str, *, stamps: bool = False
     ) -> None:
-        self._transcript = transcript
+        self._reader = reader
         self._language = language
         self._stamps = stamps
         self._texts: dict[int, str] = {}
-        self._numbers = [0, transcript.length + 1]  # those quoted, between two that do not exist
+        self._numbers = [0, reader.length + 1]  # those quoted, between two that do not exist
         self.notes: dict[int, str] = {}  # what to put after a line, should it be quoted
         self.left = room + 1 - self._gap_cost(*self._numbers)
 
@@ -82,14 +82,14 @@ class Quotation:
             return [marker]
         rows, size = [], 0
         for number in range(above + 1, below):
-            line = self._transcript.line(number)
+            line = self._reader.line(number)
             if line is None or (size := size + len(self._text(line)) + 1) > len(marker) + 1:
                 return [marker]
             rows.append(self._text(line))
         return rows
 
     def _marker(self, first: int, last: int) -> str:
-        before, homes = self._transcript.before, self._transcript.homes
+        before, homes = self._reader.before, self._reader.homes
         if not homes:
             return GAP(self._language, first=before + first, last=before + last)
         count, first, last = last - first + 1, before + homes[first - 1], before + homes[last - 1]

@@ -40,7 +40,7 @@ class Found(NamedTuple):
     complete: bool  # false if the lines are only a sample
 
 
-class Transcript:
+class LineReader:
     """Gives lines by number, and finds those of some kind."""
 
     def __init__(self, pieces: Iterable[str], homes: Sequence[int] = (), before: int = 0) -> None:

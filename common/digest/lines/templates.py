@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from ctxkeep.common.digest.lines.reader import WIDEST, Transcript
+from ctxkeep.common.digest.lines.reader import WIDEST, LineReader
 
 Value = TypeVar("Value", bound=Hashable)
 Form = tuple[str, ...]
@@ -49,7 +49,7 @@ class Template:
 class Census:
     """The templates of some output."""
 
-    transcript: Transcript
+    reader: LineReader
     routine: list[Template]  # the commonest first
     rare: list[Template]  # the least like the rest first
     complete: bool  # false if the output is too varied, and only its start was counted
@@ -59,10 +59,10 @@ class Census:
         """Other lines that have a rare value in a column, the rarest first."""
         lines = sum(template.count for template in self.routine + self.rare)
         too_varied = not self.complete or len(self.rare) >= lines // 2
-        if too_varied or self.transcript.length > _MOST_COMPARED:
+        if too_varied or self.reader.length > _MOST_COMPARED:
             return []
         known = {template.first for template in self.rare}
-        return [odd for odd in _rare_cells(self.transcript) if odd.first not in known]
+        return [odd for odd in _rare_cells(self.reader) if odd.first not in known]
 
     @property
     def odd(self) -> list[Template]:
@@ -74,9 +74,9 @@ class Census:
         return routine / max(1, routine + sum(template.count for template in self.rare))
 
 
-def census(transcript: Transcript) -> Census:
+def census(reader: LineReader) -> Census:
     """Count the lines by template."""
-    forms, complete = _count_forms(transcript)
+    forms, complete = _count_forms(reader)
     total = sum(template.count for template in forms.values())
     frequency: Counter[str] = Counter()
     for form, template in forms.items():
@@ -101,7 +101,7 @@ def census(transcript: Transcript) -> Census:
     rare = [template for template in merged.values() if template.count < fewest]
     rare.sort(key=lambda template: (novelty[template.first], template.count))
     routine.sort(key=lambda template: -template.count)
-    return Census(transcript, routine, rare, complete)
+    return Census(reader, routine, rare, complete)
 
 
 def rare_values(counts: Counter[Value]) -> list[Value]:
@@ -114,13 +114,13 @@ def rare_values(counts: Counter[Value]) -> list[Value]:
     return sorted(rare, key=counts.__getitem__) if len(rare) <= 8 else []
 
 
-def _count_forms(transcript: Transcript) -> tuple[dict[Form, Template], bool]:
+def _count_forms(reader: LineReader) -> tuple[dict[Form, Template], bool]:
     """The lines by form, and whether all were counted."""
     forms: dict[Form, Template] = {}
     by_key: dict[bytes, Template] = {}  # a key is a line without its digits, which is quick to make
     by_words: dict[str, Template] = {}
-    digits, remembered = _DIGITS + b"abcdef" * (transcript.size > _LARGE), 0
-    for segment in transcript.segments:
+    digits, remembered = _DIGITS + b"abcdef" * (reader.size > _LARGE), 0
+    for segment in reader.segments:
         if len(forms) > _MOST_FORMS:
             return forms, False
         if remembered > _MOST_REMEMBERED:
@@ -142,7 +142,7 @@ def _count_forms(transcript: Transcript) -> tuple[dict[Form, Template], bool]:
         for key, count in counts.items():
             by_key[key].count += count
     forms.pop((), None)
-    return forms, transcript.whole
+    return forms, reader.whole
 
 
 def _places(wanted: list[bytes], keys: list[bytes]) -> list[int]:
@@ -172,11 +172,11 @@ def _merged_runs(words: list[str]) -> Form:
     )
 
 
-def _rare_cells(transcript: Transcript) -> Iterator[Template]:
+def _rare_cells(reader: LineReader) -> Iterator[Template]:
     """Lines that have a rare value in a column, such as one status 500 among many of 200."""
     tables: defaultdict[int, list[list[str]]] = defaultdict(list)
     numbers: defaultdict[int, list[int]] = defaultdict(list)
-    for number, row in transcript.rows():
+    for number, row in reader.rows():
         cells = row[:200].replace(",", " ").replace("|", " ").split()
         tables[len(cells)].append(cells)
         numbers[len(cells)].append(number)

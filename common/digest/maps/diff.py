@@ -41,7 +41,7 @@ class _File:
 
 def share(output: LongOutput) -> float:
     """The share of the lines that belong to a diff; all of them, if it is a log of commits."""
-    rows = [row for row in output.transcript.sample if row]
+    rows = [row for row in output.reader.sample if row]
     if len(re.findall(r"(?m)^commit [0-9a-f]{40}.*\n(?:Merge|Author):", output.edges.head)) > 1:
         return 1
     starts = rows + output.edges.head.split("\n")
@@ -60,7 +60,7 @@ def digest(output: LongOutput) -> str | None:
     """Name every file and commit. Spare room goes to other lines, small changes and hunks."""
     overview = Overview(output)
     files = added = removed = commits = 0
-    for part in _parts(output.transcript.rows(), output.room):
+    for part in _parts(output.reader.rows(), output.room):
         if isinstance(part, Row):
             if part.rank:
                 overview.add_detail(part)

@@ -23,7 +23,7 @@ _MOST_EXAMPLES = 20  # for each file
 
 def share(output: LongOutput) -> float:
     """The share of the lines that are hits, or the context of hits."""
-    rows = [row for row in output.transcript.sample if row]
+    rows = [row for row in output.reader.sample if row]
     others = [row for row in rows if not _file(row)]
     hits = len(rows) - len(others)
     context = hits and sum(bool(_CONTEXT.match(row)) for row in others)
@@ -53,7 +53,7 @@ def digest(output: LongOutput) -> str:
 
 def _hits(output: LongOutput, overview: Overview) -> Iterator[tuple[str, int, str]]:
     """The file, line number and text of each hit. Lines that are not context either are details."""
-    for number, row in output.transcript.rows():
+    for number, row in output.reader.rows():
         if file := _file(row):
             yield file, number, row
         elif row and not _CONTEXT.match(row):

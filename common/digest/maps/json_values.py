@@ -42,9 +42,9 @@ class Document(NamedTuple):
 def parse(output: LongOutput) -> Document | None:
     """The output as JSON, which may have a few lines of other text before and after it."""
     opening = re.search(r"^[ \t]*+(?:\{\s*+\"|\[\s*+[\[{\"\d-])", output.edges.head[:1000], re.M)
-    if not opening or not output.transcript.whole or output.transcript.size > _LARGEST:
+    if not opening or not output.reader.whole or output.reader.size > _LARGEST:
         return None
-    text = output.transcript.text()
+    text = output.reader.text()
     if text.count(",") > _MOST_VALUES or text.count("\n") > 2 * _MOST_VALUES:
         return None
     start = opening.start() + len(opening[0]) - len(opening[0].lstrip())

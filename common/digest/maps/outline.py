@@ -43,7 +43,7 @@ _MOST_COMPLAINTS = 5
 
 def sample(output: LongOutput) -> list[str]:
     """The start of some lines that are not blank, without the numbers that a viewer gave them."""
-    rows = _unnumbered(output, enumerate(output.transcript.sample))
+    rows = _unnumbered(output, enumerate(output.reader.sample))
     return [row[:200].rstrip() for _, row in rows if row.strip()]
 
 
@@ -56,13 +56,13 @@ def is_source(output: LongOutput) -> bool:
     """Whether many of the lines look like code."""
     rows = sample(output)
     marks = sum(row.startswith("```") for row in rows)
-    marks += len(re.findall(r"\n\n#{2,3} .+\n\n", "\n".join(output.transcript.sample)))
+    marks += len(re.findall(r"\n\n#{2,3} .+\n\n", "\n".join(output.reader.sample)))
     return marks < 2 and sum(bool(_CODE.match(row)) for row in rows) > 0.35 * len(rows)
 
 
 def has_sections(output: LongOutput) -> bool:
     """Whether headings stand after blank lines, as in Markdown or in `ls -R`."""
-    after_blank = (row for above, row in pairwise(output.transcript.sample) if not above)
+    after_blank = (row for above, row in pairwise(output.reader.sample) if not above)
     return sum(bool(_MARKDOWN.match(row)) or row.endswith(":") for row in after_blank) > 2
 
 
@@ -70,7 +70,7 @@ def digest(output: LongOutput) -> str | None:
     """Outline the output by the first sort of heading that it has enough of."""
     best = _definitions if is_source(output) else _markdown_headings
     for find in best, _block_headings:
-        found = _with_ends(output, find(_unnumbered(output, output.transcript.rows())))
+        found = _with_ends(output, find(_unnumbered(output, output.reader.rows())))
         if len(rows := _outermost(found)) >= _FEWEST_HEADINGS:
             return _write(output, rows, name_all=find is best)
     return None
@@ -100,12 +100,12 @@ def _write(output: LongOutput, rows: list[Row], *, name_all: bool) -> str:
     for row in _complaints(output):
         overview.add_detail(row)
     is_full = len(outer) == len(rows) or size(rows) <= output.room
-    what = WHAT(output.language, lines=output.transcript.length)
+    what = WHAT(output.language, lines=output.reader.length)
     return overview.write(what if is_full else what + SOME(output.language))
 
 
 def _unnumbered(output: LongOutput, rows: Rows) -> Rows:
-    sample = output.transcript.sample
+    sample = output.reader.sample
     if sum(bool(_NUMBERED.match(row)) for row in sample) < 0.8 * len(sample):
         return rows
     return ((n, row[match.end() :] if (match := _NUMBERED.match(row)) else row) for n, row in rows)
@@ -143,13 +143,13 @@ def _with_ends(output: LongOutput, headings: Iterator[Row]) -> Iterator[Row]:
     """Extend each heading to the line before the next one that is not inside it."""
     enclosing: list[Row] = []
     for index, heading in enumerate(headings):
-        if not index and heading.first > 1 and (start := output.transcript.line(1)):
+        if not index and heading.first > 1 and (start := output.reader.line(1)):
             yield _closed(Row(1, 1, start.text), heading.first - 1, 0)
         while enclosing and enclosing[-1].rank >= heading.rank:
             yield _closed(enclosing.pop(), heading.first - 1, len(enclosing))
         enclosing.append(heading)
     while enclosing:
-        yield _closed(enclosing.pop(), output.transcript.last_row, len(enclosing))
+        yield _closed(enclosing.pop(), output.reader.last_row, len(enclosing))
 
 
 def _closed(heading: Row, last: int, depth: int) -> Row:
@@ -161,6 +161,6 @@ def _complaints(output: LongOutput) -> list[Row]:
     """What a command that failed said in the first column, such as `cat: x: No such file`."""
     if not output.origin.failed:
         return []
-    lines = output.transcript.find(frozenset({LineKind.TROUBLE, LineKind.FAILURE}), 200).lines
+    lines = output.reader.find(frozenset({LineKind.TROUBLE, LineKind.FAILURE}), 200).lines
     said = [line for line in lines if re.match(r"[\w-]+: ", cues.bare(line.text))]
     return [Row(line.number, line.number, line.text, URGENT) for line in said[:_MOST_COMPLAINTS]]

@@ -62,13 +62,11 @@ class Overview:
 
     def write(self, what: str, *, unseen: bool = True) -> str:
         """The map. It outgrows the room only to name every part."""
-        output, transcript = self._output, self._output.transcript
+        output, reader = self._output, self._output.reader
         head = [TITLE(output.language, what=shortened(what, 400))]
         tail = []
-        if unseen and transcript.last_row < transcript.length:
-            first, last = (
-                transcript.before + n for n in (transcript.last_row + 1, transcript.length)
-            )
+        if unseen and reader.last_row < reader.length:
+            first, last = (reader.before + n for n in (reader.last_row + 1, reader.length))
             tail = [GAP(output.language, first=first, last=last)]
         details = sorted(self._details, key=lambda row: row.rank)
         urgent = self._fitting([row for row in details if row.rank <= URGENT], output.room // 2)
@@ -86,7 +84,7 @@ class Overview:
         return "\n".join([*head, *map(self._written, rows), *tail])
 
     def _written(self, row: Row) -> str:
-        first, last = (self._output.transcript.before + n for n in (row.first, row.last))
+        first, last = (self._output.reader.before + n for n in (row.first, row.last))
         return f"{first}-{last} {row.text}" if last > first else f"{first} {row.text}"
 
     def _fitting(self, rows: list[Row], room: int) -> list[Row]:

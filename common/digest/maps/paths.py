@@ -40,7 +40,7 @@ class _Folder:
 
 def share(output: LongOutput) -> float:
     """The share of the lines that are paths."""
-    rows = [row for row in output.transcript.sample if row]
+    rows = [row for row in output.reader.sample if row]
     paths = [row for row in rows if _PATH.match(row[:300])]
     is_encoded = not any("." in row or "_" in row or "-" in row for row in paths)
     return 0 if is_encoded and any("+" in row for row in paths) else len(paths) / max(1, len(rows))
@@ -52,7 +52,7 @@ def digest(output: LongOutput) -> str:
     types: Counter[str] = Counter()
     first_of_type: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     folders = 0
-    for number, row in output.transcript.rows():
+    for number, row in output.reader.rows():
         if not row:
             continue
         if ": " in row:  # a complaint

@@ -14,14 +14,14 @@ _MOST_ODD = 20
 
 def digest(output: LongOutput) -> str:
     """Quote those rows. In a sorted table, the sample tells which lines to read."""
-    transcript, census, length = output.transcript, output.census, output.transcript.length
-    quotation = Quotation(transcript, output.room, output.language, stamps=True)
+    reader, census, length = output.reader, output.census, output.reader.length
+    quotation = Quotation(reader, output.room, output.language, stamps=True)
     odd: list[templates.Template] = census.odd_cells[:_MOST_ODD]
     if len(census.rare) <= _MOST_ODD:
         odd += census.rare
     for row in odd:
         quotation.notes[row.first] = count_note(row.count, output.language, exact=census.complete)
-    errors = transcript.find(cues.ALARMS, _MOST_ODD).lines
+    errors = reader.find(cues.ALARMS, _MOST_ODD).lines
     numbers = [
         *(1, 2, length),
         *[line.number for line in errors if line.kind is LineKind.FAILURE][: _MOST_ODD // 4],
@@ -31,8 +31,8 @@ def digest(output: LongOutput) -> str:
         *(length * n // (_SAMPLED + 1) for n in range(1, _SAMPLED + 1)),
     ]
     for number in numbers:
-        quotation.add(filter(None, [transcript.line(number)]))
+        quotation.add(filter(None, [reader.line(number)]))
     for number in range(_START + 1, min(length, _MOST_FIRST)):
-        if not quotation.add(filter(None, [transcript.line(number)]), keep=output.room // 4):
+        if not quotation.add(filter(None, [reader.line(number)]), keep=output.room // 4):
             break
     return str(quotation)

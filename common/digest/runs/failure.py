@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ctxkeep.common.digest.lines import cues, headings
 from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.lines.quotation import NEW, Quotation, count_note
-from ctxkeep.common.digest.lines.reader import Line, Transcript
+from ctxkeep.common.digest.lines.reader import Line, LineReader
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.runs import files, growth, problems
 from ctxkeep.common.digest.runs.growth import Direction, Extension
@@ -47,23 +47,23 @@ _INDEX_SHARE = 0.55
 _FEWEST_LINES = 8  # in fewer, lines are too long to be the unit of choice
 _MOST_HINTS = 300
 _MOST_ODD = 30
-_MOST_COUNTED = 6  # each count reads the whole transcript
+_MOST_COUNTED = 6  # each count reads the whole output
 _MOST_COMPARED = 1 << 20  # bytes of output with errors in which odd lines are still sought
 
 
 def digest(output: LongOutput) -> str | None:
     """Quote the evidence, if some line stands out."""
-    transcript, found = output.transcript, output.problems
-    if transcript.length < _FEWEST_LINES:
+    reader, found = output.reader, output.problems
+    if reader.length < _FEWEST_LINES:
         return None
     odd = _odd_lines(output)
     if not (found.alarms or found.reported or odd):
         return None
-    hints = transcript.find(cues.HINTS, _MOST_HINTS, far=()).lines
+    hints = reader.find(cues.HINTS, _MOST_HINTS, far=()).lines
     marked = sorted({line.number: line for line in hints + found.alarms}.values())
-    steps = Steps(transcript, marked)
+    steps = Steps(reader, marked)
     firsts = _first_of_each_sort(output, steps)
-    seeds = [*_ends(transcript, steps), *_signs(transcript, marked, steps), *_new(output)]
+    seeds = [*_ends(reader, steps), *_signs(reader, marked, steps), *_new(output)]
     seeds += (_both_ways(line, _ODD_WEIGHT * _nearness(steps, line)) for line in odd)
     seeds += (
         _both_ways(
@@ -75,20 +75,20 @@ def digest(output: LongOutput) -> str | None:
     notes = _notes(output, firsts)
 
     def quote(room: int) -> str:
-        quotation = Quotation(transcript, room, output.language)
+        quotation = Quotation(reader, room, output.language)
         quotation.notes = notes
         for line in [*firsts, *odd[: 0 if firsts else 5]]:
-            lines = headings.located(transcript, line)
+            lines = headings.located(reader, line)
             quotation.add(lines, keep=int(room * (1 - _SORTS_SHARE)))
         for line in firsts[:_MOST_BLOCKS]:
-            quotation.add(headings.block(transcript, line), keep=int(room * (1 - _BLOCKS_SHARE)))
+            quotation.add(headings.block(reader, line), keep=int(room * (1 - _BLOCKS_SHARE)))
         for line in repeats:
-            quotation.add(headings.located(transcript, line), keep=int(room * (1 - _REPEATS_SHARE)))
-        growth.grow(transcript, quotation, seeds, _LIGHTEST)
+            quotation.add(headings.located(reader, line), keep=int(room * (1 - _REPEATS_SHARE)))
+        growth.grow(reader, quotation, seeds, _LIGHTEST)
         return str(quotation)
 
     text = quote(output.room)
-    failing = files.count(transcript, _relevant(output, steps, found.failures))
+    failing = files.count(reader, _relevant(output, steps, found.failures))
     if len(failing) < 2 or all(file in text for file in failing):
         return text
     index = files.index(
@@ -100,9 +100,9 @@ def digest(output: LongOutput) -> str | None:
 def _odd_lines(output: LongOutput) -> list[Line]:
     """The lines that are unlike the rest, where nearly all the rest is routine."""
     has_error = any(line.kind is LineKind.FAILURE for line in output.problems.alarms)
-    if (has_error and output.transcript.size > _MOST_COMPARED) or output.census.routine_share < 0.8:
+    if (has_error and output.reader.size > _MOST_COMPARED) or output.census.routine_share < 0.8:
         return []
-    lines = (output.transcript.line(template.first) for template in output.census.odd[:200])
+    lines = (output.reader.line(template.first) for template in output.census.odd[:200])
     odd = [line for line in lines if line and line.kind not in cues.ROUTINE]
     return [] if has_error and len(odd) > _MOST_ODD else odd[:_MOST_ODD]
 
@@ -110,7 +110,7 @@ def _odd_lines(output: LongOutput) -> list[Line]:
 def _relevant(output: LongOutput, steps: Steps, reported: list[Problem]) -> list[Problem]:
     """The problems of the steps that failed. Mere remarks count only where there is little else."""
     reported = [problem for problem in reported if steps.of(problem.line).failed]
-    if 2 * len(reported) > output.transcript.length:
+    if 2 * len(reported) > output.reader.length:
         return reported
     has_error = any(line.kind is LineKind.FAILURE for line in output.problems.alarms)
     keep_remarks = not (has_error or steps.verdicts)
@@ -143,7 +143,7 @@ def _first_of_each_sort(output: LongOutput, steps: Steps) -> list[Line]:
     numbers = [problem.line.number for problem in sorted(firsts.values(), key=order)]
     new = sorted(output.new)
     numbers = [*new[:5], *(test.line.number for test in tests[:2]), *numbers[:100], *new[5:20]]
-    lines = map(output.transcript.line, dict.fromkeys(numbers))
+    lines = map(output.reader.line, dict.fromkeys(numbers))
     return [line for line in lines if line]
 
 
@@ -157,7 +157,7 @@ def _few_repeats(output: LongOutput, steps: Steps) -> list[Line]:
         if problem.family is not Family.TITLE and not _LOGGED.match(problem.line.text)
     }
     numbers = sorted(distinct.values()) if len(distinct) <= _MOST_REPEATS else []
-    return [line for line in map(output.transcript.line, numbers) if line]
+    return [line for line in map(output.reader.line, numbers) if line]
 
 
 def _notes(output: LongOutput, firsts: list[Line]) -> dict[int, str]:
@@ -173,22 +173,22 @@ def _notes(output: LongOutput, firsts: list[Line]) -> dict[int, str]:
         count, exact = counts[problem.sort], found.complete
         same = count == copies[problem.line.text]
         if same and count > 1 and not exact and (counted := counted + 1) <= _MOST_COUNTED:
-            count, exact = max(count, output.transcript.count(line.text)), output.transcript.whole
+            count, exact = max(count, output.reader.count(line.text)), output.reader.whole
         notes[line.number] = count_note(count, language, exact=exact, same=same)
     return notes | dict.fromkeys(output.new, NEW(language))
 
 
-def _ends(transcript: Transcript, steps: Steps) -> Iterator[Extension]:
+def _ends(reader: LineReader, steps: Steps) -> Iterator[Extension]:
     """Seed the start and the end of the output, and the end of each failed step of a CI job."""
     for earlier, line in enumerate(steps.verdicts):
         yield growth.seed(line, _VERDICT_WEIGHT / (1 + 0.3 * earlier), Direction.BACK)
-    if last := transcript.line(transcript.length):
+    if last := reader.line(reader.length):
         yield growth.seed(last, _END_WEIGHT if steps.verdicts else 1.0, Direction.BACK)
-    if first := transcript.line(1):
+    if first := reader.line(1):
         yield growth.seed(first, 0.05, Direction.DOWN)
 
 
-def _signs(transcript: Transcript, marked: list[Line], steps: Steps) -> Iterator[Extension]:
+def _signs(reader: LineReader, marked: list[Line], steps: Steps) -> Iterator[Extension]:
     """Seed the lines that look like failures. The first of a shape weighs most."""
     seen: set[str] = set()
     shapes: Counter[str] = Counter()
@@ -197,7 +197,7 @@ def _signs(transcript: Transcript, marked: list[Line], steps: Steps) -> Iterator
         if line.kind not in cues.SIGNS:
             continue
         message = line.text
-        if len(message) < growth.SHORT and (below := transcript.line(line.number + 1)):
+        if len(message) < growth.SHORT and (below := reader.line(line.number + 1)):
             message += below.text
         if message in seen:
             continue
@@ -218,7 +218,7 @@ def _new(output: LongOutput) -> Iterator[Extension]:
         if problem.family in (Family.TEST, Family.TITLE):
             inside = problems.short_name(problem.message) in names
         if (inside or problem.line.number in output.new) and (
-            line := output.transcript.line(problem.line.number)
+            line := output.reader.line(problem.line.number)
         ):
             rank += 1
             yield growth.seed(line, _NEW_WEIGHT / rank**_CROWD, Direction.DOWN)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from ctxkeep.common.digest.lines import headings
-from ctxkeep.common.digest.lines.reader import Transcript
+from ctxkeep.common.digest.lines.reader import LineReader
 from ctxkeep.common.digest.runs.problems import Problem
 from ctxkeep.common.text.phrase import Phrase
 
@@ -19,13 +19,13 @@ _WORTH_NAMING = range(12, 200)  # lengths of a folder that is named once for all
 _FRAME = 100  # characters of the line besides the names and the folder
 
 
-def count(transcript: Transcript, problems: list[Problem]) -> Counter[str]:
+def count(reader: LineReader, problems: list[Problem]) -> Counter[str]:
     """The number of problems in each file."""
     files: Counter[str] = Counter()
     for index, problem in enumerate(problems):
         file = problem.file
         if not file and index < _MOST_PLACED:
-            line = headings.place(transcript, problem.line)
+            line = headings.place(reader, problem.line)
             file = place["file"] if line and (place := headings.PLACE.search(line.text)) else ""
         if file:
             files[file] += 1

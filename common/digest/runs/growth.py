@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ctxkeep.common.digest.lines import cues, headings
 from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.lines.quotation import Quotation
-from ctxkeep.common.digest.lines.reader import Line, Transcript
+from ctxkeep.common.digest.lines.reader import Line, LineReader
 
 
 class Direction(IntEnum):
@@ -83,9 +83,7 @@ def seed(line: Line, weight: float, *directions: Direction) -> Extension:
     return Extension(-worth, line, directions, weight)
 
 
-def grow(
-    transcript: Transcript, quotation: Quotation, seeds: list[Extension], lightest: float
-) -> None:
+def grow(reader: LineReader, quotation: Quotation, seeds: list[Extension], lightest: float) -> None:
     """Add the heaviest line and offer its neighbours, until none weighs more than `lightest`."""
     offers = [offer for offer in seeds if offer.weight > lightest]
     heapq.heapify(offers)
@@ -95,18 +93,18 @@ def grow(
     misfits = 0
     while offers and misfits < _MOST_MISFITS:
         _, line, directions, weight = heapq.heappop(offers)
-        worth = _worth(transcript, quotation, line, texts) if directions else 1.0
+        worth = _worth(reader, quotation, line, texts) if directions else 1.0
         if worth < 1 and line.number not in quotation:
             if weight * worth > lightest:
                 heapq.heappush(offers, seed(line, weight * worth))
-        elif quotation.add(_with_heading(transcript, quotation, line, directions)):
+        elif quotation.add(_with_heading(reader, quotation, line, directions)):
             shapes[shape(line.text)] += line.text not in texts
             texts.add(line.text)
         else:
             misfits += 1
             continue
         for direction in directions:
-            beside = transcript.line(line.number + (1 if direction is Direction.DOWN else -1))
+            beside = reader.line(line.number + (1 if direction is Direction.DOWN else -1))
             if beside is None or (line.number, direction) in grown:
                 continue
             grown.add((line.number, direction))
@@ -126,10 +124,10 @@ def shape(text: str) -> str:
     return " ".join(islice(words, 8)) or text
 
 
-def _worth(transcript: Transcript, quotation: Quotation, line: Line, quoted: set[str]) -> float:
+def _worth(reader: LineReader, quotation: Quotation, line: Line, quoted: set[str]) -> float:
     """What quoting the line is worth: little if it and its neighbours are quoted elsewhere."""
     if line.text in quoted and line.text:
-        around = [transcript.line(line.number + offset) for offset in (-1, 1)]
+        around = [reader.line(line.number + offset) for offset in (-1, 1)]
         texts = [other.text for other in around if other and other.number not in quotation]
         is_message = len(line.text) >= SHORT or line.kind is LineKind.FAILURE
         if is_message and any(other and other.text == line.text for other in around):
@@ -139,18 +137,18 @@ def _worth(transcript: Transcript, quotation: Quotation, line: Line, quoted: set
     if line.text.strip() in ("|", "│") and line.number - 1 not in quotation:
         return 0.0
     if line.kind is LineKind.DETAIL:
-        heading = headings.heading(transcript, line, within=5)
+        heading = headings.heading(reader, line, within=5)
         if heading and heading.kind is LineKind.PASSED:
             return 0.0
     return _WORTH.get(line.kind, 1.0)
 
 
 def _with_heading(
-    transcript: Transcript, quotation: Quotation, line: Line, directions: tuple[Direction, ...]
+    reader: LineReader, quotation: Quotation, line: Line, directions: tuple[Direction, ...]
 ) -> list[Line]:
     """The line, with its heading if it could be taken for a part of what is quoted above it."""
     placed = headings.needs_heading(line)
     if line.number - 1 in quotation or not (placed or len(directions) > 1):
         return [line]
-    heading = headings.heading(transcript, line)
+    heading = headings.heading(reader, line)
     return [heading, line] if heading and heading.kind is not LineKind.PASSED else [line]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ctxkeep.common.digest.lines.reader import Transcript
+from ctxkeep.common.digest.lines.reader import LineReader
 from ctxkeep.common.digest.maps import json_values
 from ctxkeep.common.digest.maps.json_values import Document, JsonPath
 from ctxkeep.common.digest.output import LongOutput
@@ -38,7 +38,7 @@ def inner(output: LongOutput, document: Document) -> LongOutput | None:
         for _ in range(text.count("\n"))
     ]
     room = output.room - len(TITLE(output.language)) - 1
-    return replace(output, transcript=Transcript(texts, homes, output.transcript.before), room=room)
+    return replace(output, reader=LineReader(texts, homes, output.reader.before), room=room)
 
 
 def _holds_output(path: JsonPath) -> bool:

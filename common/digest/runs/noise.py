@@ -10,7 +10,7 @@ from itertools import islice
 from ctxkeep.common.digest.lines import cues, headings
 from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.lines.quotation import Quotation, count_note
-from ctxkeep.common.digest.lines.reader import Line, Transcript
+from ctxkeep.common.digest.lines.reader import Line, LineReader
 from ctxkeep.common.digest.lines.templates import Template
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.runs import files, problems
@@ -31,39 +31,39 @@ _INDEX_ROOM = 900
 
 def digest(output: LongOutput) -> str:
     """Quote what is not routine."""
-    transcript, found, language = output.transcript, output.problems, output.language
+    reader, found, language = output.reader, output.problems, output.language
     findings = [problem for problem in found.reported if problem.family is Family.FINDING]
-    by_file = files.count(transcript, findings)
+    by_file = files.count(reader, findings)
     index = ""
     if len(by_file) > 1 and len(findings) >= _FEWEST_INDEXED:
         index = "\n" + files.index(by_file, _INDEX_ROOM, language, exact=found.complete)
     room = output.room - len(index)
-    quotation = Quotation(transcript, room, language, stamps=True)
+    quotation = Quotation(reader, room, language, stamps=True)
     errors, warnings = _problems(output, quotation)
     examples, rare = _by_template(output, quotation)
 
     for line in errors:
-        quotation.add(headings.located(transcript, line), keep=room // 2)
-    for line in _ending(transcript):
+        quotation.add(headings.located(reader, line), keep=room // 2)
+    for line in _ending(reader):
         if line not in errors + warnings:
             quotation.notes.pop(line.number, None)
         quotation.add([line], keep=room // 3)
     for line in errors[:3]:
-        for detail in _details(transcript, line):
+        for detail in _details(reader, line):
             quotation.add([detail], keep=room // 3)
     for line in warnings:
-        quotation.add(headings.located(transcript, line), keep=room // 4)
+        quotation.add(headings.located(reader, line), keep=room // 4)
     for line in examples:
         quotation.add([line], keep=room // 4)
     for line in [*errors, *rare, *warnings]:
-        quotation.add(headings.named(transcript, line))
+        quotation.add(headings.named(reader, line))
     return str(quotation) + index
 
 
 def _problems(output: LongOutput, quotation: Quotation) -> tuple[list[Line], list[Line]]:
     """The first error and the first warning of each sort, the rarest first. Notes their counts."""
-    transcript, found = output.transcript, output.problems
-    remarks = transcript.find(_REMARKS, _MOST_REMARKS, far=_FAR_REMARKS)
+    reader, found = output.reader, output.problems
+    remarks = reader.find(_REMARKS, _MOST_REMARKS, far=_FAR_REMARKS)
     sorts = {line.number: (line, _sort(line)) for line in found.alarms + remarks.lines}
     sorts |= {problem.line.number: (problem.line, problem.sort) for problem in found.reported}
     counts = Counter(sort for _, sort in sorts.values())
@@ -75,7 +75,7 @@ def _problems(output: LongOutput, quotation: Quotation) -> tuple[list[Line], lis
     for sort in sorted(firsts, key=lambda sort: (counts[sort], firsts[sort].number)):
         first = firsts[sort]
         chosen = errors if first.kind is LineKind.FAILURE else warnings
-        if len(chosen) < _MOST_SORTS and (line := transcript.line(first.number)):
+        if len(chosen) < _MOST_SORTS and (line := reader.line(first.number)):
             chosen.append(line)
             same = copies[first.text] == counts[sort]
             note = count_note(counts[sort], output.language, exact=exact, same=same)
@@ -92,26 +92,26 @@ def _sort(line: Line) -> str:
 
 def _by_template(output: LongOutput, quotation: Quotation) -> tuple[list[Line], list[Line]]:
     """Examples of the commonest routine lines, and the rare lines. Notes their counts."""
-    transcript, census = output.transcript, output.census
+    reader, census = output.reader, output.census
     groups: dict[LineKind | int, Template] = {}
     rare: list[tuple[Line, int]] = []
     for template, is_rare in [
         *((template, False) for template in census.routine),
         *((template, True) for template in census.odd),
     ]:
-        if not (line := transcript.line(template.first)) or not any(map(str.isalnum, line.text)):
+        if not (line := reader.line(template.first)) or not any(map(str.isalnum, line.text)):
             continue
         if line.kind in (LineKind.PASSED, LineKind.PROGRESS):
             group = groups.setdefault(line.kind, Template(line.number))
             group.first, group.count = min(group.first, line.number), group.count + template.count
-        elif line.kind in cues.ROUTINE or _belongs_to_another(transcript, line):
+        elif line.kind in cues.ROUTINE or _belongs_to_another(reader, line):
             continue
         elif not is_rare:
             groups[line.number] = template
         elif len(rare) < _MOST_RARE:
             twins = template.others if len(template.others) == template.count - 1 else ()
             rare.append((line, template.count - len(twins)))
-            rare += ((twin, 1) for twin in map(transcript.line, twins) if twin)
+            rare += ((twin, 1) for twin in map(reader.line, twins) if twin)
     tests = groups.get(LineKind.PASSED)
     if tests and tests.first <= _PREAMBLE:
         rare = [(line, count) for line, count in rare if line.number > tests.first]
@@ -119,8 +119,8 @@ def _by_template(output: LongOutput, quotation: Quotation) -> tuple[list[Line], 
     common = sorted(groups.values(), key=lambda group: -group.count)
     # A routine line that is far less common than the others may be news.
     seldom = [group for group in common[_MOST_EXAMPLES:] if group.count < total // 100]
-    examples = [(transcript.line(g.first), g.count) for g in common[:_MOST_EXAMPLES]]
-    others = [*rare, *((transcript.line(g.first), g.count) for g in reversed(seldom[-10:]))]
+    examples = [(reader.line(g.first), g.count) for g in common[:_MOST_EXAMPLES]]
+    others = [*rare, *((reader.line(g.first), g.count) for g in reversed(seldom[-10:]))]
     for line, count in examples + others:
         if line:
             note = count_note(count, output.language, exact=census.complete)
@@ -128,27 +128,27 @@ def _by_template(output: LongOutput, quotation: Quotation) -> tuple[list[Line], 
     return [line for line, _ in examples if line], [line for line, _ in others if line]
 
 
-def _belongs_to_another(transcript: Transcript, line: Line) -> bool:
+def _belongs_to_another(reader: LineReader, line: Line) -> bool:
     """Whether the line is a problem, which is counted by sort, or stands by a problem or a test."""
     if line.kind in cues.ALARMS | _REMARKS or problems.FINDING.match(line.text):
         return True
     depth = headings.indent(line.text)
-    below = transcript.line(line.number + 1)
+    below = reader.line(line.number + 1)
     if below and below.kind in _REMARKS and line.text.endswith(":"):
         return True
     if below and below.kind in (LineKind.PASSED, *_REMARKS) and headings.indent(below.text) > depth:
         return True
-    heading = headings.heading(transcript, line, within=12) if depth else None
+    heading = headings.heading(reader, line, within=12) if depth else None
     if any(headings.EXCERPT.match(part.text) for part in (line, heading) if part):
         return True
     return heading is not None and heading.kind in (LineKind.PASSED, *_REMARKS) and depth < 12
 
 
-def _ending(transcript: Transcript) -> Iterator[Line]:
+def _ending(reader: LineReader) -> Iterator[Line]:
     """The last lines, from the end up to where the output is routine."""
     shapes: set[str] = set()
-    for number in range(transcript.length, max(0, transcript.length - _ENDING), -1):
-        if not (line := transcript.line(number)) or line.kind is LineKind.BLANK:
+    for number in range(reader.length, max(0, reader.length - _ENDING), -1):
+        if not (line := reader.line(number)) or line.kind is LineKind.BLANK:
             continue
         if headings.EXCERPT.match(line.text):
             break
@@ -160,9 +160,9 @@ def _ending(transcript: Transcript) -> Iterator[Line]:
         yield line
 
 
-def _details(transcript: Transcript, error: Line) -> Iterator[Line]:
+def _details(reader: LineReader, error: Line) -> Iterator[Line]:
     """The lines under an error that belong to it, such as a traceback."""
-    lines = map(transcript.line, range(error.number + 1, transcript.length + 1))
+    lines = map(reader.line, range(error.number + 1, reader.length + 1))
     for line in islice(lines, _DETAILS):
         if line is None or line.stamp or line.kind not in cues.DETAILS:
             break

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ctxkeep.common.digest.lines import cues, headings
 from ctxkeep.common.digest.lines.cues import LineKind
-from ctxkeep.common.digest.lines.reader import Line, Transcript
+from ctxkeep.common.digest.lines.reader import Line, LineReader
 
 
 class Family(Enum):
@@ -77,18 +77,18 @@ _MOST_FINDINGS = 20_000
 _FAILURES = frozenset({LineKind.FAILURE})
 
 
-def read(transcript: Transcript) -> Problems:
+def read(reader: LineReader) -> Problems:
     """Find the problems. Of a flood, a sample from all over the output."""
-    small = transcript.size <= _SMALL
-    alarms, complete = transcript.find(cues.ALARMS, _MOST_ALARMS if small else _SAMPLED_ALARMS)
+    small = reader.size <= _SMALL
+    alarms, complete = reader.find(cues.ALARMS, _MOST_ALARMS if small else _SAMPLED_ALARMS)
     errors = sum(line.kind is LineKind.FAILURE for line in alarms)
     if not complete and 3 * errors < len(alarms):  # a flood of lesser signs has filled the sample
-        more = transcript.find(_FAILURES, _SAMPLED_ALARMS // 3, far=("fatal", "panic", "error:"))
+        more = reader.find(_FAILURES, _SAMPLED_ALARMS // 3, far=("fatal", "panic", "error:"))
         alarms = sorted({line.number: line for line in alarms + more.lines}.values())
     findings: list[Problem] = []
-    if small or share_of_findings(transcript.sample) > 0.25:
-        findings = list(islice(_findings(transcript), _MOST_FINDINGS))
-    by_number = {p.line.number: p for p in [*findings, *_errors(transcript, alarms, findings)]}
+    if small or share_of_findings(reader.sample) > 0.25:
+        findings = list(islice(_findings(reader), _MOST_FINDINGS))
+    by_number = {p.line.number: p for p in [*findings, *_errors(reader, alarms, findings)]}
     reported = [by_number[number] for number in sorted(by_number)]
     complete = complete and len(findings) < _MOST_FINDINGS
     return Problems(alarms, reported, _each_failure_once(reported), complete)
@@ -112,10 +112,10 @@ def short_name(test: str) -> str:
     return re.split(r"::|\.", name)[-1] + bracket + parameters
 
 
-def _findings(transcript: Transcript) -> Iterator[Problem]:
+def _findings(reader: LineReader) -> Iterator[Problem]:
     kinds: dict[tuple[str, str], LineKind] = {}
     heading = before = ""
-    for number, row in transcript.rows():
+    for number, row in reader.rows():
         text = cues.bare(row)
         above, before = before, text
         if ":" in text and (match := FINDING.match(text)):
@@ -135,9 +135,7 @@ def _findings(transcript: Transcript) -> Iterator[Problem]:
             yield Problem(Line(number, text, kinds[key]), Family.FINDING, file, message, sort)
 
 
-def _errors(
-    transcript: Transcript, alarms: list[Line], findings: list[Problem]
-) -> Iterator[Problem]:
+def _errors(reader: LineReader, alarms: list[Line], findings: list[Problem]) -> Iterator[Problem]:
     """The failed tests and error messages among the alarms."""
     known = {problem.line.number for problem in findings}
     suite, name, last_explained = "", "", -1
@@ -155,7 +153,7 @@ def _errors(
             own = re.match(headings.FILE + r"(?:::|$| >)", name)
             sort = sort_of(text.replace(name, "#"))
             if len(sort.split()) < 4:  # what went wrong is said below
-                sort += _sort_below(transcript, line)
+                sort += _sort_below(reader, line)
             family = Family.TEST if test else Family.TITLE
             yield Problem(line, family, own["file"] if own else suite, name, sort)
         elif place := FINDING.match(text):
@@ -163,12 +161,12 @@ def _errors(
             if not _NOT_A_FINDING.match(message):
                 yield Problem(line, Family.FINDING, place["file"] or "", message, sort_of(message))
         elif not (name and text[:1].isspace() and text.endswith(f": {name}")):  # a title again
-            below = _sort_below(transcript, line) if headings.introduces(line) else ""
+            below = _sort_below(reader, line) if headings.introduces(line) else ""
             yield Problem(line, Family.MESSAGE, "", text.strip(), sort_of(text) + below)
 
 
-def _sort_below(transcript: Transcript, line: Line) -> str:
-    below = (transcript.peek(line.number + offset) for offset in (1, 2))
+def _sort_below(reader: LineReader, line: Line) -> str:
+    below = (reader.peek(line.number + offset) for offset in (1, 2))
     return sort_of(next(filter(None, below), ""))
 
 

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.text.line_matcher import Pattern
+from ctxkeep.common.text.line_matcher import LineMatcher
 from ctxkeep.common.text.normalise import Span
 from ctxkeep.common.wire.index import MAX_COUNTED, Page, Read
 from ctxkeep.workers.index.store.blocks import BlockReader, BlockText
@@ -34,7 +34,7 @@ def grep(
     deadline: Deadline,
 ) -> Page:
     """A page of the matches within these spans of characters, and the number of matching lines."""
-    pattern = Pattern(request.grep or "")
+    pattern = LineMatcher(request.grep or "")
     pieces = (piece for span in spans for piece in _whole_lines(reader, source.text, *span))
     rows: dict[int, list[str]] = {}  # by line
     matching: set[int] = set()
@@ -62,7 +62,7 @@ def _page(
     rows: dict[int, list[str]],
     source: SourceRow,
     following: int | None,
-    pattern: Pattern,
+    pattern: LineMatcher,
     count: int,
 ) -> Page:
     numbers, lines = sorted(rows), []
@@ -72,7 +72,7 @@ def _page(
     return Page("\n".join(lines), first, last, source.lines, following, pattern.literal, count)
 
 
-def _matching_lines(pattern: Pattern, piece: BlockText) -> Iterator[tuple[int, int, str]]:
+def _matching_lines(pattern: LineMatcher, piece: BlockText) -> Iterator[tuple[int, int, str]]:
     """The number, offset and text of each line that matches."""
     number, counted = piece.line, 0
     for begins, line in pattern.lines(piece.text.removesuffix("\n")):
@@ -80,7 +80,7 @@ def _matching_lines(pattern: Pattern, piece: BlockText) -> Iterator[tuple[int, i
         yield number, piece.start + begins, line
 
 
-def _excerpts(pattern: Pattern, number: int, offset: int, line: str) -> Iterator[Excerpt]:
+def _excerpts(pattern: LineMatcher, number: int, offset: int, line: str) -> Iterator[Excerpt]:
     """The line itself, or if it is long, as many parts as show all its matches."""
     if len(line) <= _SHOWN_LINE:
         yield Excerpt(number, offset, line)
@@ -97,7 +97,7 @@ def _excerpts(pattern: Pattern, number: int, offset: int, line: str) -> Iterator
 def _context(
     reader: BlockReader,
     source: SourceRow,
-    pattern: Pattern,
+    pattern: LineMatcher,
     line: int,
     reach: int,
     shown: Collection[int],

@@ -9,7 +9,7 @@ from itertools import islice
 from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.text.normalise import fold
+from ctxkeep.common.text.normalise import caseless
 from ctxkeep.common.text.words import WORD
 from ctxkeep.common.wire.index import Hit, Search
 from ctxkeep.workers.index.search import scope as scopes
@@ -41,17 +41,17 @@ class Contender:
     passage: Passage
     text: str
     tier: Tier
-    folded: str
+    lowered: str
     roots: list[str]  # of the query's terms
 
     @cached_property
     def words(self) -> set[str]:
-        return _words(self.folded)
+        return _words(self.lowered)
 
     @cached_property
     def matched_words(self) -> set[str]:
         """The words on lines with a term."""
-        lines = self.folded.split("\n")
+        lines = self.lowered.split("\n")
         return _words("\n".join(line for root in self.roots for line in lines if root in line))
 
     @property
@@ -116,15 +116,15 @@ class Shortlist:
 
     def _add(self, passage: Passage, at_least: Tier | None) -> None:
         text = self._finder.reader.between(passage.text, passage.start, passage.end)
-        folded, roots = fold(text), [term.root for term in self._query.terms]
-        with_title = f"{fold(tokens.title(passage.title, passage.heading))}\0{folded}"
+        lowered, roots = caseless(text), [term.root for term in self._query.terms]
+        with_title = f"{caseless(tokens.title(passage.title, passage.heading))}\0{lowered}"
         if self._query.needle in with_title:
             tier = Tier.EXACT
         elif at_least is None:
             tier = Tier.ALL if all(root in with_title for root in roots) else Tier.ANY
         else:
             tier = at_least
-        found = Contender(passage, text, tier, folded, roots)
+        found = Contender(passage, text, tier, lowered, roots)
         for held in self._distinct, self._repeats:  # the same chunk, found again with more text
             if any(other.place == found.place and other.tier <= tier for other in held):
                 return

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.text.normalise import SHRINKS, find_folded, fold
+from ctxkeep.common.text.normalise import SHRINKS, caseless, find_caseless
 from ctxkeep.workers.index.search.scope import Scope
 from ctxkeep.workers.index.store import word_index
 from ctxkeep.workers.index.store.blocks import BlockReader
@@ -125,7 +125,7 @@ class Finder:
         return bool(self._sieve(needle)[0] or self._unindexed)
 
     def containing(self, needle: str) -> Iterator[Passage]:
-        """The chunks in which a folded needle starts."""
+        """The chunks in which a caseless needle starts."""
         holder = "SELECT id, shape, start + chars FROM chunks WHERE text = ? AND start <= ?"
         shapes: Counter[int] = Counter()
         lanes, lead = self._sieve(needle)
@@ -136,7 +136,7 @@ class Finder:
             searched, first = piece.text, max(0, piece.start - SHRINKS * lead)
             if lead or _may_run_on(searched[-reach:], needle):
                 searched = self.reader.between(text, first, piece.end + reach)
-            for start, end in find_folded(searched, needle):
+            for start, end in find_caseless(searched, needle):
                 if covered <= first + start < piece.end:
                     query = f"{holder} ORDER BY start DESC LIMIT 1"
                     chunk, shape, covered = self._db.execute(query, (text, first + start)).get
@@ -200,4 +200,4 @@ class Finder:
 
 def _may_run_on(ending: str, needle: str) -> bool:
     """Whether a needle may start in a block's ending, and go on in the next block."""
-    return (ending[-1] != "\n" or "\n" in needle) and needle[0] in fold(ending)
+    return (ending[-1] != "\n" or "\n" in needle) and needle[0] in caseless(ending)

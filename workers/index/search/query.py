@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.clean import clean_document
-from ctxkeep.common.text.normalise import fold, normalise
+from ctxkeep.common.text.normalise import caseless, normalise
 from ctxkeep.common.text.words import (
     STOP_WORDS,
     UNSPACED,
@@ -28,7 +28,7 @@ class Term(NamedTuple):
     """One word or bigram of a query."""
 
     match: str  # an FTS5 expression; empty for a term such as `->`, which has no word
-    literal: str  # folded
+    literal: str  # caseless
     root: str  # what all forms of it contain
 
     @property
@@ -39,7 +39,7 @@ class Term(NamedTuple):
 class Query(NamedTuple):
     """A query, in the forms that the passes of a search use."""
 
-    needle: str  # all of it, folded
+    needle: str  # all of it, caseless
     phrase: str  # its words in their order, as an FTS5 expression; may be empty
     terms: list[Term]
 
@@ -55,7 +55,7 @@ def parse(text: str) -> Query:
             terms.append(_term(word))
     telling = [term for term in terms if term.literal not in STOP_WORDS]
     phrase = _quoted(_until_repeats(WORD.findall(spaced(text))[:_MAX_TERMS]))
-    return Query(fold(text), phrase, list(dict.fromkeys(telling or terms))[:_MAX_TERMS])
+    return Query(caseless(text), phrase, list(dict.fromkeys(telling or terms))[:_MAX_TERMS])
 
 
 def any_of(terms: list[Term]) -> str:
@@ -70,7 +70,7 @@ def any_of(terms: list[Term]) -> str:
 
 def _term(word: str) -> Term:
     """The term for a word. `user_name`, `userName` and `username` all match it."""
-    literal, words = fold(word), WORD.findall(word)
+    literal, words = caseless(word), WORD.findall(word)
     pieces = [piece for whole in words for piece in parts(whole)]
     spellings = [words, pieces, ["".join(words)]] if "".join(words).isalpha() else [words]
     match = " OR ".join(dict.fromkeys(_quoted(_until_repeats(each)) for each in spellings))

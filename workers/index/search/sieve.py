@@ -1,6 +1,6 @@
 """Tells which blocks can hold a substring, without reading them.
 
-A signature has one bit for each run of 2, 3 or 5 bytes in some folded text. Consecutive blocks
+A signature has one bit for each run of 2, 3 or 5 bytes in some caseless text. Consecutive blocks
 share a lane, whose signature is the union of theirs; a substring can only be in a lane that has all
 of its bits. Full bands of 128 lanes are stored transposed, bit by bit, so that a lookup reads a few
 rows for each band however much text the band covers.
@@ -15,7 +15,7 @@ import numpy as np
 from apsw import Connection
 from numpy.typing import NDArray
 
-from ctxkeep.common.text.normalise import SHRINKS, fold
+from ctxkeep.common.text.normalise import SHRINKS, caseless
 from ctxkeep.workers.index.store.blocks import BlockReader
 
 Signature = NDArray[np.uint8]  # packed bits
@@ -38,8 +38,8 @@ _MIX = np.uint32(0x9E3779B1)
 _last_read: "tuple[weakref.ref[Connection], int, list[int], NDArray[np.uint8]] | None" = None
 
 
-def _bits(folded: str) -> Iterable[NDArray[np.integer]]:
-    data = np.frombuffer(folded.encode(), np.uint8)
+def _bits(lowered: str) -> Iterable[NDArray[np.integer]]:
+    data = np.frombuffer(lowered.encode(), np.uint8)
     hashes = (data + np.uint32(1)) * _MIX
     for length in range(2, 6):
         hashes = (hashes[:-1] ^ data[length - 1 :]) * _MIX
@@ -49,7 +49,7 @@ def _bits(folded: str) -> Iterable[NDArray[np.integer]]:
 
 def signature(text: str) -> Signature:
     present = np.zeros(_BITS, np.bool_)
-    for bits in _bits(fold(text)):
+    for bits in _bits(caseless(text)):
         present[bits.astype(np.intp)] = True
     return np.packbits(present)
 
@@ -95,7 +95,7 @@ def rewrite(db: Connection, lanes: Mapping[int, Iterable[Signature]]) -> None:
 
 
 def lanes_with(db: Connection, needle: str) -> list[int]:
-    """Lanes that may hold the start of a folded needle, newest first."""
+    """Lanes that may hold the start of a caseless needle, newest first."""
     wanted = np.concatenate(list(_bits(needle[:OVERLAP]))[::-1])  # long runs first: they are rarer
     ids, unsealed = _unsealed(db)
     present = unsealed[:, wanted >> 3] & (0x80 >> (wanted & 7)) != 0

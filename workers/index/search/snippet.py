@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from typing import NamedTuple
 
-from ctxkeep.common.text.normalise import Places, Span, find_folded, normalise
+from ctxkeep.common.text.normalise import Places, Span, find_caseless, normalise
 from ctxkeep.common.text.words import STOP_WORDS, WORD, parts, stem
 from ctxkeep.workers.index.search.query import Query
 
@@ -32,7 +32,7 @@ def choose(text: str, query: Query, full: bool) -> tuple[int, int, list[Span]]:
 
 def _choose(text: str, query: Query, full: bool) -> tuple[int, int, list[Span]]:
     """As `choose`, for normalised text, and with spans that count from its start."""
-    exact = [Match(*span, "") for span in find_folded(text, query.needle)]
+    exact = [Match(*span, "") for span in find_caseless(text, query.needle)]
     matches = exact or _term_matches(text, query)
     start, end = 0, len(text)
     if not full and end > SIZE:
@@ -54,10 +54,10 @@ def _term_matches(text: str, query: Query) -> list[Match]:
     # Stemming is slow, and leaves these letters.
     starts = re.compile("|".join(re.escape(root[: min(3, len(root) - 1)]) for root in stems))
     for word in WORD.finditer(text) if stems else ():
-        if not starts.search(folded := word[0].casefold()):
+        if not starts.search(lowered := word[0].casefold()):
             continue
         position, pieces = word.start(), parts(word[0])
-        for piece in [word[0]] if stem(folded) in stems else pieces:
+        for piece in [word[0]] if stem(lowered) in stems else pieces:
             if (root := stem(piece.casefold())) in stems:
                 matches.append(Match(position, position + len(piece), root))
             position += len(piece)
@@ -66,7 +66,7 @@ def _term_matches(text: str, query: Query) -> list[Match]:
         if term.unspaced or (
             stem(term.literal) not in found and (len(term.literal) > 3 or not term.match)
         ):
-            matches += [Match(*span, term.literal) for span in find_folded(text, term.literal)]
+            matches += [Match(*span, term.literal) for span in find_caseless(text, term.literal)]
     return matches
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from apsw import Connection
 
-from ctxkeep.common.text.normalise import fold, normalise
+from ctxkeep.common.text.normalise import caseless, normalise
 from ctxkeep.workers.index.search import tokens
 from ctxkeep.workers.index.store import aliases, schema, word_index
 from ctxkeep.workers.index.store.blocks import BlockReader
@@ -122,7 +122,7 @@ def _is_current(db: Connection, reader: BlockReader, old: IndexedBlock, title: s
         return True
     texts = [title, reader.block(old.id).text]
     texts += [part for _, heading, text in _chunks(db, reader, old) for part in (heading, text)]
-    return all(normalise(text) == text and fold(text) == text.casefold() for text in texts)
+    return all(normalise(text) == text and caseless(text) == text.casefold() for text in texts)
 
 
 def _word_row(block: IndexedBlock, chunk: int, heading: str, text: str) -> word_index.WordRow:
