@@ -1,5 +1,6 @@
 """Finds credentials by their form: services' tokens, and passwords in URLs and command lines."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -8,62 +9,62 @@ from ctxkeep.common.text.patterns import compiled
 
 
 class _Format(NamedTuple):
-    keywords: str  # in lower case, between commas; the pattern is tried where one of them starts
+    starts: list[str]  # the pattern is made from these, and is tried only where one of them is
     pattern: str  # its last group that matches is the secret
-    needs: ValueKind | None = None  # None for a token, which only has to be no placeholder or name
+    needs: ValueKind | None  # None for a token, which only has to be no placeholder or name
 
 
 # The start of a word, also after a diff's sign, or an escape in JSON or in a URL.
-_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=-)(?<![\w-]-))"
+_WORD_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=-)(?<![\w-]-))"
 _ARGUMENT = r"""(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([^\s'"`\\;|<-][^\s'"`\\;|<]{0,200}))"""
-_USER = r"""[ =]['"]?[\w.@+\\-]{0,100}+:(?!//)([^\s'"`\\]{1,200}+)"""
+_USER = r"""['"]?[\w.@+\\-]{0,100}+:(?!//)([^\s'"`\\]{1,200}+)"""
 
 
-def _token(keywords: str, pattern: str) -> _Format:
-    return _Format(keywords, rf"{_START}({pattern})(?![\w-])")
+def _format(starts: str, pattern: str, needs: ValueKind | None = ValueKind.WORDS) -> _Format:
+    """A format whose pattern has `<START>` for any of the `starts`, which are between commas."""
+    words = starts.split(",")
+    choice = "|".join(map(re.escape, words))
+    return _Format(words, pattern.replace("<START>", f"(?:{choice})"), needs)
+
+
+def _token(prefixes: str, body: str) -> _Format:
+    return _format(prefixes, rf"{_WORD_START}(<START>{body})(?![\w-])", None)
 
 
 def _option(programs: str, option: str, argument: str = _ARGUMENT) -> _Format:
     """An option that takes a password, but only in these programs."""
-    pattern = (
-        rf"(?<![A-Za-z])[a-z0-9-]{{4,16}}+(?: ++[^\s|;&]{{1,200}}+){{0,16}}? {option}{argument}"
-    )
-    return _Format(programs, pattern, ValueKind.WORDS)
+    program = r"(?<![A-Za-z])(?=<START>)[a-z0-9-]{4,16}+"
+    return _format(programs, rf"{program}(?: ++[^\s|;&]{{1,200}}+){{0,16}}? {option}{argument}")
 
 
 # A short prefix also occurs in random base64, so such a token has a length that its lines do not.
 _FORMATS = (
-    _token("ghp_,gho_,ghu_,ghs_,ghr_,gsk_,npm_,hf_", r"[a-z]+_[A-Za-z0-9]{20,56}"),
-    _token("github_pat_", r"github_pat_\w{22,}+"),
-    _token("glpat-,glcbt-,glptt-", r"gl[a-z]+-[\w-]{20,}+(?:\.\w\w\.\w{9})?"),
-    _token("glrt-,gldt-", r"gl[a-z]+-[\w-]{20,56}"),
-    _token("xox,xapp-", r"(?:xox[abeprs]|xapp)-(?:\d[\w-]{9,}+|[\w-]{10,56})"),
-    _token("sk_,rk_,whsec_", r"(?:[sr]k_live|[sr]k_test|whsec)_[A-Za-z0-9]{16,}+"),
-    _token("sk-", r"sk-(?:proj-|ant-|or-v1-|svcacct-|admin-)[\w-]{20,}+"),
-    _token("sk-", r"sk-(?:(?=[\w-]{0,40}?[A-Za-z0-9]{12})[\w-]{20,56}|[A-Za-z0-9]{64})"),
-    _token("aiza", r"(?<![\w+/][+/])AIza[\w-]{35,40}(?![+/=])"),
-    _token("akia,asia", r"(?:AKIA|ASIA)[A-Z0-9]{16}"),
-    _token("ya29.", r"ya29\.(?:\w\.)?[\w-]{30,}+"),
-    _token("gocspx-", r"GOCSPX-[\w-]{20,}+"),
-    _token("sg.", r"SG\.[\w-]{22}\.[\w-]{43}"),
-    _token("pypi-", r"pypi-AgE[\w-]{30,}+"),
-    _token("age-secret", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}+"),
-    _token("eyj", r"eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]{8,}+"),
-    _token("shpat_,dop_v1_", r"(?:shpat|dop_v1)_[0-9a-f]{32,64}"),
-    _token("dckr_pat_", r"dckr_pat_[\w-]{20,}+"),
-    _Format(
-        "hooks.slack", r"hooks\.slack\.com/services/\w{1,20}/\w{1,20}/(\w{20,}+)", ValueKind.MIXED
-    ),
-    _Format("/webhooks/", r"/webhooks/\d{17,20}/([\w-]{60,}+)", ValueKind.RANDOM),
-    _Format("bearer ", r"(?i:bearer) ([\w.~+/-]{16,}+=*+)", ValueKind.RANDOM),
-    _Format(
-        "identified ", r"(?i:identified (?:with \w{1,40} )?by) '([^'\n]{1,200})'", ValueKind.WORDS
-    ),
-    _Format("oracle:thin:", r"oracle:thin:\w{1,40}/([^\s@]{1,200})@", ValueKind.WORDS),
-    _Format("-u ,--user", r"(?<!\S)-(?:u|-user)" + _USER, ValueKind.MIXED),
-    _option("curl ", "(?:-[a-zA-Z]{0,4}[uU]|--user|--proxy-user)", _USER),
+    _token("ghp_,gho_,ghu_,ghs_,ghr_,gsk_,npm_,hf_", r"[A-Za-z0-9]{20,56}"),
+    _token("github_pat_", r"\w{22,}+"),
+    _token("glpat-,glcbt-,glptt-", r"[\w-]{20,}+(?:\.\w\w\.\w{9})?"),
+    _token("glrt-,gldt-", r"[\w-]{20,56}"),
+    _token("xoxa-,xoxb-,xoxe-,xoxp-,xoxr-,xoxs-,xapp-", r"(?:\d[\w-]{9,}+|[\w-]{10,56})"),
+    _token("sk_live_,sk_test_,rk_live_,rk_test_,whsec_", r"[A-Za-z0-9]{16,}+"),
+    _token("sk-", r"(?:proj-|ant-|or-v1-|svcacct-|admin-)[\w-]{20,}+"),
+    _token("sk-", r"(?:(?=[\w-]{0,40}?[A-Za-z0-9]{12})[\w-]{20,56}|[A-Za-z0-9]{64})"),
+    _token("AIza", r"(?<![\w+/][+/]AIza)[\w-]{35,40}(?![+/=])"),
+    _token("AKIA,ASIA", r"[A-Z0-9]{16}"),
+    _token("ya29.", r"(?:\w\.)?[\w-]{30,}+"),
+    _token("GOCSPX-,dckr_pat_", r"[\w-]{20,}+"),
+    _token("SG.", r"[\w-]{22}\.[\w-]{43}"),
+    _token("pypi-AgE", r"[\w-]{30,}+"),
+    _token("AGE-SECRET-KEY-1", r"[A-Z0-9]{50,}+"),
+    _token("eyJ", r"[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]{8,}+"),
+    _token("shpat_,dop_v1_", r"[0-9a-f]{32,64}"),
+    _format("hooks.slack.com/services/", r"<START>\w{1,20}/\w{1,20}/(\w{20,}+)", ValueKind.MIXED),
+    _format("/webhooks/", r"<START>\d{17,20}/([\w-]{60,}+)", ValueKind.RANDOM),
+    _format("bearer ", r"(?i:<START>)([\w.~+/-]{16,}+=*+)", ValueKind.RANDOM),
+    _format("identified ", r"(?i:<START>(?:with \w{1,40} )?by) '([^'\n]{1,200})'"),
+    _format("oracle:thin:", r"<START>\w{1,40}/([^\s@]{1,200})@"),
+    _format("-u ,--user ,--user=", r"(?<!\S)<START>" + _USER, ValueKind.MIXED),
+    _format("sshpass -p", "<START> ?" + _ARGUMENT),
+    _option("curl ", "(?:-[a-zA-Z]{0,4}[uU]|--user|--proxy-user)[ =]", _USER),
     _option("mysql,mariadb ,mariadb-", "-p"),
-    _Format("sshpass -", "sshpass -p ?" + _ARGUMENT, ValueKind.WORDS),
     _option("login ,mongo ,mongosh ,mongodump ,mongorestore ", "-p "),
     _option("openssl ", "-pass(?:in|out|word)? pass:"),
     _option("redis-cli", "-a "),
@@ -71,8 +72,9 @@ _FORMATS = (
     _option("ldapsearch,ldapadd,ldapmodify,ldapdelete,ldapwhoami", "-w "),
 )
 KEYWORDS = {
-    word: [form for form in _FORMATS if word in form.keywords.split(",")]
-    for word in ",".join(form.keywords for form in _FORMATS).split(",")
+    start.lower(): [form for form in _FORMATS if start in form.starts]
+    for each in _FORMATS
+    for start in each.starts
 }
 
 _SLASHES = r":(?://|\\/\\/)"
