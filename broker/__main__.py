@@ -1,25 +1,22 @@
 """`python -m ctxkeep.broker FOLDER STORE [REFUSAL]`: be the store's broker, unless it has one."""
 
+import logging
 import math
 import os
+import shutil
 import signal
 import sys
 
+import filelock
+
+from ctxkeep.broker.server import IDLE_EXIT, Server
 from ctxkeep.common.errors import Unavailable
+from ctxkeep.common.transport.folder import ClusterFolder
+from ctxkeep.common.transport.surroundings import lift_limits
 
 
 def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = False) -> None:
     """Take the broker's lock and serve until it is time to exit."""
-    import logging
-
-    import filelock
-
-    from ctxkeep.broker.server import IDLE_EXIT, Server
-    from ctxkeep.common.processes import forking
-    from ctxkeep.common.transport.folder import ClusterFolder
-    from ctxkeep.common.transport.surroundings import lift_limits
-
-    forking.allow()
     os.umask(0o077)
     logging.raiseExceptions = False  # a full disk must not stop the routing
     lift_limits()
@@ -35,12 +32,11 @@ def run(folder_path: str, store: str, refusal: str = "", *, foreground: bool = F
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: server.stop.set())
     if not foreground:  # the client that started this process reads its errors up to here
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        for stream in 1, 2:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     server.run()
     lock.release()
     if refusal:  # a temporary cluster, for one client that cannot use its store
-        import shutil
-
         shutil.rmtree(folder.path, ignore_errors=True)
 
 

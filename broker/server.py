@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from logging.handlers import RotatingFileHandler
 
 import msgspec
@@ -17,7 +18,7 @@ from ctxkeep.broker import health
 from ctxkeep.broker.router import Router
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.processes.child import Child, python_argv, spawn, stop_children
+from ctxkeep.common.processes.child import Child, spawn, stop_children
 from ctxkeep.common.processes.lifeline import BEAT
 from ctxkeep.common.processes.pool import WorkerPool
 from ctxkeep.common.transport import link
@@ -48,9 +49,9 @@ class Server:
         self._folder, self._idle_exit = folder, idle_exit
         self._started = time.monotonic()
         self._router = Router(self._started)
-        argv = python_argv("ctxkeep.workers.index", str(folder.path), "", store, refusal)
-        self._index = WorkerPool("index", lambda _: [Child(spawn(argv), b"")], wanted=1)
-        self._index.step(self._started)  # before ZeroMQ's threads, so that it can be forked
+        start = partial(spawn, "ctxkeep.workers.index", folder.path, "", store, refusal)
+        self._index = WorkerPool("index", lambda: Child(start(), b""), wanted=1)
+        self._index.step(self._started)
         self._index_cpu = 0.0, 0.0
         self._index_worked = self._started
         self._uninstalled = False

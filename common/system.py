@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     import psutil
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
-_M_ARENA_MAX = -8
 
 # Popen options for a process without a console that the terminal's Ctrl-C does not reach.
 DETACHED: dict[str, Any]
@@ -33,22 +32,20 @@ def inheritable_copy(descriptor: int) -> int:
     return copy
 
 
-def inheriting(handles: Sequence[int]) -> dict[str, Any]:
-    """Popen options that pass these handles on."""
-    if not handles:
+def inheriting(handle: int | None) -> dict[str, Any]:
+    """Popen options that pass a handle on, if there is one."""
+    if handle is None:
         return {}
     if sys.platform == "win32":
         import subprocess
 
-        return {
-            "startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": list(handles)})
-        }
-    return {"pass_fds": handles}
+        return {"startupinfo": subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})}
+    return {"pass_fds": [handle]}
 
 
 def adopt_orphans() -> None:
     """On Linux, become the parent of every descendant whose own parent dies."""
-    _call_libc("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     if sys.platform != "win32":  # a host that ignores it would pass that on, and we lose exit codes
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
@@ -58,26 +55,15 @@ def wake_when_orphaned() -> None:
 
     A stopped process cannot see its lifeline close.
     """
-    _call_libc("prctl", _PR_SET_PDEATHSIG, 18, 0, 0, 0)  # SIGCONT
+    _prctl(_PR_SET_PDEATHSIG, 18)  # SIGCONT
 
 
-def share_heaps() -> None:
-    """Have all threads use two heaps. glibc would keep one for each, as large as it ever was."""
-    _call_libc("mallopt", _M_ARENA_MAX, 2)
-
-
-def return_free_memory() -> None:
-    """Give freed pages back to the system. glibc would keep all that lie below one in use."""
-    _call_libc("malloc_trim", 0)
-
-
-def _call_libc(name: str, *arguments: int) -> None:
-    """Call a function of Linux's C library, if it has one of this name."""
+def _prctl(option: int, value: int) -> None:
+    """Set an option of this process, on Linux."""
     if sys.platform == "linux":
         import ctypes
 
-        if function := getattr(ctypes.CDLL(None), name, None):
-            function(*map(ctypes.c_long, arguments))
+        ctypes.CDLL(None).prctl(*map(ctypes.c_long, (option, value, 0, 0, 0)))
 
 
 def make_private_folder(folder: Path) -> None:

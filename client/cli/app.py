@@ -21,6 +21,7 @@ _SECTIONS = {
     "Operate": ("up_down_scale:scale", "up_down_scale:up", "up_down_scale:down"),
     "Hosts": ("hosts:claude", "hosts:codex", "dsh:dsh", "hosts:opencode", "hosts:pi", "mcp:mcp"),
 }
+_HELP = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100}
 _PLACES = {
     place.partition(":")[2].rstrip("_"): place for places in _SECTIONS.values() for place in places
 }
@@ -51,7 +52,7 @@ class _Commands(click.Group):
                 )
 
 
-@click.group(cls=_Commands, context_settings={"show_default": True, "max_content_width": 100})
+@click.group(cls=_Commands, context_settings=_HELP)
 @click.version_option(RELEASE, message="ctxkeep %(version)s", help="Print the version.")
 def app() -> None:
     """Keeps an LLM agent's context small and loses nothing."""

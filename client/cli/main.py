@@ -5,10 +5,8 @@ import io
 import os
 import sys
 
-from ctxkeep.cli.arguments import disambiguate
-from ctxkeep.cli.plain_exec import plain_command, print_text, run_and_exit
+from ctxkeep.cli.app import app
 from ctxkeep.common.errors import BadInput, Error
-from ctxkeep.common.processes import forking
 from ctxkeep.common.text.clean import clean_document
 
 
@@ -19,15 +17,13 @@ def complain(message: str) -> None:
 
 def main() -> None:
     """Run the command that the arguments name."""
-    forking.allow()
     gc.freeze()  # spares the collector, at exit above all, a walk through every module
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         try:
-            sys.argv[1:] = disambiguate(sys.argv[1:])
-            _dispatch(sys.argv[1:])
+            app(prog_name="ctxkeep", windows_expand_args=sys.argv[1:2] == ["index"])
         finally:
             if sys.stdout:
                 sys.stdout.flush()
@@ -46,11 +42,3 @@ def main() -> None:
 def _failure_status(error: Exception) -> int:
     """As with `timeout` and `env`, 125 tells our failure from the status of a command."""
     return 125 if sys.argv[1:2] == ["exec"] else 2 if isinstance(error, BadInput) else 1
-
-
-def _dispatch(arguments: list[str]) -> None:
-    if (command := plain_command(arguments)) is not None:
-        run_and_exit(command, print_text)
-    from ctxkeep.cli.app import app
-
-    app(prog_name="ctxkeep", windows_expand_args=arguments[:1] == ["index"])

@@ -1,14 +1,17 @@
 """`ctxkeep search` and `ctxkeep read`: look up stored text."""
 
+import re
 import sys
 
 import click
 
 from ctxkeep.cli.shared import all_option, client, json_option, print_json, project_option
+from ctxkeep.common.errors import BadInput
 from ctxkeep.tools.render import render_hits, render_page
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+# A query may start with dashes. As an option, `-h` would be found inside one such as `-Wshadow`.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", type=int, default=3, metavar="N", help="How many hits, up to 100.")
 @click.option("--full", is_flag=True, help="Whole chunks, not snippets.")
@@ -29,14 +32,23 @@ def search(
 
     QUERY: a question, keywords or exact text.
     """
-
+    if "--" not in sys.argv:
+        if "-h" in query:
+            return print(click.get_current_context().get_help())
+        _refuse_mistyped_option(query)
     with client(project, everywhere) as ctx:
         hits = ctx.search(" ".join(query), limit, full, ref=ref)
     marks = ("\x1b[1;7m", "\x1b[0m") if sys.stdout.isatty() else ("", "")
     if as_json:
-        print_json(hits)
-    else:
-        click.echo(render_hits(hits, ctx.settings.language, marks))
+        return print_json(hits)
+    return click.echo(render_hits(hits, ctx.settings.language, marks))
+
+
+def _refuse_mistyped_option(query: tuple[str, ...]) -> None:
+    """Beside other words, `--typo` is meant as an option."""
+    typos = [word for word in query if re.fullmatch(r"--[a-z][\w-]*(=.*)?", word)]
+    if typos and not all(word.startswith("--") for word in query):
+        raise BadInput(f"search has no option {typos[0]}; put -- before a query that has it")
 
 
 @click.command()

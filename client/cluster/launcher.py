@@ -1,18 +1,17 @@
 """Starts the two processes that start all others: the store's broker, and a client's supervisor."""
 
 import os
-import subprocess
 import threading
 import time
 
-from ctxkeep.common import system
 from ctxkeep.common.errors import Unavailable
 from ctxkeep.common.masking.names import is_secret_name
-from ctxkeep.common.processes.child import Child, python_argv, spawn
+from ctxkeep.common.processes.child import Child, spawn
 from ctxkeep.common.processes.pool import Backoff
 from ctxkeep.common.transport.folder import ClusterFolder
 
 _BROKER_FAILURES = 3
+_SUPERVISOR = "ctxkeep.common.processes.supervisor"
 
 
 class BrokerLauncher:
@@ -43,19 +42,11 @@ class BrokerLauncher:
     def _run(self, folder: ClusterFolder, refusal: str) -> None:
         try:
             folder.create()
-            process = subprocess.Popen(
-                python_argv("ctxkeep.broker", str(folder.path), self._store, refusal),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                cwd=os.path.abspath(os.sep),
-                env=_environment(),
-                **system.DETACHED,
-            )
+            process = spawn("ctxkeep.broker", folder.path, self._store, refusal, env=_environment())
         except OSError as error:
             self._failures.append(str(error))
             return
-        if complaint := process.communicate()[1].decode(errors="replace").strip():
+        if complaint := process.communicate()[0].decode(errors="replace").strip():
             self._failures.append(complaint.splitlines()[-1])
 
 
@@ -84,13 +75,12 @@ class SupervisorLauncher:
     def start(self, folder: ClusterFolder, first_role: str) -> None:
         """Start a supervisor, which starts a worker of `first_role` at once."""
         arguments = folder.path, self._owner, first_role, self._ceiling, self._backoff.restarts
-        stdin = "" if self._stdin is None else str(self._stdin)
-        argv = python_argv("ctxkeep.common.processes.supervisor", *map(str, arguments), stdin)
+        handle = "" if self._stdin is None else self._stdin
         try:
-            inherits = [] if self._stdin is None else [self._stdin]
-            self.child = Child(spawn(argv, _environment(), inherits), self._key)
+            process = spawn(_SUPERVISOR, *arguments, handle, env=_environment(), handle=self._stdin)
         except OSError as error:
             raise Unavailable(f"the supervisor cannot start: {error}") from None
+        self.child = Child(process, self._key)
 
 
 def _environment() -> dict[str, str]:

@@ -98,7 +98,7 @@ class Upload:
 
     def last_summary(self, deadline: Deadline) -> bytes | None:
         """What the digest of this command's last run left for comparison, if it had one."""
-        if not (key := self._label.key) or not self._caller.folder.may_have_run(key):
+        if not (key := self._label.key):
             return None
         return self._caller.call(GetLastRun(self._project, key), bytes, deadline) or None
 

@@ -6,32 +6,24 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
-from itertools import chain
+from contextlib import suppress
 
 from ctxkeep.common import system
-from ctxkeep.common.processes import forking
-from ctxkeep.common.processes.forking import ForkedProcess
 
 SUSPECT = 3.0  # seconds without a heartbeat until a process is shown as hung
 HUNG = 6.0  # and until it is killed
 _SLOW_START = 60.0
-Process = subprocess.Popen[bytes] | ForkedProcess
-
-
-def python_argv(module: str, *arguments: str) -> list[str]:
-    """The argv that runs one of our modules in this interpreter."""
-    return [sys.executable, "-P", "-m", module, *arguments]  # -P: never import from the folder
 
 
 def spawn(
-    argv: Sequence[str], env: dict[str, str] | None = None, inherits: Sequence[int] = ()
-) -> Process:
-    """Start one of our modules, from its `python_argv`, with the two pipes of a lifeline."""
-    if forking.is_safe():
-        return forking.fork_module(argv, env, inherits)
+    module: str, *arguments: object, env: dict[str, str] | None = None, handle: int | None = None
+) -> subprocess.Popen[bytes]:
+    """Run one of our modules in a new interpreter, with a pipe to it and a pipe from it.
+
+    Every process of the cluster starts here. `handle` is one more open file for it to inherit.
+    """
     return subprocess.Popen(
-        argv,
+        [sys.executable, "-P", "-m", module, *map(str, arguments)],  # -P: nothing from the folder
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -39,35 +31,15 @@ def spawn(
         cwd=os.path.abspath(os.sep),
         env=env,
         **system.DETACHED,
-        **system.inheriting(inherits),
+        **system.inheriting(handle),
     )
-
-
-def spawn_with_siblings(
-    argv: Sequence[str], siblings: int, inherits: Sequence[int]
-) -> list[Process]:
-    """Start a process that calls `fork_siblings` on the arguments that this adds."""
-    with ExitStack() as ends:
-        forked = []
-        for _ in range(siblings):
-            forked.append(sibling := ForkedProcess())
-            for end in sibling.pipe_ends:
-                ends.callback(os.close, end)
-        pairs = [sibling.pipe_ends for sibling in forked]
-        first = spawn([*argv, *(f"{a},{b}" for a, b in pairs)], None, [*inherits, *chain(*pairs)])
-    for sibling in forked:
-        sibling.pid = first.pid
-    return [first, *forked]
 
 
 class Child:
     """A process on a lifeline (see `lifeline`). `ended` runs, on another thread, when it exits."""
 
     def __init__(
-        self,
-        process: Process,
-        key: bytes,
-        ended: Callable[[], None] = lambda: None,
+        self, process: subprocess.Popen[bytes], key: bytes, ended: Callable[[], None] = lambda: None
     ) -> None:
         self._process = process
         self.pid = process.pid
@@ -129,8 +101,6 @@ class Child:
                 match line.split():
                     case [b"beat", pid]:  # not Popen's pid where Python runs behind a launcher
                         self.pid, self.heard, self.beating = int(pid), time.monotonic(), True
-                        if isinstance(self._process, ForkedProcess):
-                            self._process.pid, self._process.known = self.pid, True
                     case [b"group", group]:
                         self.groups |= {int(group)}
                     case [b"ended", group]:

@@ -7,7 +7,6 @@ from ctxkeep.common.wire.envelope import ChildReport, Role
 
 _STABLE = 5.0  # a process that lived this long did not crash on start
 _CRASH_LOOP = 5
-_BATCHING = 0.1  # seconds
 
 
 class Backoff:
@@ -36,9 +35,9 @@ class Backoff:
 
 
 class WorkerPool:
-    """Keeps `wanted` workers of one role running. `spawn` starts from one to so many."""
+    """Keeps `wanted` workers of one role running."""
 
-    def __init__(self, role: Role, spawn: Callable[[int], list[Child]], wanted: int = 0) -> None:
+    def __init__(self, role: Role, spawn: Callable[[], Child], wanted: int = 0) -> None:
         self.role, self.wanted = role, wanted
         self.children: list[Child] = []
         self._spawn = spawn
@@ -57,14 +56,9 @@ class WorkerPool:
         for child in self.children:
             child.kill_if_hung(now)
             self._backoff.survived(now - child.started)
-        # Waiting for those that are loading lets the next ones start together, which is cheaper.
-        loading = any(
-            not child.beating and now - child.started < _BATCHING for child in self.children
-        )
-        if len(self.children) < self.wanted and self._backoff.ready(now) and not loading:
+        while len(self.children) < self.wanted and self._backoff.ready(now):
             try:
-                while len(self.children) < self.wanted:
-                    self.children += self._spawn(self.wanted - len(self.children))
+                self.children.append(self._spawn())
             except OSError as error:
                 self._backoff.died(0, now)
                 self._last_error, self._never_ran = str(error), True

@@ -15,12 +15,10 @@ from contextlib import suppress
 from functools import partial
 
 from ctxkeep.common import system
-from ctxkeep.common.processes import forking
-from ctxkeep.common.processes.child import Child, python_argv, spawn_with_siblings, stop_children
+from ctxkeep.common.processes.child import Child, spawn, stop_children
 from ctxkeep.common.processes.lifeline import BEAT, Lifeline
 from ctxkeep.common.processes.pool import WorkerPool
 from ctxkeep.common.transport.folder import ClusterFolder
-from ctxkeep.common.transport.uplink import Uplink
 from ctxkeep.common.wire.envelope import PRIVATE_ROLES, SetPoolSize, SupervisorReport
 
 
@@ -47,7 +45,8 @@ class Supervisor:
 
     def run(self) -> None:
         system.adopt_orphans()
-        self._step()  # first, while there is no thread, so that the first worker can be forked
+        self._step()
+        from ctxkeep.common.transport.uplink import Uplink  # ZeroMQ loads while the worker starts
 
         self._uplink = Uplink(ClusterFolder(self._folder), self._report)
         self._wake = self._uplink.wake
@@ -67,17 +66,12 @@ class Supervisor:
         stop_children(workers, timeout=8)
         self._sweep(workers)
 
-    def _spawn(self, role: str, count: int) -> list[Child]:
-        argv = python_argv(f"ctxkeep.workers.{role}", self._folder, self._owner)
-        siblings = count - 1 if (role, sys.platform) == ("exec", "linux") else 0
-        processes = spawn_with_siblings(
-            argv, siblings, [] if self._stdin is None else [self._stdin]
-        )
-        children = [Child(each, self._lifeline.key, lambda: self._wake()) for each in processes]
-        for child in children:
-            for id in list(self._abandoned):
-                child.tell(id)
-        return children
+    def _spawn(self, role: str) -> Child:
+        process = spawn(f"ctxkeep.workers.{role}", self._folder, self._owner, handle=self._stdin)
+        child = Child(process, self._lifeline.key, lambda: self._wake())
+        for id in list(self._abandoned):
+            child.tell(id)
+        return child
 
     def _lacks_workers(self) -> bool:
         return any(len(pool.children) < pool.wanted for pool in self._pools.values())
@@ -126,6 +120,5 @@ class Supervisor:
 if __name__ == "__main__":
     folder, owner, first, ceiling, restarts, handle = sys.argv[1:]
     stdin = int(handle) if handle else None
-    forking.allow()
     Supervisor(folder, owner, first, int(ceiling), int(restarts), stdin).run()
     os._exit(0)

@@ -17,7 +17,6 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, Cancelled, Error, Unavailable
 from ctxkeep.common.processes.lifeline import Lifeline
@@ -42,7 +41,6 @@ Handler = Callable[[Any, Deadline], object]
 _EXIT_GRACE = 5.0  # seconds to end commands and store their output in, once the parent is gone
 _REMEMBERED = 4096
 _RECENT = 16
-_TRIM_EVERY = 2.0  # seconds
 _EXITING = "the worker is exiting"
 
 
@@ -76,12 +74,8 @@ class Worker:
         """Run until the parent goes or the broker retires this worker, then `finish` and exit."""
         self._handle = handle
         self._lifeline.listen(self._abandon, self._uplink.wake)
-        trimmed = time.monotonic()
         while not self._lifeline.closed.is_set():
             self._step()
-            if time.monotonic() - trimmed > _TRIM_EVERY:
-                system.return_free_memory()
-                trimmed = time.monotonic()
         give_up = time.monotonic() + _EXIT_GRACE
         # Time for our last answers to leave, and for a request that is on its way to be refused.
         linger = 0.05 if self._running or self._lifeline.broken else 0

@@ -2,7 +2,6 @@
 
     connection.json   where the broker listens; its time stamp is the broker's heartbeat
     peers/            the allow-list: one empty file for each public key that may connect once
-    runs/             one empty file for each run that a repeat of its command would replace
     broker.lock, writer.lock, broker.log
 
 Nothing in it is secret. A peer makes its own key pair and lists the public half, so only a process
@@ -63,7 +62,6 @@ class ClusterFolder:
         self.path = Path(path)
         self.connection = self.path / "connection.json"
         self.peers = self.path / "peers"
-        self.runs = self.path / "runs"
         self.broker_lock = self.path / "broker.lock"
         self.writer_lock = self.path / "writer.lock"
         self.log = self.path / "broker.log"
@@ -106,10 +104,6 @@ class ClusterFolder:
             return time.time() - self.connection.stat().st_mtime < 2
         except OSError:
             return False
-
-    def may_have_run(self, key: bytes) -> bool:
-        """Whether the store may hold an earlier run of the command with this key."""
-        return os.path.exists(f"{self.runs}/{key.hex()}") or not os.path.exists(self.runs)
 
     def allow(self, public_key: bytes) -> None:
         """List a key, so that it can connect once."""

@@ -114,7 +114,7 @@ def test_a_result_does_not_wait_for_a_stopped_store_but_does_for_a_slow_one(
     ctx, project, monkeypatch
 ):
     slow = "import sys, time; 'ctxkeep.workers.index' in sys.orig_argv and time.sleep(5)"
-    never_hung = "import ctxkeep.common.processes.children as children; children.HUNG = 600"
+    never_hung = "import ctxkeep.common.processes.child as child; child.HUNG = 600"
     (project / "sitecustomize.py").write_text(f"{slow}\n{never_hung}")
     monkeypatch.setenv("PYTHONPATH", str(project), prepend=os.pathsep)
     assert ctx.exec(python("print('x' * 6000)")).ref

@@ -3,12 +3,8 @@
 It is a process of its own so that it can adopt, and end, everything that a command starts.
 """
 
-import sys
-from importlib import import_module
-
 from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.processes.forking import fork_siblings
 from ctxkeep.common.processes.worker import Worker
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.envelope import JobReport
@@ -34,8 +30,6 @@ def finish() -> None:
     jobs.stop_all()
 
 
-import_module("ctxkeep.common.wire.encryption")  # now, so that siblings need not each load it
-fork_siblings(sys.argv[3:])
 system.adopt_orphans()
 worker = Worker("exec", {"exec": 1, "job": _LOOKS}, RunCommand | LookAtJob)
 jobs = Jobs(report_jobs, worker.report_progress)

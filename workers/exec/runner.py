@@ -103,7 +103,7 @@ class Runner:
         result = capture.reply(Origin(label.title, code != 0, code), last_lines, deadline)
         if ending == "cancelled" and not result.ref:
             result = replace(result, ref=capture.store_short(deadline))
-        elif label.key and not capture.is_long and self._caller.folder.may_have_run(label.key):
+        elif label.key and not capture.is_long:
             with suppress(Error):
                 self._caller.call(Supersede(run.project, label.key), type(None), deadline)
         return replace(result, exit_code=code, ending=ending, job=job)

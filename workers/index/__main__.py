@@ -9,12 +9,10 @@ from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each core, unused
 
-from ctxkeep.common import system
 from ctxkeep.common.processes.worker import Worker
 from ctxkeep.workers.index.service import IndexService, Requests
 from ctxkeep.workers.index.store.database import Database
 
-system.share_heaps()
 sys.setswitchinterval(0.0002)  # a search gets the interpreter back from the indexer at once
 worker = Worker("index", {"read": 8, "write": 3, "inspect": 1}, Requests)
 store, refusal = sys.argv[3:]

@@ -9,7 +9,7 @@ from ctxkeep.common.output.spool import BLOCK
 from ctxkeep.common.wire import index as r
 from ctxkeep.workers.index.search import reading
 from ctxkeep.workers.index.search.hits import search
-from ctxkeep.workers.index.store import figures, lookups, records, run_markers, uploads
+from ctxkeep.workers.index.store import figures, lookups, records, uploads
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import repair
 from ctxkeep.workers.index.upkeep.erasing import Eraser
@@ -69,8 +69,6 @@ class IndexService:
                 case r.Append():
                     uploads.append(db, request)
                 case r.Commit():
-                    if request.key and request.digest:
-                        run_markers.add(self._database.folder, request.key)
                     return uploads.commit(db, request)
                 case r.StoreTexts():
                     return [uploads.store(db, *text) for text in request.texts]
@@ -84,11 +82,6 @@ class IndexService:
                     records.withdraw(db, request)
                 case r.JournalAppend():
                     records.add_to_journal(db, request)
-        if isinstance(request, r.Supersede):
-            with self._database.writing(transaction=False) as db:
-                run_markers.remove_if_unused(
-                    db, self._database.folder, request.project, request.key
-                )
         return None
 
     def _maintain(self, request: Maintenance, deadline: Deadline) -> r.Erased | str | None:

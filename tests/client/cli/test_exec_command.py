@@ -92,3 +92,21 @@ def test_a_full_output_device_is_one_line(arguments, status):
         1,
         True,
     )
+
+
+@posix
+@pytest.mark.parametrize(
+    "words",
+    [["--timeout", "30", "tests/"], ["--json"], ["--", "-i", "victim"], ["--help"], ["-h", "--"]],
+)
+@pytest.mark.parametrize("name", ["./prog", "./my prog"])
+def test_all_words_after_the_program_are_the_programs(project, name, words):
+    (project / name).write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    (project / name).chmod(0o700)
+    for ours in [], ["--timeout=9", "--whole"], ["--"]:
+        assert cli("exec", *ours, name, *words).stdout.splitlines() == [*words, "[exit code: 0]"]
+
+
+def test_a_query_may_look_like_short_options(ctx):
+    ctx.index("gcc -Wshadow warns of this")
+    assert "warns of this" in cli("search", "-Wshadow").stdout

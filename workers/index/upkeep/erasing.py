@@ -11,7 +11,7 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import StoreError, StoreFull
 from ctxkeep.common.system import file_size
 from ctxkeep.common.wire.index import Erased, Forget, Prune
-from ctxkeep.workers.index.store import lookups, records, run_markers
+from ctxkeep.workers.index.store import lookups, records
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import chores, indexing, pruning, purging
 from ctxkeep.workers.index.upkeep.indexer import Indexer
@@ -82,24 +82,15 @@ class Eraser:
         self._check_room(sources, deadline)
         for start in range(0, len(sources), _SOURCES_AT_ONCE):
             self._give_way(deadline)
-            self._erase_sources(sources[start : start + _SOURCES_AT_ONCE])
+            with self._database.writing() as db:
+                for source in sources[start : start + _SOURCES_AT_ONCE]:
+                    records.erase(db, source)
         with self._database.writing() as db:
             delete = "DELETE FROM journal WHERE project = ? AND conversation = ?"
             db.executemany(delete, conversations)
         self.finish(deadline)
         with self._database.reading(deadline) as db:
             return chores.file_bytes(db)
-
-    def _erase_sources(self, sources: list[int]) -> None:
-        with self._database.writing() as db:
-            query = "SELECT path, key FROM sources JOIN projects ON projects.id = project"
-            keys = [db.execute(f"{query} WHERE sources.id = ?", (id,)).get for id in sources]
-            for source in sources:
-                records.erase(db, source)
-        with self._database.writing(transaction=False) as db:
-            for project, key in keys:
-                if key:
-                    run_markers.remove_if_unused(db, self._database.folder, project, key)
 
     def _step(self) -> bool:
         """Do one transaction's worth. Returns whether there was anything to do."""

@@ -7,7 +7,7 @@ from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import StoreError
-from ctxkeep.workers.index.store import records, run_markers, uploads
+from ctxkeep.workers.index.store import records, uploads
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import chores, indexing, purging
 
@@ -111,17 +111,12 @@ class Indexer:
         return True
 
     def _run(self) -> None:
-        markers_checked = False
         while True:
             woken = self._work.wait(_QUIET)
             self._work.clear()
             if self._stopping:
                 return
             try:
-                if not markers_checked:
-                    with self._database.writing() as db:
-                        run_markers.rebuild(db, self._database.folder)
-                    markers_checked = True
                 while (woken or self.error) and not self._stopping and self.step():
                     self.error = None
                     self._database.give_way()

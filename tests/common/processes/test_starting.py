@@ -1,4 +1,4 @@
-"""A process that was forked must be like one that was started anew."""
+"""What the cluster's processes take over from whoever starts them, and what they must not."""
 
 import os
 import subprocess
@@ -34,7 +34,7 @@ def test_the_workers_of_the_command_line_show_none_of_its_secrets(monkeypatch):
 
 
 def test_the_workers_of_the_command_line_import_nothing_from_its_folder(project):
-    (project / "zstandard.py").write_text("raise SystemExit('planted')")
+    (project / "zmq.py").write_text("raise SystemExit('planted')")
     done = cli("exec", "seq 9999")
     assert (done.returncode, "stored as ref" in done.stdout) == (0, True)
 
