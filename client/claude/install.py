@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxkeep import host_homes
+from ctxkeep.claude import marketplace
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
@@ -23,8 +24,6 @@ _AGAIN = "Run `ctxkeep claude install`."
 
 def install() -> Path:
     """Install or update the plugin. Returns the folder from which the host loads it."""
-    from ctxkeep.claude import marketplace
-
     if fault := _host_fault():
         raise Error(fault)
     settings, before = load({}), _settings_text()
@@ -70,8 +69,6 @@ def installations() -> list[Installation]:
 
 
 def _fault() -> tuple[str, str]:
-    from ctxkeep.claude import marketplace
-
     settings = _parsed(_settings_text())
     if not settings.get("enabledPlugins", {}).get(PLUGIN):
         return "the plugin is not enabled", _AGAIN

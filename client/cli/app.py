@@ -1,55 +1,49 @@
 """The list of commands. A command's module is loaded only when that command is used."""
 
-from pkgutil import resolve_name
+from importlib import import_module
 
 import click
 
+from ctxkeep.cli.hosts import HOSTS, commands_of
 from ctxkeep.common import RELEASE
 
-# Under each heading of the help, where its commands are defined, as MODULE:FUNCTION.
 _SECTIONS = {
-    "Run and look up": (
-        "exec:exec_",
-        "digest:digest",
-        "index:index",
-        "search_read:search",
-        "search_read:read",
-        "list:list_",
-    ),
-    "Stored text": ("forget_prune:forget", "forget_prune:prune", "stats:stats", "replay:replay"),
-    "Watch": ("status:status", "metrics:metrics", "doctor:doctor"),
-    "Operate": ("up_down_scale:scale", "up_down_scale:up", "up_down_scale:down"),
-    "Hosts": ("hosts:claude", "hosts:codex", "dsh:dsh", "hosts:opencode", "hosts:pi", "mcp:mcp"),
+    "Run and look up": ("exec", "digest", "index", "search", "read", "list"),
+    "Stored text": ("forget", "prune", "stats", "replay"),
+    "Watch": ("status", "metrics", "doctor"),
+    "Operate": ("scale", "up", "down"),
+    "Hosts": (*(host.name for host in HOSTS), "mcp"),
 }
+_NAMES = [name for names in _SECTIONS.values() for name in names]
+_SHARED_MODULES = "search_read", "forget_prune", "up_down_scale"  # other commands each have one
 _HELP = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100}
-_PLACES = {
-    place.partition(":")[2].rstrip("_"): place for places in _SECTIONS.values() for place in places
-}
 
 
-def _load(place: str) -> click.Command:
-    command: click.Command = resolve_name(f"ctxkeep.cli.{place}")
-    return command
+def _load(name: str) -> click.Command:
+    for host in HOSTS:
+        if host.name == name:
+            return commands_of(host)
+    module = next((shared for shared in _SHARED_MODULES if name in shared.split("_")), name)
+    defined = vars(import_module(f"ctxkeep.cli.{module}")).values()
+    return next(each for each in defined if isinstance(each, click.Command) and each.name == name)
 
 
 class _Commands(click.Group):
     """A group that loads its commands on demand, and lists them in sections."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_PLACES)
+        return _NAMES
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _PLACES:  # with them all at hand, click suggests the nearest
-            self.commands = {name: _load(place) for name, place in _PLACES.items()}
+        if cmd_name not in _NAMES:  # with them all at hand, click suggests the nearest
+            self.commands = {name: _load(name) for name in _NAMES}
             return None
-        return _load(_PLACES[cmd_name])
+        return _load(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for heading, places in _SECTIONS.items():
+        for heading, names in _SECTIONS.items():
             with formatter.section(heading):
-                formatter.write_dl(
-                    [(f"{c.name:8}", c.get_short_help_str(200)) for c in map(_load, places)]
-                )
+                formatter.write_dl([(f"{n:8}", _load(n).get_short_help_str(200)) for n in names])
 
 
 @click.group(cls=_Commands, context_settings=_HELP)

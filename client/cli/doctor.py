@@ -3,13 +3,13 @@
 import os
 import sys
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
 import click
 from msgspec import Struct
 
+from ctxkeep.cli.hosts import HOSTS
 from ctxkeep.cli.shared import LONG_JOB, client, console, json_option, print_json, table
 from ctxkeep.client import Client
 from ctxkeep.common import system
@@ -161,8 +161,9 @@ def _screener(ctx: Client) -> Check:
 
 
 def _hosts() -> Iterator[Check]:
-    for name in "claude", "codex", "dsh", "opencode", "pi":
-        found: list[Installation] = import_module(f"ctxkeep.{name}.install").installations()
+    for host in HOSTS:
+        name = host.name
+        found: list[Installation] = host.installer.installations()
         if not found:
             yield Check(name, "absent", f"not installed; see `ctxkeep {name} install`")
         for place, fault, remedy in found:

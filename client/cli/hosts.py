@@ -1,38 +1,74 @@
-"""`ctxkeep claude`, `codex`, `opencode` and `pi`: put ctxkeep into a host, and take it out."""
+"""The hosts that ctxkeep goes into. Each one's commands and its check in `doctor` follow from here.
+
+A host NAME has the module `ctxkeep.NAME.install`, with `install`, `uninstall` and `installations`.
+"""
 
 from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
 
 import click
 
 
-def add_bridge_command(host: click.Group) -> None:
-    """Give a host's group the command that its plugin runs when it knows of no interpreter."""
+class Host(NamedTuple):
+    """One host's registration."""
 
-    @host.command(hidden=True)
-    def bridge() -> None:
-        import_module(f"ctxkeep.{host.name}.bridge").main()
+    name: str
+    title: str
+    thing: str  # what is installed
+    has_bridge: bool = False  # its plugin runs `ctxkeep.NAME.bridge`
+    place: click.Option | None = None  # says where, for a host that has several set-ups
+    install_options: tuple[click.Option, ...] = ()
+
+    @property
+    def installer(self) -> ModuleType:
+        return import_module(f"ctxkeep.{self.name}.install")
 
 
-def _host(name: str, title: str, thing: str) -> click.Group:
-    """The commands for the host whose installer is `ctxkeep.NAME.install`."""
-    group = click.Group(name, help=f"Put the {thing} into {title}.")
+HOSTS = (
+    Host("claude", "Claude Code", "plugin"),
+    Host("codex", "Codex", "MCP server"),
+    Host(
+        "dsh",
+        "DeepSeek Harness",
+        "plugin",
+        has_bridge=True,
+        place=click.Option(
+            ["--profile"], required=True, metavar="NAME", help="The profile, in DSH_HOME or ~/.dsh."
+        ),
+        install_options=(
+            click.Option(["--language"], type=click.Choice(["en", "zh"]), help="For the model."),
+        ),
+    ),
+    Host("opencode", "OpenCode", "plugin", has_bridge=True),
+    Host("pi", "pi", "extension", has_bridge=True),
+)
 
-    @group.command(help=f"Install or update the {thing}, for all projects. Your settings stay.")
-    def install() -> None:
-        place = import_module(f"ctxkeep.{name}.install").install()
-        print(f"Installed in {place}; restart {title} to load it.")
 
-    @group.command(help="Remove what `install` added. Sessions and stored text stay.")
-    def uninstall() -> None:
-        removed = import_module(f"ctxkeep.{name}.install").uninstall()
-        print(f"Removed from {title}." if removed else f"`install` has added nothing to {title}.")
+def commands_of(host: Host) -> click.Group:
+    """`ctxkeep NAME install` and `uninstall`."""
+    group = click.Group(host.name, help=f"Put the {host.thing} into {host.title}.")
+    place = [host.place] if host.place else []
+
+    @group.command(params=[*place, *host.install_options])
+    def install(**options: str) -> None:
+        """Install or update it. Your settings stay."""
+        print(f"Installed in {host.installer.install(**options)}; restart {host.title} to load it.")
+
+    @group.command(params=[*place])
+    def uninstall(**options: str) -> None:
+        """Remove what `install` added. Sessions and stored text stay."""
+        removed, where = (
+            host.installer.uninstall(**options),
+            next(iter(options.values()), host.title),
+        )
+        print(f"Removed from {where}." if removed else f"`install` has added nothing to {where}.")
+
+    if host.has_bridge:
+
+        @group.command(hidden=True)
+        def bridge() -> None:
+            """Serve a plugin that knows of no interpreter."""
+            import_module(f"ctxkeep.{host.name}.bridge").main()
 
     return group
-
-
-claude = _host("claude", "Claude Code", "plugin")
-codex = _host("codex", "Codex", "MCP server")
-opencode = _host("opencode", "OpenCode", "plugin")
-pi = _host("pi", "pi", "extension")
-add_bridge_command(opencode)
-add_bridge_command(pi)

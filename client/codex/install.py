@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ctxkeep import host_homes
+from ctxkeep.codex import config
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
@@ -21,11 +22,9 @@ def config_file() -> Path:
 
 def install() -> Path:
     """Add or update the server. Returns the file that has it."""
-    from ctxkeep.codex.config import with_server
-
     python = chosen_python(load({}))
     with using(path := config_file()):
-        if (after := with_server(before := read_whole(path), python)) != before:
+        if (after := config.with_server(before := read_whole(path), python)) != before:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_whole(path, after)
     return path
@@ -33,10 +32,8 @@ def install() -> Path:
 
 def uninstall() -> bool:
     """Remove what `install` added. Returns whether there was any of it."""
-    from ctxkeep.codex.config import without_server
-
     with using(path := config_file()):
-        if (after := without_server(before := read_whole(path))) == before:
+        if (after := config.without_server(before := read_whole(path))) == before:
             return False
         if after or path.is_symlink():
             write_whole(path, after)
@@ -50,11 +47,9 @@ def installations() -> list[Installation]:
     path = config_file()
     if not (os.path.isfile(path) and os.access(path, os.R_OK) and b"ctxkeep" in path.read_bytes()):
         return []
-    from ctxkeep.codex.config import server_in
-
     try:
         with using(path):
-            if server_in(text := read_whole(path)) is None:
+            if config.server_in(text := read_whole(path)) is None:
                 return []
             return [Installation(str(path), *_fault(text))]
     except Error as error:
@@ -62,8 +57,6 @@ def installations() -> list[Installation]:
 
 
 def _fault(text: str) -> tuple[str, str]:
-    from ctxkeep.codex import config
-
     server, grace = config.server_in(text), config.parse(text).get(config.GRACE)
     if server.get("enabled") is False:
         return "the server is disabled", "Remove `enabled = false`."

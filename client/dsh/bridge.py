@@ -3,9 +3,8 @@
 from ctxkeep import tools
 from ctxkeep.dsh import results, sandbox, sessions
 from ctxkeep.dsh.row import row_settings
-from ctxkeep.plugin.bridge import serve
+from ctxkeep.plugin.bridge import Adapter, serve
 from ctxkeep.plugin.channel import HostRequest, Json
-from ctxkeep.plugin.host import Host
 
 
 def _run_command(context: tools.Context, request: Json, host_request: HostRequest) -> tools.Answer:
@@ -14,7 +13,7 @@ def _run_command(context: tools.Context, request: Json, host_request: HostReques
 
 def main() -> None:
     """Serve the host on standard input and output, until it goes."""
-    serve(Host("dsh", results.read, sessions.RULES, row_settings, _run_command))
+    serve(Adapter("dsh", results.read, sessions.RULES, row_settings, _run_command))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from typing import Any
 
 from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.settings import load
+from ctxkeep.dsh import patches
 from ctxkeep.dsh.row import row_settings
 from ctxkeep.plugin.copies import PluginCopy
 from ctxkeep.plugin.files import read_whole, remove_folder, using, write_whole
@@ -42,8 +43,6 @@ class Profile:
 
     def install(self, language: str | None = None) -> None:
         """Nothing is written unless both files can be read, and the manifest is written last."""
-        from ctxkeep.dsh import patches
-
         is_new = not self.manifest.exists()
         if is_new and self.name.lower() == "desktop":
             raise Error("the desktop app makes its own profile; start it once, then install again")
@@ -65,8 +64,6 @@ class Profile:
 
     def uninstall(self) -> bool:
         """Remove the plugin and its row. Returns whether the plugin was there."""
-        from ctxkeep.dsh import patches
-
         if not self.manifest.exists():
             return False
         with using(self.manifest):
@@ -83,8 +80,6 @@ class Profile:
 
     def fault(self) -> tuple[str, str] | None:
         """What keeps an installed plugin from working, and the remedy."""
-        from ctxkeep.dsh import patches
-
         try:
             with using(self.patch):
                 python = load(row_settings(patches.row_config(read_whole(self.patch)))).python_path

@@ -2,8 +2,7 @@
 
 from ctxkeep.opencode import results
 from ctxkeep.plugin import rewriting
-from ctxkeep.plugin.bridge import serve
-from ctxkeep.plugin.host import Host
+from ctxkeep.plugin.bridge import Adapter, serve
 
 _MOST_OUTPUT = 32_000  # tokens that the host lets a reply have
 
@@ -14,7 +13,7 @@ def _compacts_at(window: int, max_tokens: int) -> int:
 
 def main() -> None:
     """Serve the host on standard input and output, until it goes."""
-    serve(Host("opencode", results.read, rewriting.rules(_compacts_at, lends_model=False)))
+    serve(Adapter("opencode", results.read, rewriting.rules(_compacts_at, lends_model=False)))
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from ctxkeep import tools
 from ctxkeep.client import Client
@@ -11,14 +13,25 @@ from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.plugin import results
 from ctxkeep.plugin.channel import Channel, HostRequest, Json
 from ctxkeep.plugin.contract import PROTOCOL
-from ctxkeep.plugin.host import Host
-from ctxkeep.plugin.sessions import Sessions
+from ctxkeep.plugin.sessions import SessionRules, Sessions
+
+
+class Adapter(NamedTuple):
+    """One host's part of the bridge."""
+
+    name: str  # as in `ctxkeep NAME install`
+    read_result: results.ResultReader
+    sessions: SessionRules
+    # Turns the settings that the host keeps for the plugin into keywords for the Client.
+    settings: Callable[[object], dict[str, object]] = lambda row: {}
+    # Runs ctx_exec under the host's rules. Without it, the bridge runs no command.
+    run_command: Callable[[tools.Context, Json, HostRequest], tools.Answer] | None = None
 
 
 class Bridge:
     """Serves the requests of the plugin's JavaScript."""
 
-    def __init__(self, client: Client, host: Host) -> None:
+    def __init__(self, client: Client, host: Adapter) -> None:
         self._client, self._host = client, host
         self._sessions = Sessions(client, host.name, host.sessions)
 
@@ -56,7 +69,7 @@ class Bridge:
             return tools.call(context, name, arguments)
 
 
-def serve(host: Host) -> None:
+def serve(host: Adapter) -> None:
     """Serve the host on standard input and output, until it goes."""
     channel = Channel(sys.stdin.buffer, sys.stdout.buffer)
     sys.stdout = sys.stderr
