@@ -58,10 +58,8 @@ def commands_of(host: Host) -> click.Group:
     @group.command(params=[*place])
     def uninstall(**options: str) -> None:
         """Remove what `install` added. Sessions and stored text stay."""
-        removed, where = (
-            host.installer.uninstall(**options),
-            next(iter(options.values()), host.title),
-        )
+        removed = host.installer.uninstall(**options)
+        where = next(iter(options.values()), host.title)
         print(f"Removed from {where}." if removed else f"`install` has added nothing to {where}.")
 
     if host.has_bridge:

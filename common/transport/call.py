@@ -15,6 +15,7 @@ import msgspec
 from ctxkeep.common import errors
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, Cancelled, Error, Outcome, Unavailable
+from ctxkeep.common.transport.connections import TICK, Connections
 from ctxkeep.common.wire import envelope
 from ctxkeep.common.wire.envelope import (
     Body,
@@ -29,12 +30,10 @@ from ctxkeep.common.wire.envelope import (
 from ctxkeep.common.wire.exec import GRACE
 
 if TYPE_CHECKING:
-    from ctxkeep.common.transport.caller import Caller
     from ctxkeep.common.transport.link import Link
 
 T = TypeVar("T")
 OnProgress = Callable[[str], None]  # takes a command's latest line
-TICK = 0.05
 _CRASHES = 5  # a request that kills its worker this often is not sent again
 _CANCEL_TIMEOUT = GRACE + 1.5  # how long a cancelled command has to say what became of it
 
@@ -51,8 +50,8 @@ class State(Enum):
 class Call:
     """A request in progress. It has a connection to itself until `result` returns."""
 
-    def __init__(self, caller: "Caller", request: Body, deadline: Deadline) -> None:
-        self._caller, self._request = caller, request
+    def __init__(self, connections: Connections, request: Body, deadline: Deadline) -> None:
+        self._links, self._request = connections, request
         self._private = request.service in envelope.PRIVATE
         self._body = _encode(request)
         self._state = State.UNSENT
@@ -60,7 +59,7 @@ class Call:
         self._sent_at = self._heard_at = 0.0
         self._crashes = 0
         deadline.check("starting")
-        self._link = caller.idle_link()
+        self._link = connections.idle_link()
         if self._link:
             self._send(self._link, deadline)
 
@@ -75,7 +74,7 @@ class Call:
             raise
         finally:
             if self._link:  # its next user skips an answer that is still to come
-                self._caller.put_back(self._link)
+                self._links.put_back(self._link)
         return msgspec.msgpack.decode(body, type=reply)
 
     @property
@@ -85,10 +84,10 @@ class Call:
     def _step(self, deadline: Deadline, progress: OnProgress | None) -> bytes | None:
         """Do what the state calls for, and wait for one tick. Returns the reply, once it comes."""
         if self._link is None:
-            self._link = self._caller.dial(deadline, lambda: self._idle(deadline, "the broker"))
+            self._link = self._links.dial(deadline, lambda: self._idle(deadline, "the broker"))
         link, service = self._link, self._request.service
         if self._state is State.LOST:
-            link.send(RecoverRequest(self._id, service, self._caller.owner, self._sent_at))
+            link.send(RecoverRequest(self._id, service, self._links.owner, self._sent_at))
             self._state = State.SENT
         if self._state is State.UNSENT:
             self._check(deadline, "the broker")
@@ -116,13 +115,13 @@ class Call:
     def _send(self, link: "Link", deadline: Deadline) -> None:
         # The deadline on the wire is a little early, so that "not started" gets back in time.
         early = deadline.at - min(0.2, deadline.left / 10)
-        request = Request(os.urandom(12).hex(), self._request.service, self._caller.owner, early)
+        request = Request(os.urandom(12).hex(), self._request.service, self._links.owner, early)
         request.job = self._request.job_ref()
         body = self._body
         if self._private:
             from ctxkeep.common.wire.encryption import seal
 
-            body = seal(self._caller.key, request, body)
+            body = seal(self._links.key, request, body)
         # The state changes first: an interrupt during the send must still cancel the request.
         self._state, self._id, self._sent_at = State.SENT, request.id, time.monotonic()
         if not link.send(request, body):
@@ -144,7 +143,7 @@ class Call:
         if self._state in (State.SENT, State.LOST):
             self._state = State.CANCELLED
             if self._private:
-                self._caller.abandon(self._id)
+                self._links.abandon(self._id)
             if self._link:
                 self._link.send(Cancel(self._id))
 
@@ -163,7 +162,7 @@ class Call:
         """Use a pause in the waiting to check the deadline and the cluster's processes."""
         self._check(deadline, awaited)
         try:
-            self._caller.check_processes(self._request)
+            self._links.check_processes(self._request)
         except Error as error:
             error.outcome = self._outcome
             raise
