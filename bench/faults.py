@@ -25,12 +25,12 @@ from pathlib import Path
 
 import apsw
 import psutil
-import zstandard
 from rig import scratch
 
 import ctxkeep
 from ctxkeep import Client
 from ctxkeep.cluster import shutdown
+from ctxkeep.common import zstd
 from ctxkeep.common.deadline import Deadline
 
 MODULES = {
@@ -175,7 +175,7 @@ def words_written(home: Path) -> set[str]:
     shutdown.down(str(home / "store.db"), Deadline.after(60))
     written = [(home / "store.db").read_bytes()]
     with closing(apsw.Connection(str(home / "store.db"))) as db:
-        written += [zstandard.decompress(data) for (data,) in db.execute("SELECT data FROM blocks")]
+        written += [zstd.decompress(data) for (data,) in db.execute("SELECT data FROM blocks")]
     return {word.decode() for word in re.findall(rb"w[0-9a-f]{16}", b" ".join(written))}
 
 

@@ -3,14 +3,18 @@
 import click
 
 from ctxkeep.cli.shared import client, project_option
+from ctxkeep.mcp import sdk
+from ctxkeep.mcp.warm_up import warming_up
 
 
 @click.command()
+@click.option("--check", is_flag=True, hidden=True, help="Only see whether the server can start.")
 @project_option
-def mcp(project: str) -> None:
+def mcp(check: bool, project: str) -> None:
     """Serve the tools to an MCP host over standard input and output."""
-    from ctxkeep.mcp.warm_up import warming_up
-
+    sdk.check()
+    if check:
+        return
     with client(project) as ctx, warming_up(ctx):
         from ctxkeep.mcp.server import serve
 

@@ -10,7 +10,7 @@ from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
 from ctxkeep.plugin.files import read_whole, using, write_whole
 from ctxkeep.plugin.installation import Installation
-from ctxkeep.plugin.interpreter import chosen_python, runs_this_release
+from ctxkeep.plugin.interpreter import answer, chosen_python, runs_this_release
 
 _AGAIN = "Run `ctxkeep codex install`."
 _SLOW_START_MS = 3000  # the server can need this long on a busy machine
@@ -23,6 +23,8 @@ def config_file() -> Path:
 def install() -> Path:
     """Add or update the server. Returns the file that has it."""
     python = chosen_python(load({}))
+    if fault := _sdk_fault([python, *config.ARGS]):
+        raise Error(fault)
     with using(path := config_file()):
         if (after := config.with_server(before := read_whole(path), python)) != before:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -69,4 +71,10 @@ def _fault(text: str) -> tuple[str, str]:
     if "mcp" not in arguments or not runs_this_release(argv[: 1 + arguments.index("mcp")]):
         remedy = _AGAIN if arguments == config.ARGS else "Correct the server's command."
         return f"{argv[0]} does not run ctxkeep {RELEASE}", remedy
-    return "", ""
+    fault = _sdk_fault(argv)
+    return fault, "Then restart Codex." if fault else ""
+
+
+def _sdk_fault(argv: list[str]) -> str:
+    """What the server that these arguments start says that it lacks. Empty: nothing."""
+    return answer([*argv, "--check"]).partition("ctxkeep: ")[2]

@@ -15,10 +15,13 @@ def chosen_python(settings: Settings) -> str:
 
 def runs_this_release(argv: list[str]) -> bool:
     """Whether these arguments start the command line of this release of ctxkeep."""
+    return answer([*argv, "--version"]) == f"ctxkeep {RELEASE}"
+
+
+def answer(argv: list[str]) -> str:
+    """The last line that a short command prints, on either stream. Empty if it cannot be run."""
     try:
-        said = subprocess.run(
-            [*argv, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30
-        )
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
     except (OSError, ValueError, subprocess.TimeoutExpired):
-        return False
-    return said.stdout.split() == [b"ctxkeep", RELEASE.encode()]
+        return ""
+    return (done.stdout or done.stderr).decode(errors="replace").strip().rpartition("\n")[2]

@@ -8,8 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, NamedTuple
 
-import zstandard
-
+from ctxkeep.common import zstd
 from ctxkeep.common.wire.index import Block
 
 BLOCK = 32_768  # characters
@@ -45,7 +44,6 @@ class Spool:
         self._bytes = 0
         self._file: IO[bytes] | None = None
         self._file_lock = threading.Lock()
-        self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
 
     @property
     def lines(self) -> int:
@@ -91,8 +89,7 @@ class Spool:
 
     def pieces(self, first: int = 0, end: int | None = None) -> Iterator[str]:
         """The text again, a block at a time."""
-        decompress = zstandard.ZstdDecompressor().decompress
-        return (decompress(block.data).decode() for block in self.blocks(first, end))
+        return (zstd.decompress(block.data).decode() for block in self.blocks(first, end))
 
     def close(self) -> None:
         if self._file:
@@ -100,7 +97,7 @@ class Spool:
 
     def _add(self, text: str) -> None:
         self.hash.update(encoded := text.encode())
-        data = self._compressor.compress(encoded)
+        data = zstd.compress(encoded)
         self._bytes += len(data)
         kept: bytes | tuple[int, int] = data
         if self._bytes > _IN_MEMORY:

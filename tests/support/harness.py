@@ -94,7 +94,8 @@ def everything_written(home):
     from contextlib import closing
 
     import apsw
-    import zstandard
+
+    from ctxkeep.common import zstd
 
     found = b"".join(
         path.read_bytes()
@@ -104,5 +105,5 @@ def everything_written(home):
     with closing(apsw.Connection(str(home / "store.db"), apsw.SQLITE_OPEN_READONLY)) as db:
         db.set_busy_timeout(30_000)
         return found + b"".join(
-            zstandard.decompress(data) for (data,) in db.execute("SELECT data FROM blocks")
+            zstd.decompress(data) for (data,) in db.execute("SELECT data FROM blocks")
         )

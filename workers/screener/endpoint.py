@@ -3,7 +3,7 @@
 import asyncio
 import ipaddress
 
-import httpx
+import httpx2
 import msgspec
 
 from ctxkeep.common.deadline import CANCEL_POLL, Deadline
@@ -58,7 +58,7 @@ def ask(request: AskModel, deadline: Deadline) -> ModelAnswer:
 async def _within(request: AskModel, deadline: Deadline) -> ModelAnswer:
     """Post the request, and give up at the deadline or at a cancel.
 
-    httpx times each read alone, so a slow drip would outlast any timeout of its own.
+    httpx2 times each read alone, so a slow drip would outlast any timeout of its own.
     """
     task = asyncio.create_task(_negotiate(request))
     while not task.done():
@@ -71,17 +71,17 @@ async def _within(request: AskModel, deadline: Deadline) -> ModelAnswer:
 async def _negotiate(request: AskModel) -> ModelAnswer:
     """Ask in one dialect after another, until the server takes one and the model gets to answer."""
     try:
-        url = httpx.URL(request.base_url)
+        url = httpx2.URL(request.base_url)
         url = url.copy_with(path=url.path.rstrip("/") + "/chat/completions")
-    except (httpx.InvalidURL, UnicodeError):
+    except (httpx2.InvalidURL, UnicodeError):
         return ModelAnswer(failure="unreachable")
     try:
         # A client with a transport of its own takes no proxy from the environment.
-        direct = httpx.AsyncHTTPTransport() if _is_loopback(url.host) else None
-        client = httpx.AsyncClient(timeout=None, transport=direct)
+        direct = httpx2.AsyncHTTPTransport() if _is_loopback(url.host) else None
+        client = httpx2.AsyncClient(timeout=None, transport=direct)
     except ImportError:
-        return ModelAnswer(failure="a SOCKS proxy needs httpx[socks]")
-    except (ValueError, httpx.InvalidURL):
+        return ModelAnswer(failure="a SOCKS proxy needs httpx2[socks]")
+    except (ValueError, httpx2.InvalidURL):
         return ModelAnswer(failure="bad proxy variable")
     server = request.base_url, request.model
     async with client:
@@ -95,7 +95,7 @@ async def _negotiate(request: AskModel) -> ModelAnswer:
 
 
 async def _post(
-    client: httpx.AsyncClient, url: httpx.URL, request: AskModel, dialect: dict[str, object]
+    client: httpx2.AsyncClient, url: httpx2.URL, request: AskModel, dialect: dict[str, object]
 ) -> ModelAnswer:
     headers = {"Authorization": f"Bearer {request.api_key}"} if request.api_key else {}
     messages = [{"role": "user", "content": request.prompt}]
@@ -109,7 +109,7 @@ async def _post(
                 received += piece
                 if len(received) > LARGEST_RESPONSE:
                     return ModelAnswer(failure="bad response")
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeEncodeError):
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeEncodeError):
         return ModelAnswer(failure="unreachable")  # the error's text could hold the key
     try:
         choice = msgspec.json.decode(received, type=_Completion).choices[0]

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from ctxkeep.common import zstd
+
 _SIZE = 16 * 1024
 _UNPACKED = 288  # segments at the start, which are held as they are
 _MOST_PACKED_BYTES = 20 << 20
@@ -24,11 +26,7 @@ class Segment(NamedTuple):
 
     @property
     def data(self) -> bytes:
-        if not self.packed:
-            return self.held
-        import zstandard
-
-        return zstandard.decompress(self.held)
+        return zstd.decompress(self.held) if self.packed else self.held
 
     def rows(self, widest: int) -> Iterator[tuple[int, str]]:
         """The first characters of each line that starts here, with its number."""
@@ -76,11 +74,8 @@ def _segments(pieces: Iterable[str]) -> Iterator[Segment]:
     for index, (data, is_last) in enumerate(_cut(pieces)):
         ended = data.endswith(b"\n")
         last = number + data.count(b"\n") - ended
-        held = data
-        if packed := index >= _UNPACKED:
-            import zstandard
-
-            held = bytes(memoryview(zstandard.compress(data, 1)))  # a copy frees the spare room
+        packed = index >= _UNPACKED
+        held = zstd.compress(data) if packed else data
         yield Segment(held, packed, len(data), number, last, resumes, not (ended or is_last))
         number, resumes = last + ended, not ended
 

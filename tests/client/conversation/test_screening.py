@@ -26,7 +26,7 @@ from model_server import ModelServer
 from ctxkeep import Client
 
 HISTORY = [*turns(6), user("what did the first run print?")]
-NEEDS_SOCKS = "a SOCKS proxy needs httpx[socks]"
+NEEDS_SOCKS = "a SOCKS proxy needs httpx2[socks]"
 SLACK = 3  # seconds, for a busy machine; a missed deadline here would take 30 or for ever
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import zstandard
 from apsw import Connection
+
+from ctxkeep.common import zstd
 
 _CACHED = 64
 
@@ -29,11 +30,7 @@ class BlockReader:
 
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self._decompress = zstandard.ZstdDecompressor().decompress
         self._cache: dict[int, BlockText] = {}
-
-    def unpack(self, data: bytes) -> str:
-        return self._decompress(data).decode()
 
     def block(self, id: int) -> BlockText:
         if id not in self._cache:
@@ -41,7 +38,7 @@ class BlockReader:
                 del self._cache[next(iter(self._cache))]
             query = "SELECT start, line, data FROM blocks WHERE id = ?"
             start, line, data = self._db.execute(query, (id,)).get
-            self._cache[id] = BlockText(start, line, self.unpack(data))
+            self._cache[id] = BlockText(start, line, zstd.decompress(data).decode())
         return self._cache[id]
 
     def pieces(self, text: int, offset: int = 0) -> Iterator[BlockText]:

@@ -12,10 +12,9 @@ from typing import Literal
 
 import apsw
 import filelock
-import zstandard
 from apsw import Connection
 
-from ctxkeep.common import system
+from ctxkeep.common import system, zstd
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import (
     ForeignStore,
@@ -163,7 +162,7 @@ class Database:
     def _named_errors(self) -> Iterator[None]:
         try:
             yield
-        except (apsw.Error, zstandard.ZstdError) as error:
+        except (apsw.Error, zstd.ZstdError) as error:
             cause = _CAUSES.get(type(error), StoreDamaged)
             raise cause(f"{self.path}: {error}") from None
         except OSError as error:

@@ -9,6 +9,7 @@ import msgspec
 import psutil
 from apsw import Connection
 
+from ctxkeep.common import zstd
 from ctxkeep.common.errors import BadInput, NotFound, StoreError
 from ctxkeep.common.wire.index import Append, Block, Commit, Extend, Stored
 from ctxkeep.workers.index.store import aliases, chunking, lookups, records
@@ -170,12 +171,11 @@ def _add_source(db: Connection, project: int, text: int, request: Commit) -> Non
 
 
 def _add_blocks(db: Connection, text: int, blocks: list[Block], *, chunked: bool) -> None:
-    reader = BlockReader(db)
     for block in blocks:
         insert = "INSERT OR IGNORE INTO blocks (text, start, line, data) VALUES (?, ?, ?, ?)"
         db.execute(insert, (text, block.start, block.line, block.data))
         if db.changes() and chunked:
-            piece = BlockText(block.start, block.line, reader.unpack(block.data))
+            piece = BlockText(block.start, block.line, zstd.decompress(block.data).decode())
             _add_chunks(db, text, piece, chunking.plain(piece.text))
 
 
