@@ -7,13 +7,13 @@ nothing else. That lets `Masker` cut a text at any line end.
 from collections.abc import Iterator, Sequence
 
 from ctxkeep.common.masking import fields, formats
-from ctxkeep.common.text.keywords import Keywords
+from ctxkeep.common.text.keywords import keywords
 from ctxkeep.common.text.patterns import occurrences
 
 LOOK_BACK = 512
 
 _WORDS = sorted({*formats.KEYWORDS, *fields.KEYWORDS})
-_ASCII_WORDS = Keywords(filter(str.isascii, _WORDS))
+_ASCII_WORDS = tuple(filter(str.isascii, _WORDS))
 _OTHER_WORDS = [word for word in _WORDS if not word.isascii()]
 
 
@@ -29,7 +29,7 @@ def find_secrets(text: str, known: Sequence[str]) -> Iterator[tuple[int, int]]:
 
 def _keywords_in(text: str) -> list[tuple[int, str]]:
     """Each keyword's start and the word, in order."""
-    hits = _ASCII_WORDS.find(text.encode("latin-1", "replace"))  # a byte for each character
+    hits = keywords(_ASCII_WORDS).find(text.encode("latin-1", "replace"))  # a byte a character
     for word in _OTHER_WORDS:
         if word[0] in text:  # one character is found much faster than two
             hits += ((start, word) for start in occurrences(word, text))

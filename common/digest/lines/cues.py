@@ -1,7 +1,7 @@
 """What a line of tool output is, judged by the conventions that build tools share.
 
-A pattern comes with words, one of which is in every line that it matches. Looking for words is many
-times faster than matching, so a pattern is only compiled for, and tried on, lines that have one.
+A pattern comes with words, one of which is in every line that it matches, as test_cues.py proves.
+Words are found far faster, so a pattern is only compiled for, and tried on, lines that have one.
 Callers pass a few hundred characters at most, which bounds what backtracking can cost.
 """
 
@@ -9,7 +9,7 @@ import re
 from enum import IntEnum, auto
 from functools import cache, lru_cache
 
-from ctxkeep.common.text.keywords import Keywords
+from ctxkeep.common.text.keywords import keywords
 from ctxkeep.common.text.patterns import compiled
 
 
@@ -189,6 +189,7 @@ _PATTERNS: dict[LineKind, dict[str, str]] = {
     },
     LineKind.DETAIL: {r"^(?:\s(?!.{0,30}\d\d:\d\d:\d\d)|[-+>|^]|@@ |\d+ +\|)": ""},
 }
+_ALL_KINDS = frozenset(LineKind)
 ALARMS = frozenset({LineKind.STEP_FAILED, LineKind.SUMMARY, LineKind.FAILURE, LineKind.TROUBLE})
 HINTS = frozenset({LineKind.STEP_PASSED, LineKind.SUSPECT, LineKind.MENTION})
 SIGNS = (ALARMS | HINTS) - {LineKind.STEP_PASSED, LineKind.STEP_FAILED}
@@ -215,7 +216,8 @@ _UNMISTAKABLE = (
 def classify(row: str) -> LineKind:
     """The kind of a line."""
     row = bare(row)
-    for kind, pattern in _patterns_for(_all_words().present(row.encode(errors="replace"))):
+    found = keywords(words_of(_ALL_KINDS)).find(row.encode(errors="replace"))
+    for kind, pattern in _patterns_for(frozenset([word for _, word in found])):
         if pattern.search(row):
             return kind
     return LineKind.OTHER
@@ -253,11 +255,6 @@ def words_of(kinds: frozenset[LineKind]) -> tuple[str, ...]:
 def _without(prefix: re.Pattern[str], row: str) -> str:
     match = prefix.match(row)
     return row[match.end() :] if match else row
-
-
-@cache
-def _all_words() -> Keywords:
-    return Keywords(words_of(frozenset(LineKind)))
 
 
 @cache

@@ -3,14 +3,14 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from ctxkeep.common.digest.lines import cues, segments
 from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.lines.segments import Segment
-from ctxkeep.common.text.keywords import Keywords
+from ctxkeep.common.text.keywords import keywords
 
 CUT = "[…]"
 WIDEST = 700  # bytes of one line that a digest quotes
@@ -200,11 +200,6 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - len(CUT)] + CUT
 
 
-@cache
-def _keywords(words: tuple[str, ...]) -> Keywords:
-    return Keywords(words)
-
-
 def _places(data: bytes, words: tuple[str, ...]) -> Iterator[tuple[int, int, int, str]]:
     """Where the words are, in order: the start and end of the line, the position and the word.
 
@@ -212,7 +207,7 @@ def _places(data: bytes, words: tuple[str, ...]) -> Iterator[tuple[int, int, int
     """
     resume, windows = dict.fromkeys(words, 0), dict.fromkeys(words, 0)
     start = end = 0
-    for position, word in _keywords(words).find(data):
+    for position, word in keywords(words).find(data):
         if position < resume[word]:
             continue
         if position >= end:

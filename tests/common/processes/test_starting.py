@@ -34,7 +34,7 @@ def test_the_workers_of_the_command_line_show_none_of_its_secrets(monkeypatch):
 
 
 def test_the_workers_of_the_command_line_import_nothing_from_its_folder(project):
-    (project / "zmq.py").write_text("raise SystemExit('planted')")
+    (project / "hyperscan.py").write_text("raise SystemExit('planted')")
     done = cli("exec", "seq 9999")
     assert (done.returncode, "stored as ref" in done.stdout) == (0, True)
 

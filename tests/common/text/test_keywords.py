@@ -7,9 +7,9 @@ WORDS = ["error", "err", "E: ", "aa", "** (", "错误"]
 PARTS = [*WORDS, "ERROR", "e: ", "a", "A", "\n", "\0", "错"]
 
 
-def test_the_same_is_found_before_and_after_the_words_are_compiled():
-    fresh, used, rng = Keywords(WORDS), Keywords(WORDS), random.Random(0)
-    assert used.find(b"." * 5_000_000 + b"ErR") == [(5_000_000, "err")]
+def test_every_occurrence_is_found():
+    search, rng = Keywords(WORDS), random.Random(0)
+    assert search.find(b"." * 5_000_000 + b"ErR") == [(5_000_000, "err")]
     for _ in range(300):
         data = "".join(rng.choices(PARTS, k=rng.randrange(20))).encode()
         expected = sorted(
@@ -19,5 +19,4 @@ def test_the_same_is_found_before_and_after_the_words_are_compiled():
                 b"(?=%s)" % re.escape(word.encode()), data, re.IGNORECASE * (word != "E: ")
             )
         )
-        assert fresh.find(data) == used.find(data) == expected
-        assert fresh.present(data) == used.present(data) == {word for _, word in expected}
+        assert search.find(data) == expected
