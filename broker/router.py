@@ -105,6 +105,7 @@ class Router:
                 self._resize_pools(owner, now)
             case CountEvent(name, reason):
                 self.meter.count(name, reason)
+                self.events.append({"event": name, "reason": reason})
 
     def dispatch(self, now: float) -> None:
         """Hand queued requests to workers that have room.

@@ -1,5 +1,7 @@
 """Every error that ctxkeep raises. The class name is what travels between processes."""
 
+import os
+import re
 from typing import Literal
 
 Outcome = Literal["not started", "finished", "unknown"]
@@ -79,3 +81,12 @@ def named(name: str) -> type[Error]:
 def family(name: str) -> str:
     """The name that an error is counted under: all errors of the store count as one."""
     return StoreError.__name__ if issubclass(named(name), StoreError) else name
+
+
+def fault_name(error: BaseException) -> str:
+    """The type of an unexpected error and where it arose. Its message could hold a user's text."""
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    name = f"{type(error).__name__} in {os.path.basename(place.filename)} line {place.lineno}"
+    return re.sub(r"[^\w .-]", "", name)[:64]  # as the name of a counter may be

@@ -14,7 +14,6 @@ Language = Literal["en", "zh"]
 ItemCount = Annotated[int, Meta(ge=0, le=10_000)]
 MAX_EXEC_WORKERS = 256
 
-_SKILL_TOOLS = "skill", "use_skill", "load_skill", "read_skill", "activate_skill"
 _QUESTION_TOOLS = (
     *("question", "ask_user", "ask_human", "ask_question", "ask_user_question"),
     *("ask_followup_question", "request_user_input"),
@@ -64,7 +63,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     cache_lifetime: Annotated[float, Meta(gt=0)] | None = None
     context_budget: Annotated[int, Meta(ge=1)] | None = None
     verbatim_tools: tuple[str, ...] = ("read", "read_file", "view")
-    pinned_tools: tuple[str, ...] = (*_SKILL_TOOLS, *_QUESTION_TOOLS, *_PLAN_TOOLS)
+    pinned_tools: tuple[str, ...] = ("*skill*", *_QUESTION_TOOLS, *_PLAN_TOOLS)
 
 
 def load(arguments: Mapping[str, object]) -> Settings:

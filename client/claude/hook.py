@@ -14,10 +14,10 @@ from ctxkeep.common.errors import BadInput, Error
 def answer(client: Client, request: dict[str, Any]) -> object:
     """The reply to one request."""
     match request:
-        case {"type": "result"}:
-            from ctxkeep.claude.results import HostResult, replacement
+        case {"type": "result", "arguments": _}:
+            from ctxkeep.claude.results import replacement
 
-            return replacement(client, HostResult.parse(request))
+            return replacement(client, request)
         case {"type": "tool", "name": name, "input": arguments}:
             from ctxkeep import tools
 

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from ctxkeep import tools
-from ctxkeep.claude.results import DEADLINE, SAVED
+from ctxkeep.claude.results import SAVED
 from ctxkeep.common import RELEASE
+from ctxkeep.common.deadline import DEFAULT_DEADLINE
 from ctxkeep.common.output.capture import SHORT
+from ctxkeep.plugin.results import OUTPUT_TOOLS
 
 NAME = "ctxkeep"  # of the marketplace and of the plugin
 WRAPPER = "plugin/hooks/ctxkeep-shell"
@@ -46,9 +48,10 @@ def _contract(python: str, language: str) -> dict[str, object]:
     """What the JavaScript has to know without starting Python."""
     return {
         "argv": [python, "-P", "-m", "ctxkeep.claude.hook"],
-        "timeoutMs": int(1000 * (DEADLINE + 5)),
+        "timeoutMs": int(1000 * (DEFAULT_DEADLINE + 5)),
         "short": SHORT,
         "saved": SAVED,
+        "outputTools": OUTPUT_TOOLS,
         "tools": [_spec(tool) for tool in tools.definitions(language) if tool["name"] in _TOOLS],
     }
 

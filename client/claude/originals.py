@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from ctxkeep import host_homes
-from ctxkeep.plugin.host_text import comparable
+from ctxkeep.plugin.results import comparable
 
 _START = 1 << 20  # bytes; the host reads no more of a failed command's output than this
 _QUOTING = re.compile(r"""["'\\]""")

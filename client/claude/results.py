@@ -1,21 +1,17 @@
-"""Stores a long result of one of the host's tools whole, and makes what the model sees instead."""
+"""Takes a result of one of the host's tools apart, and finds what the host cut from it."""
 
 import os
 import re
 from contextlib import ExitStack
-from typing import Any, BinaryIO, NamedTuple, Self
-
-import msgspec
 
 from ctxkeep.claude.originals import Copy, saved_file, take_copy
 from ctxkeep.client import Client
-from ctxkeep.common.output.reply import join_lines
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.conversation.tool_rules import should_digest
-from ctxkeep.plugin.host_text import subject_of
+from ctxkeep.plugin import results
+from ctxkeep.plugin.channel import Json
+from ctxkeep.plugin.results import Unwrapped
 from ctxkeep.projects import project_name
 
-DEADLINE = 30.0  # seconds
 # How the host's two notices begin when it has saved a result to a file. JavaScript uses this too.
 SAVED = r"^(?:<persisted-output>\n|Error: result \([^\n]*\) exceeds maximum allowed tokens)"
 WAS_CUT = Phrase(
@@ -28,98 +24,54 @@ _PREVIEW_END = "</persisted-output>"
 _EXIT_CODE = re.compile(r"(?:Exit code -?\d+\n)?")
 _CUT = re.compile(r"\n\n\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.")
 _PAGED = re.compile(r"\n\n\[Showing results with pagination[^\n]{0,200}\]\Z")  # from Grep
-_SHELLS = ("Bash", "PowerShell")
 
 
-class HostResult(msgspec.Struct, rename="camel"):
-    """A tool's result, as the plugin describes it."""
-
-    tool: str
-    input: dict[str, Any]
-    text: str  # what the model would see
-    failed: bool
-    session: str
-    cwd: str
-    copies: str | None = None  # the shell wrapper's folder
-    stdout: Any = None  # the part of `text` that a successful command printed
-    full_size: int | None = None  # in bytes, of output that the host saved
-
-    @classmethod
-    def parse(cls, request: dict[str, Any]) -> Self:
-        return msgspec.convert(request, cls)
-
-    @property
-    def subject(self) -> str:
-        return subject_of(self.input)
-
-
-class Parts(NamedTuple):
-    """A result, divided into the tool's output and what the host says around it."""
-
-    output: str | BinaryIO
-    before: str = ""
-    after: str = ""
-    restored: bool = False  # `output` has more than the host would show
-    incomplete: bool = False
-
-
-def replacement(client: Client, result: HostResult) -> str | None:
-    """The text that takes the result's place, or None if the result is to stay as it is."""
-    if not should_digest(result.tool, client.settings):
-        return None
+def replacement(client: Client, result: Json) -> str | None:
+    """The text for a result's place, or None. `digest` in bundle/register.js gives the result."""
+    cwd = result["cwd"]  # counts unless it is in another project than the one the tools look in
+    folder = cwd if os.path.isdir(cwd) and project_name(cwd) == client.project else None
     with ExitStack() as files:
-        if (parts := _divide(result, files)) is None:
-            return None
-        digest = client.digest(
-            parts.output,
-            f"{result.tool} {result.subject}".rstrip(),
-            result.failed,
-            command=result.subject if result.tool in _SHELLS else "",
-            unaided=len(result.text),
-            deadline=DEADLINE,
-            project=_folder(client, result.cwd),
+        return results.replacement(
+            client, result | {"folder": folder}, lambda *_: _unwrap(result, files)
         )
-    if not digest.ref or not (digest.truncated or parts.restored):
-        return None
-    warning = WAS_CUT(client.settings.language) if parts.incomplete else ""
-    return join_lines(parts.before, digest.text, warning, parts.after)
 
 
-def _divide(result: HostResult, files: ExitStack) -> Parts | None:
-    if re.match(SAVED, result.text) and (saved := _of_saved(result, files)):
+def _unwrap(result: Json, files: ExitStack) -> Unwrapped | None:
+    text, stdout = result["text"], result.get("stdout")
+    if re.match(SAVED, text) and (saved := _of_saved(result, files)):
         return saved
-    if result.failed:
+    if result["failed"]:
         return _of_failure(result, files)
-    if result.full_size:  # the file is gone, and the text only points to it
+    if result.get("fullSize"):  # the file is gone, and the text only points to it
         return None
-    stdout = result.stdout.strip() if isinstance(result.stdout, str) else ""
-    if stdout and stdout in result.text:
-        before, _, after = result.text.partition(stdout)
+    stdout = stdout.strip() if isinstance(stdout, str) else ""
+    if stdout and stdout in text:
+        before, _, after = text.partition(stdout)
         indent = before[len(before.rstrip(" \t")) :]
-        return Parts(indent + stdout, before.strip(), after.strip())
-    if paged := _PAGED.search(result.text):
-        return Parts(result.text[: paged.start()], after=paged[0].strip())
-    return Parts(result.text)
+        return Unwrapped(indent + stdout, before.strip(), after.strip())
+    output, more_pages = results.split_status(text, _PAGED)
+    return Unwrapped(output, after=more_pages.strip())
 
 
-def _of_saved(result: HostResult, files: ExitStack) -> Parts | None:
-    path, preview = _PATH.search(result.text), _PREVIEW.search(result.text)
-    file = path and saved_file(path[1], result.session, preview[1] if preview else "", files)
+def _of_saved(result: Json, files: ExitStack) -> Unwrapped | None:
+    text = result["text"]
+    path, preview = _PATH.search(text), _PREVIEW.search(text)
+    file = path and saved_file(path[1], result["session"], preview[1] if preview else "", files)
     if not file:
         return None
-    after = result.text.rpartition(_PREVIEW_END)[2].strip() if _PREVIEW_END in result.text else ""
-    incomplete = os.fstat(file.fileno()).st_size < (result.full_size or 0)
-    return Parts(file, after=after, restored=True, incomplete=incomplete)
+    after = text.rpartition(_PREVIEW_END)[2].strip() if _PREVIEW_END in text else ""
+    incomplete = os.fstat(file.fileno()).st_size < (result.get("fullSize") or 0)
+    return Unwrapped(file, after=after, restored=True, warning=WAS_CUT if incomplete else None)
 
 
-def _of_failure(result: HostResult, files: ExitStack) -> Parts:
-    status = match[0] if (match := _EXIT_CODE.match(result.text)) else ""
-    shown = result.text.removeprefix(status)
+def _of_failure(result: Json, files: ExitStack) -> Unwrapped:
+    status = match[0] if (match := _EXIT_CODE.match(result["text"])) else ""
+    shown, command = result["text"].removeprefix(status), result["arguments"].get("command", "")
     head, *rest = _CUT.split(shown)
-    copy = result.copies and take_copy(result.copies, result.subject, head[:2000], files)
+    copy = result.get("copies") and take_copy(result["copies"], command, head[:2000], files)
     if not copy:
-        return Parts(shown, status, incomplete=bool(rest))
-    return Parts(copy.file, status, _hosts_remarks(shown, copy), restored=bool(rest))
+        return Unwrapped(shown, status, warning=WAS_CUT if rest else None)
+    return Unwrapped(copy.file, status, _hosts_remarks(shown, copy), restored=bool(rest))
 
 
 def _hosts_remarks(shown: str, copy: Copy) -> str:
@@ -130,8 +82,3 @@ def _hosts_remarks(shown: str, copy: Copy) -> str:
             break
         remarks.append(line)
     return _CUT.sub("", "\n".join(reversed(remarks))).strip()
-
-
-def _folder(client: Client, cwd: str) -> str | None:
-    """Where the command ran, unless that is in another project than the one the tools look in."""
-    return cwd if os.path.isdir(cwd) and project_name(cwd) == client.project else None

@@ -47,7 +47,7 @@ class Digests:
             for item in new
             if item.kind == "tool"
             and len(item.text) > SHORT
-            and should_digest(item.tool, self._settings)
+            and should_digest(item.describe(), item.text, self._settings)
             and view.may_change(item, "result")
         ]
         waiting = [*log.present(view.owed), *self._missing(view), *long]

@@ -1,9 +1,11 @@
 """The pieces of a conversation, free of any host's message format."""
 
+import json
 from typing import Literal
 
 import msgspec
 
+from ctxkeep.common.commands.description import CallDescription, describe_call, strings_in
 from ctxkeep.common.text.size import size
 
 ItemKind = Literal["user", "thinking", "tool", "reply"]
@@ -43,6 +45,24 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     # The log fills in the rest.
     number: int = 0  # stays 0 for a call of context_release
     identity: int = 0
+
+    def parsed_arguments(self) -> dict[str, object]:
+        """A call's arguments. Empty unless they are a JSON object: a model can write anything."""
+        try:
+            arguments = json.loads(self.arguments)
+        except (ValueError, RecursionError):
+            return {}
+        return arguments if isinstance(arguments, dict) else {}
+
+    def describe(self) -> CallDescription:
+        """What a call runs, reads, writes and asks for."""
+        return describe_call(self.tool, self.parsed_arguments() or self.arguments)
+
+    def readable(self, part: Part) -> str:
+        """A part's text as a model reads it: of arguments, the strings in them, unescaped."""
+        if part == "arguments" and (arguments := self.parsed_arguments()):
+            return "\n".join(strings_in(arguments))
+        return self.part(part)
 
     def part(self, part: Part) -> str:
         """The text of one of this item's parts."""

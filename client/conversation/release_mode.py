@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.size import size
-from ctxkeep.conversation.calls import arguments_of
 from ctxkeep.conversation.decisions import Abridgement, Decision, Folds, Note
 from ctxkeep.conversation.digests import Digests
 from ctxkeep.conversation.items import Item
@@ -207,7 +206,7 @@ def _asked_for(view: View) -> list[int]:
     log, asked = view.log, []
     for call in log.items[max(view.decided, log.latest_step) :]:
         if not call.number:
-            arguments = arguments_of(call)
+            arguments = call.parsed_arguments()
             numbers = [*reversed(log.numbered)] if arguments.get("all") else arguments.get("ids")
             for number in numbers if isinstance(numbers, list) else ():
                 if isinstance(number, int) and number in log.numbered:

@@ -12,7 +12,6 @@ from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.clean import scrub
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire import screener as screening
-from ctxkeep.conversation.calls import arguments_of
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.picks import read_picks
 from ctxkeep.conversation.render import catalogue
@@ -107,7 +106,7 @@ class Screener:
         batch, length = [], 0
         for item in items:
             line = catalogue.long_line(item, self._settings.language)
-            arguments = arguments_of(item).values()
+            arguments = item.parsed_arguments().values()
             text = _ends(" ".join([item.tool, *map(str, arguments), item.text]))
             batch.append(screening.ItemText(item.identity, line, text))
             length += len(line) + len(text)

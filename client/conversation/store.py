@@ -21,7 +21,6 @@ from ctxkeep.common.wire.index import (
     JournalPage,
 )
 from ctxkeep.conversation import decisions
-from ctxkeep.conversation.calls import command_of
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.render import quoting
@@ -99,7 +98,7 @@ class ConversationStore:
         return lambda item, room: self._archive(item, room, deadline)
 
     def _digest(self, item: Item, ref: str, deadline: Deadline) -> str | None:
-        label = Label(scrub(command_of(item) or item.tool), ref=ref, ref_is_hash=True)
+        label = Label(scrub(item.describe().title), ref=ref, ref_is_hash=True)
         result = capture_whole(scrub(item.text), item.failed, self._destination, label, deadline)
         if result.ref:  # what was asked for is stored too, but stays as the host gave it
             return result.text if result.truncated else None

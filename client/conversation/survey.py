@@ -5,7 +5,6 @@ from functools import partial
 
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.size import size
-from ctxkeep.conversation.calls import arguments_of, readable
 from ctxkeep.conversation.decisions import Abridgement, Folds, Spans
 from ctxkeep.conversation.items import TEXT_PARTS, Item, Part, Piece
 from ctxkeep.conversation.policy import folding, names
@@ -69,7 +68,7 @@ class Survey:
         known, kept = set(self._names), {}
         for place, piece in enumerate(folds):
             if piece in self._open:
-                text = readable(self.view.log[piece[0]], piece[1])
+                text = self.view.log[piece[0]].readable(piece[1])
                 spans = names.to_keep(text, known)
                 chosen = [text[start:end] for start, end in spans]
                 if chosen and (room := room - size(catalogue.NAMES.en + " ".join(chosen))) >= 0:
@@ -101,13 +100,16 @@ class Survey:
             if view.is_folded(piece):
                 continue
             if part == "arguments":
-                self._lines.add(piece, readable(log[identity], part))
+                self._lines.add(piece, log[identity].readable(part))
             elif view.has_own_lines(identity):
                 hidden = view.abridged.get(identity, Abridgement()).repeats
                 self._lines.add(piece, log[identity].text, hidden)
 
     def _add(self, item: Item, step: int) -> None:
-        self._files.add(item, step)
+        if item.kind == "tool":
+            self._files.add_call(item, item.describe(), step)
+        elif item.kind != "thinking":
+            self._files.mention(item.text, step)
         for part in self._foldable_parts(item):
             stub = size(catalogue.stub(item, part, self._language))
             if item.part_size(part) - stub >= LEAST_GAIN:
@@ -119,13 +121,13 @@ class Survey:
             if item.kind == "tool" and item.number:
                 self._unindexed[piece] = None
             if piece not in self._stub_sizes and item.kind != "thinking":
-                self._unnamed.append(readable(item, part))
+                self._unnamed.append(item.readable(part))
 
     def _foldable_parts(self, item: Item) -> Iterator[Part]:
         parts: tuple[Part, ...] = (*TEXT_PARTS[item.kind], "media") if item.number else ("result",)
         for part in parts:
             if part == "arguments" and (
-                size(item.arguments) < SHORTEST_ARGUMENTS or not arguments_of(item)
+                size(item.arguments) < SHORTEST_ARGUMENTS or not item.parsed_arguments()
             ):
                 continue
             if self.view.may_change(item, part) and not (part == "thinking" and item.signed):

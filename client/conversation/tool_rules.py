@@ -2,24 +2,24 @@
 
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from ctxkeep.common.commands.description import CallDescription
+from ctxkeep.common.commands.files import holds_instructions
 from ctxkeep.common.settings import Settings
-from ctxkeep.conversation.calls import file_use
-from ctxkeep.conversation.items import Item
 
 RELEASE_TOOL = "context_release"
 FETCH_TOOLS = ("ctx_search", "ctx_read", RELEASE_TOOL)
 OUR_TOOLS = ("ctx_exec", "ctx_job", "ctx_index", *FETCH_TOOLS)
 
-_INSTRUCTION_FILE = re.compile(
-    r"(?:^|/)(?:(?:agents?|claude|gemini|qwen|skill|conventions|plan|todo)(?:\.\w+)?\.md"
-    r"|[^/]*instructions\.md|\.\w+rules)$"
-    r"|(?:^|/)(?:skills|\.\w+/(?:rules|plans|steering)|\.\w+rules)/.*\.mdc?$",
-    re.IGNORECASE,
-)
 # Hosts pass on a user's answer, or the reason for a refusal, as the result of any tool.
-_USERS_WORDS = re.compile(r"\W{0,3}(?:Error: )?(?:The user|User) [a-z]")
+_USERS_WORDS = re.compile(
+    r"\W{0,3}(?:Error: )?(?:The user|User) (?:has )?"
+    r"(?:(?:doesn't|does not|didn't|did not) (?:want|answer|approve|allow)|wants|asked|said|says"
+    r"|answered|replied|responded|provided|chose|selected|approved|rejected|declined|denied|refused"
+    r"|dismissed|skipped|cancell?ed|interrupted|aborted)\b"
+)
 _EXIT_CODE = r'(?:exit(?:ed with)?[ _]code|returncode)[":=> ]+-?[1-9]'
 _FAILURE = re.compile(
     rf"\W*(?:(?:process|command) )?{_EXIT_CODE}"
@@ -39,29 +39,29 @@ def is_one_of(tool: str, names: tuple[str, ...]) -> bool:
     """Whether a setting's list names the tool.
 
     `read_file` also names `ReadFile`, `files.read_file` and `mcp__files__read_file`.
+    `*` stands for any text.
     """
     spellings = _bare(tool), _bare(re.split(r"__|[.:/]", tool)[-1])
-    return any(_bare(name) in spellings for name in names)
+    return any(fnmatchcase(spelling, _bare(name)) for name in names for spelling in spellings)
 
 
 def _bare(name: str) -> str:
     return name.casefold().replace("_", "").replace("-", "")
 
 
-def is_pinned(item: Item, settings: Settings) -> bool:
+def is_pinned(call: CallDescription, result: str, settings: Settings) -> bool:
     """Whether a tool call holds instructions, a plan or a user's words, and so stays as it is."""
-    if is_one_of(item.tool, settings.pinned_tools):
-        return True
-    if len(item.text) <= settings.whole_chars and _USERS_WORDS.match(item.text):
-        return True
-    use = file_use(item)
-    return any(map(_INSTRUCTION_FILE.search, use.named | use.printed))
+    return (
+        is_one_of(call.tool, settings.pinned_tools)
+        or (len(result) <= settings.whole_chars and bool(_USERS_WORDS.match(result)))
+        or any(map(holds_instructions, call.files))
+    )
 
 
-def should_digest(tool: str, settings: Settings) -> bool:
-    """Whether a long result of this tool is replaced by its digest, unless it is pinned."""
-    whole = settings.verbatim_tools + settings.pinned_tools
-    return not is_ours(tool) and not is_one_of(tool, whole)
+def should_digest(call: CallDescription, result: str, settings: Settings) -> bool:
+    """Whether a long result is replaced by its digest, in `prepare` and in every host."""
+    is_verbatim = is_ours(call.tool) or is_one_of(call.tool, settings.verbatim_tools)
+    return not is_verbatim and not is_pinned(call, result, settings)
 
 
 def result_failed(text: str) -> bool:

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.size import size
-from ctxkeep.conversation.calls import readable
 from ctxkeep.conversation.decisions import Abridgement, Decision, Folds, Note, Spans
 from ctxkeep.conversation.edits import AddedNote, Edits, Replacement, Surface
 from ctxkeep.conversation.items import TEXT_PARTS, Item, ItemKind, Part, Piece
@@ -114,7 +113,7 @@ class View:
             self._grow(item.identity, item.whole_size)
             if item.kind == "user":
                 self.picked.clear()
-            elif item.kind == "tool" and is_pinned(item, self._settings):
+            elif item.kind == "tool" and is_pinned(item.describe(), item.text, self._settings):
                 self.pinned.add(item.identity)
             if item.signed and self.tariff.binds:
                 self.bound = True
@@ -168,7 +167,7 @@ class View:
         if part == "note":
             self._set_note(identity, None)
         elif self.may_change(item := self.log[identity], part):
-            text = readable(item, part) if spans else ""
+            text = item.readable(part) if spans else ""
             stub = catalogue.stub(item, part, language, [text[a:b] for a, b in spans])
             self._replace(piece, Replacement(item, part, stub, folded=True))
             self.absent.add(identity)

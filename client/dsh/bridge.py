@@ -13,7 +13,7 @@ def _run_command(context: tools.Context, request: Json, host_request: HostReques
 
 def main() -> None:
     """Serve the host on standard input and output, until it goes."""
-    serve(Adapter("dsh", results.read, sessions.RULES, row_settings, _run_command))
+    serve(Adapter("dsh", results.unwrap, sessions.RULES, row_settings, _run_command))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ctxkeep.conversation.tool_rules import reports_failure
 from ctxkeep.plugin.channel import Json
-from ctxkeep.plugin.results import ToolOutput, split_status
+from ctxkeep.plugin.results import Unwrapped, split_status
 
 # The host ends a command's result with these, and both its prompt and its display look for them.
 _STATUS = re.compile(
@@ -15,11 +15,12 @@ _STATUS = re.compile(
 _STDERR = "\n[stderr]\n"
 
 
-def read(request: Json, most_bytes: int) -> ToolOutput:
+def unwrap(request: Json, most_bytes: int) -> Unwrapped:
     """The whole output. The host has a limit of its own on its overflow files."""
     text = _whole(request["text"], request.get("value") or {})
     body, status = split_status(_whole_job(text, request.get("jobFiles") or []), _STATUS)
-    return ToolOutput(body, status, request["failed"] or reports_failure(status.splitlines()))
+    restored, failed = not request["text"].startswith(body), reports_failure(status.splitlines())
+    return Unwrapped(body, after=status, restored=restored, failed=failed)
 
 
 def _whole(text: str, value: Json) -> str:

@@ -21,6 +21,7 @@ _COUNTERS = {
     "failures": "Requests that ended in an error",
     "dropped": "Messages and connections that the broker refused",
     "screener_fallbacks": "Times that a conversation used the baseline alone",
+    "digest_faults": "Times that a fault in a digest left the first and last characters",
 }
 
 

@@ -13,7 +13,7 @@ def _compacts_at(window: int, max_tokens: int) -> int:
 
 def main() -> None:
     """Serve the host on standard input and output, until it goes."""
-    serve(Adapter("opencode", results.read, rewriting.rules(_compacts_at, lends_model=False)))
+    serve(Adapter("opencode", results.unwrap, rewriting.rules(_compacts_at, lends_model=False)))
 
 
 if __name__ == "__main__":

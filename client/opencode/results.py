@@ -2,8 +2,9 @@
 
 import re
 
+from ctxkeep.common.output.reply import join_lines
 from ctxkeep.plugin.channel import Json
-from ctxkeep.plugin.results import ToolOutput, overflow, split_status
+from ctxkeep.plugin.results import Unwrapped, from_overflow, split_status
 
 # That a command was stopped, or that a search or a listing stopped at a limit.
 _STATUS = re.compile(
@@ -15,12 +16,11 @@ _CUT = re.compile(
 )
 
 
-def read(request: Json, most_bytes: int) -> ToolOutput | None:
+def unwrap(request: Json, most_bytes: int) -> Unwrapped | None:
     """The whole output. None if the host cut it and the rest is out of reach."""
     text, status = split_status(request["text"], _STATUS)
     if code := request.get("exit"):  # the host does not tell the model
-        status += f"\n[exit code: {code}]"
-    if not (path := request.get("file")):
-        return ToolOutput(text, status, request["failed"])
-    whole = overflow(path, _CUT.split(text), most_bytes)
-    return None if whole is None else ToolOutput(whole, status, request["failed"])
+        status = join_lines(status, f"[exit code: {code}]")
+    if path := request.get("file"):
+        return from_overflow(path, _CUT.split(text), status, most_bytes)
+    return Unwrapped(text, after=status)

@@ -10,7 +10,7 @@ _RESERVE = 16_384  # tokens that pi keeps free by default
 def main() -> None:
     """Serve the host on standard input and output, until it goes."""
     sessions = rewriting.rules(lambda window, _: window - _RESERVE, lends_model=True)
-    serve(Adapter("pi", results.read, sessions))
+    serve(Adapter("pi", results.unwrap, sessions))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import re
 
 from ctxkeep.plugin.channel import Json
-from ctxkeep.plugin.results import ToolOutput, overflow, split_status
+from ctxkeep.plugin.results import Unwrapped, from_overflow, split_status
 
 # How a command ended, or that a search or a listing stopped at a limit.
 _STATUS = re.compile(
@@ -16,11 +16,10 @@ _MCP_CUT = re.compile(
 )
 
 
-def read(request: Json, most_bytes: int) -> ToolOutput | None:
+def unwrap(request: Json, most_bytes: int) -> Unwrapped | None:
     """The whole output. None if pi cut it and the rest is out of reach, since pi's text says so."""
     text, status = split_status(request["text"], _STATUS)
     text, cut = split_status(text, _SHELL_CUT)
-    if not (path := request.get("file")):
-        return None if cut else ToolOutput(text, status, request["failed"])
-    whole = overflow(path, [text] if cut else _MCP_CUT.split(text), most_bytes)
-    return None if whole is None else ToolOutput(whole, status, request["failed"])
+    if path := request.get("file"):
+        return from_overflow(path, [text] if cut else _MCP_CUT.split(text), status, most_bytes)
+    return None if cut else Unwrapped(text, after=status)

@@ -20,7 +20,7 @@ class Adapter(NamedTuple):
     """One host's part of the bridge."""
 
     name: str  # as in `ctxkeep NAME install`
-    read_result: results.ResultReader
+    unwrap: results.Unwrapper
     sessions: SessionRules
     # Turns the settings that the host keeps for the plugin into keywords for the Client.
     settings: Callable[[object], dict[str, object]] = lambda row: {}
@@ -42,8 +42,8 @@ class Bridge:
                 answer = self._call(request, host_request)
                 return answer and {"text": answer.text, "isError": answer.is_error}
             case "digest":
-                read = self._host.read_result
-                return results.digest(self._client, request, read, host_request.cancel)
+                unwrap = self._host.unwrap
+                return results.replacement(self._client, request, unwrap, host_request.cancel)
             case "plan":
                 with self._sessions.synced(request["session"], host_request) as session:
                     return session and self._host.sessions.plan(session, request, host_request)

@@ -10,6 +10,7 @@ from ctxkeep import tools
 from ctxkeep.common.output.capture import SHORT
 from ctxkeep.common.settings import Language
 from ctxkeep.plugin.copies import SHARED
+from ctxkeep.plugin.results import OUTPUT_TOOLS
 
 PROTOCOL = 1  # of the channel; a host's copy of the plugin can be older than this package
 
@@ -20,6 +21,7 @@ def render() -> str:
     contract = {
         "protocol": PROTOCOL,
         "short": SHORT,
+        "outputTools": OUTPUT_TOOLS,
         "readOnly": [name for name, tool in tools.TOOLS.items() if tool.read_only],
         "tools": {name: tools.definitions(name, conversation=True) for name in languages},
         "failed": tools.FAILED._asdict(),

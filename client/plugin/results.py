@@ -1,70 +1,74 @@
-"""Stores a long result of one of the host's tools whole, and makes what the model sees instead."""
+"""The one policy for the results of a host's own tools. A host only unwraps its text."""
 
 import io
-import json
 import os
 import re
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from ctxkeep.client import Client
-from ctxkeep.conversation.items import Item
-from ctxkeep.conversation.tool_rules import is_pinned, should_digest
+from ctxkeep.common.commands.description import describe_call
+from ctxkeep.common.output.reply import join_lines
+from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.conversation.tool_rules import should_digest
 from ctxkeep.plugin.channel import Json
-from ctxkeep.plugin.host_text import comparable, subject_of
 
-_SHELLS = ("bash", "pwsh", "powershell")
+_SHELLS = "bash|pwsh|powershell"
+# The tools whose results are output, in any letter case. A plugin offers no other: skills, plans
+# and subagents' reports are written to be read whole. JavaScript gets this through its contract.
+OUTPUT_TOOLS = f"^(?:{_SHELLS}|job_output|grep|glob|find|ls|web_?fetch|web_?search|mcp__.+)$"
 _STATUS_ROOM = 2000
+_INVISIBLE = bytes([*range(33), *range(127, 256)])
 
 
-class ToolOutput(NamedTuple):
-    """A tool's result, taken apart."""
+class Unwrapped(NamedTuple):
+    """A tool's result, divided into the tool's output and what the host says around it."""
 
-    body: str | bytes  # all of the output; bytes come from the host's overflow file
-    status: str  # the host's own words at the end, which follow the digest too
-    failed: bool
+    output: str | BinaryIO
+    before: str = ""
+    after: str = ""
+    restored: bool = False  # `output` has more than the host would show
+    warning: Phrase | None = None  # says that the host has cut it, and the rest is gone
+    failed: bool = False  # the host's words say so, though it does not mark the result
 
 
-# Takes a result apart, reading no file over so many bytes. None: it is to stay as it is.
-ResultReader = Callable[[Json, int], ToolOutput | None]
+# Unwraps a result, and may leave a file of over so many bytes unread. None: it cannot be done.
+Unwrapper = Callable[[Json, int], Unwrapped | None]
 
 
-def digest(
-    client: Client, request: Json, read: ResultReader, cancel: threading.Event
+def replacement(
+    client: Client, result: Json, unwrap: Unwrapper, cancel: threading.Event | None = None
 ) -> str | None:
-    """The digest of a host's tool result, or None if the result is to stay as it is."""
-    tool, shown = request["tool"], request["text"]
-    arguments = json.dumps(request.get("arguments"))
-    item = Item(kind="tool", text=shown, message=0, tool=tool, arguments=arguments)
-    if not should_digest(tool, client.settings) or is_pinned(item, client.settings):
+    """Store a long result whole, and return the text for its place. None: it stays as it is."""
+    call, shown = describe_call(result["tool"], result.get("arguments")), result["text"]
+    if not should_digest(call, shown, client.settings):
         return None
-    if (output := read(request, client.settings.max_output_bytes)) is None:
+    if (parts := unwrap(result, client.settings.max_output_bytes)) is None:
         return None
-    body, status, failed = output
-    result = client.digest(
-        body if isinstance(body, str) else io.BytesIO(body),
-        title := _title(tool, request.get("arguments")),
-        failed,
-        command=title if tool in _SHELLS else "",
+    digest = client.digest(
+        parts.output,
+        call.title,
+        result["failed"] or parts.failed,
+        command=call.command if re.fullmatch(_SHELLS, call.tool.lower()) else "",
         unaided=len(shown),
         cancel=cancel,
-        project=request.get("folder"),
+        project=result.get("folder"),
     )
-    host_showed_all = isinstance(body, str) and shown.startswith(body)
-    if not result.ref or (host_showed_all and not result.truncated):
+    if not digest.ref or not (digest.truncated or parts.restored):
         return None
-    return result.text + status
+    warning = parts.warning(client.settings.language) if parts.warning else ""
+    return join_lines(parts.before, digest.text, warning, parts.after)
 
 
 def split_status(text: str, status: re.Pattern[str]) -> tuple[str, str]:
-    """The text before the host's closing words, and those words."""
+    """The text before the host's closing words, and those words without the line end before."""
     match = status.search(text, max(0, len(text) - _STATUS_ROOM))
-    return (text[: match.start()], match[0]) if match else (text, "")
+    return (text[: match.start()], match[0].removeprefix("\n")) if match else (text, "")
 
 
-def overflow(path: str, shown: list[str], most_bytes: int) -> bytes | None:
-    """The host's file of a whole output, of which it shows these pieces.
+def from_overflow(path: str, shown: list[str], status: str, most_bytes: int) -> Unwrapped | None:
+    """The output in the host's file, of which the host shows these pieces.
 
     None if the file is too large, or lacks a piece: another plugin has then rewritten the result,
     perhaps to hide something.
@@ -74,9 +78,15 @@ def overflow(path: str, shown: list[str], most_bytes: int) -> bytes | None:
     with open(path, "rb") as file:
         whole = file.read(most_bytes)
     visible = comparable(whole)
-    return whole if all(comparable(piece) in visible for piece in shown) else None
+    if not all(comparable(piece) in visible for piece in shown):
+        return None
+    return Unwrapped(io.BytesIO(whole), after=status, restored=True)
 
 
-def _title(tool: str, arguments: object) -> str:
-    subject = subject_of(arguments)
-    return subject if tool in _SHELLS and subject else f"{tool} {subject}"
+def comparable(text: str | bytes) -> bytes:
+    """Only the visible ASCII characters, by which a host's text is found in the original output.
+
+    Hosts trim output, make spaces of some control characters, and decode in their own ways.
+    """
+    data = text.encode("ascii", "ignore") if isinstance(text, str) else text
+    return data.translate(None, _INVISIBLE)

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ctxkeep.conversation.calls import readable
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.policy.names import names_in
 
@@ -28,7 +27,7 @@ def uses(step: Iterable[Item]) -> Uses:
     lines: list[str] = []
     names: set[str] = set()
     for call in step:
-        text = readable(call, "arguments")
+        text = call.readable("arguments")
         for quoted in _OLD_TEXT.findall(call.arguments):
             lines += _unescaped(quoted).split("\n")
         if _PATCH in text:

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.size import size
-from ctxkeep.conversation.calls import readable
 from ctxkeep.conversation.edits import Edits
 from ctxkeep.conversation.formats import Reading, common_start
 from ctxkeep.conversation.formats.detection import FORMATS, accepting
@@ -165,7 +164,7 @@ def _edited(items: Sequence[Item], edits: Edits) -> list[Item]:
 
 
 def _whole_text(item: Item) -> str:
-    return f"{readable(item, 'arguments')}\n{item.text}" if item.arguments else item.text
+    return f"{item.readable('arguments')}\n{item.text}" if item.arguments else item.text
 
 
 def _generated(item: Item) -> int:

@@ -1,31 +1,17 @@
-"""Judges what some output is: from its content, with the command as a hint."""
+"""Recognises the kinds of output, by their content and with the command as a hint.
+
+`kinds.KINDS` tries these in order, so each need only tell its kind from those that come later.
+"""
 
 import re
 from collections import Counter
-from enum import StrEnum
 
-from ctxkeep.common.digest import command
-from ctxkeep.common.digest.command import Intent
+from ctxkeep.common.commands.intent import Intent
 from ctxkeep.common.digest.lines import cues
 from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.maps import diff, hits, outline, paths
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.runs import problems
-
-
-class OutputKind(StrEnum):
-    """What output that is not JSON can be."""
-
-    DIFF = "diff"
-    HITS = "hits"
-    PATHS = "paths"
-    SOURCE = "source"
-    TABLE = "table"
-    TEXT = "text"
-    NOISE = "noise"
-    FAILURE = "failure"
-    UNKNOWN = "unknown"
-
 
 _LEVEL = re.compile(r"(?<![\w.])(?:INFO|DEBUG|TRACE|NOTICE|LOG:)(?![\w,)])")
 _LOGGED = re.compile(
@@ -42,46 +28,75 @@ _NOISE_SHARE = {Intent.WORK: 0.15, Intent.UNKNOWN: 0.4, Intent.SHOW: 0.6, Intent
 _LONGEST_LINE = 2000  # on average, in text that has lines
 
 
-def judge(output: LongOutput) -> OutputKind:
-    """What the output is."""
-    intent, failed = command.intent(output.origin.command), output.origin.failed
-    looked = intent in (Intent.SELECT, Intent.SHOW)
-    fits = output.edges.total <= output.limit
-    if diff.share(output) > (0.7 if looked or not (failed or intent is Intent.WORK) else 0.95):
-        return OutputKind.DIFF
-    if failed and not (looked or (intent is Intent.MIXED and fits)):
-        is_listing = output.origin.exit_code in (1, None) and paths.share(output) > 0.95
-        return OutputKind.PATHS if is_listing and intent is not Intent.WORK else OutputKind.FAILURE
-    if paths.share(output) > 0.9:
-        return OutputKind.PATHS
-    is_lint = intent is not Intent.SELECT and _is_lint(output.reader.sample)
-    if not is_lint and intent is not Intent.WORK and hits.share(output) > 0.9:
-        return OutputKind.HITS
-    if not (intent is Intent.SELECT and fits) and (is_lint or is_noise(output, intent)):
-        return OutputKind.FAILURE if failed or reports_failure(output) else OutputKind.NOISE
-    if not looked and not fits and reports_failure(output):
-        return OutputKind.FAILURE
-    if _is_unreadable(output):
-        return OutputKind.TEXT if intent is Intent.SELECT and fits else OutputKind.UNKNOWN
-    is_source = outline.is_source(output)
-    if is_source and outline.has_definitions(output):
-        return OutputKind.SOURCE
-    if _is_table(outline.sample(output)) and not outline.has_sections(output):
-        return OutputKind.TABLE
-    if is_source and (fits or not _has_odd_lines(output)):
-        return OutputKind.SOURCE
-    if fits and (looked or not (_is_monotonous(output) or _is_timed(output))):
-        return OutputKind.TEXT
-    if not fits and outline.has_sections(output):
-        return OutputKind.TEXT
-    if _has_odd_lines(output) or _is_timed(output):
-        return OutputKind.FAILURE if failed else OutputKind.NOISE
-    return OutputKind.UNKNOWN if _is_monotonous(output) else OutputKind.TEXT
+def is_json(output: LongOutput) -> bool:
+    return output.document is not None
 
 
-def is_selection(output: LongOutput) -> bool:
-    """Whether the command picked out just this text."""
-    return command.intent(output.origin.command) is Intent.SELECT
+def is_diff(output: LongOutput) -> bool:
+    """Whether it is a diff. A test's failure may quote one, so a run needs a larger share."""
+    may_be_run = not output.asked_for and (output.origin.failed or output.intent is Intent.WORK)
+    return diff.share(output) > (0.95 if may_be_run else 0.7)
+
+
+def is_paths(output: LongOutput) -> bool:
+    """Whether it is a listing. `find` exits with 1 for a folder that it cannot read."""
+    if not _status_means_failure(output):
+        return paths.share(output) > 0.9
+    may_be_listing = output.origin.exit_code in (1, None) and output.intent is not Intent.WORK
+    return may_be_listing and paths.share(output) > 0.95
+
+
+def is_hits(output: LongOutput) -> bool:
+    if _status_means_failure(output) or output.intent is Intent.WORK:
+        return False
+    return hits.share(output) > 0.9 and not _is_lint(output)
+
+
+def is_run(output: LongOutput) -> bool:
+    """Whether it is from tests, a build or anything else that failed or is mostly noise."""
+    if _status_means_failure(output):
+        return True
+    if not is_short_selection(output) and (_is_lint(output) or is_noise(output, output.intent)):
+        return True
+    return not output.asked_for and not output.fits and reports_failure(output)
+
+
+def is_unreadable(output: LongOutput) -> bool:
+    """Whether it is encoded, or is endless lines that are not prose."""
+    head = output.edges.head
+    if sum(map(len, _ENCODED.findall(head))) > 0.8 * len(head):
+        return True
+    if output.edges.total < _LONGEST_LINE * output.reader.length:
+        return False
+    words = _PROSE.findall(head)
+    return len(set(words)) < 30 or sum(map(len, words)) < 0.5 * len(head)
+
+
+def is_source(output: LongOutput) -> bool:
+    """Whether it is code. Without definitions, lines that look like code may be data or a log."""
+    if not outline.is_source(output):
+        return False
+    if outline.has_definitions(output):
+        return True
+    return not is_table(output) and (output.fits or not _has_odd_lines(output))
+
+
+def is_table(output: LongOutput) -> bool:
+    return _has_columns(outline.sample(output)) and not outline.has_sections(output)
+
+
+def is_log(output: LongOutput) -> bool:
+    """Whether it is routine lines that have times, or among which a few stand out."""
+    return not _is_document(output) and (_has_odd_lines(output) or _is_timed(output))
+
+
+def is_text(output: LongOutput) -> bool:
+    return _is_document(output) or not _is_monotonous(output)
+
+
+def is_short_selection(output: LongOutput) -> bool:
+    """Whether the command picked out just this text, and it can be shown whole."""
+    return output.intent is Intent.SELECT and output.fits
 
 
 def reports_failure(output: LongOutput) -> bool:
@@ -102,10 +117,23 @@ def carries_failure(inner: LongOutput) -> bool:
     return reports_failure(inner) or any(cues.is_unmistakable(line.text) for line in errors)
 
 
-def _is_lint(rows: list[str]) -> bool:
+def _status_means_failure(output: LongOutput) -> bool:
+    """Whether the command failed, and did not merely miss one of the things that it was to show."""
+    shows = output.asked_for or (output.intent is Intent.MIXED and output.fits)
+    return output.origin.failed and not shows
+
+
+def _is_document(output: LongOutput) -> bool:
+    """Whether it is to be read: short, and asked for or varied; or long, and in sections."""
+    if not output.fits:
+        return outline.has_sections(output)
+    return output.asked_for or not (_is_monotonous(output) or _is_timed(output))
+
+
+def _is_lint(output: LongOutput) -> bool:
     """Whether the rows are mostly findings. Unlike hits, those have a column, a level or a rule."""
-    count = 0
-    for row in rows:
+    rows, count = output.reader.sample, 0
+    for row in rows if output.intent is not Intent.SELECT else ():
         if match := problems.FINDING.match(row):
             has_column = re.search(r"\d[:,]\d", match[0])
             count += bool(has_column or _COMPLAINT.match(row, match.end()))
@@ -117,7 +145,7 @@ def is_noise(output: LongOutput, intent: Intent = Intent.UNKNOWN) -> bool:
     rows = output.reader.sample[:: 1 + len(output.reader.sample) // 1000]
     unread = sum(map(len, rows))
     lacking = _NOISE_SHARE.get(intent, 0.5) * unread  # characters of noise that are still to find
-    under_noise, long = 0, output.edges.total > output.limit
+    under_noise, long = 0, not output.fits
     for row in rows:
         if not 0 <= lacking < unread:
             break
@@ -138,18 +166,7 @@ def is_noise(output: LongOutput, intent: Intent = Intent.UNKNOWN) -> bool:
     return is_work and (output.census.routine_share > 0.8 or reports_failure(output))
 
 
-def _is_unreadable(output: LongOutput) -> bool:
-    """Whether the output is encoded, or is endless lines that are not prose."""
-    head = output.edges.head
-    if sum(map(len, _ENCODED.findall(head))) > 0.8 * len(head):
-        return True
-    if output.edges.total < _LONGEST_LINE * output.reader.length:
-        return False
-    words = _PROSE.findall(head)
-    return len(set(words)) < 30 or sum(map(len, words)) < 0.5 * len(head)
-
-
-def _is_table(rows: list[str]) -> bool:
+def _has_columns(rows: list[str]) -> bool:
     """Whether nearly all rows have as many separators, or have gaps in the same columns."""
     rows = [row for row in rows if row][:400]
     for separator in "\t,|;" if len(rows) >= 10 else "":

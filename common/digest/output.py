@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from ctxkeep.common.commands.description import describe_command
+from ctxkeep.common.commands.intent import Intent
 from ctxkeep.common.digest.lines import templates
 from ctxkeep.common.digest.lines.reader import LineReader
+from ctxkeep.common.digest.maps import json_values
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.digest.plain_cut import Edges
 from ctxkeep.common.digest.runs import problems
@@ -20,7 +23,26 @@ class LongOutput:
     room: int  # characters
     limit: int  # characters that a map may take in order to name everything
     language: str
+    earlier: bytes | None = None  # the summary of the command's last run
     new: frozenset[int] = frozenset()  # the lines of failures that the last run did not have
+
+    @property
+    def fits(self) -> bool:
+        """Whether it is short enough to be shown whole."""
+        return self.edges.total <= self.limit
+
+    @cached_property
+    def intent(self) -> Intent:
+        return describe_command(self.origin.command).intent
+
+    @property
+    def asked_for(self) -> bool:
+        """Whether the command was run only to see it."""
+        return self.intent in (Intent.SELECT, Intent.SHOW)
+
+    @cached_property
+    def document(self) -> json_values.Document | None:
+        return json_values.parse(self.reader, self.edges.head)
 
     @cached_property
     def problems(self) -> problems.Problems:

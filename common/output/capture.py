@@ -77,7 +77,7 @@ class Capture:
         language = upload.options.language
         deadline = deadline._replace(idle_timeout=STORE_IDLE_TIMEOUT)
         shorten = partial(
-            digest_of, upload.spool.pieces, self._unmasked.text, origin, upload.options
+            digest_of, upload.spool.pieces, self._unmasked.text, origin, upload.destination
         )
         try:
             upload.send("output", deadline)

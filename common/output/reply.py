@@ -3,8 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from ctxkeep.common.commands.description import describe_command
+from ctxkeep.common.commands.files import holds_instructions
+from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
 from ctxkeep.common.digest.origin import Origin
-from ctxkeep.common.errors import Error
+from ctxkeep.common.errors import Error, fault_name
+from ctxkeep.common.output.upload import Destination
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.wire.exec import OutputOptions
 
@@ -38,7 +42,7 @@ def digest_of(
     pieces: Callable[[], Iterable[str]],
     unmasked: str | None,
     origin: Origin,
-    options: OutputOptions,
+    destination: Destination,
     reserved: int,
     earlier: bytes | None = None,
 ) -> "Digest":
@@ -49,7 +53,8 @@ def digest_of(
     from ctxkeep.common.digest.kinds import Digest, digest
     from ctxkeep.common.digest.plain_cut import plain
 
-    if options.whole and unmasked is not None and len(unmasked) <= options.whole_chars:
+    options = destination.options
+    if unmasked is not None and _is_never_shortened(unmasked, origin, options):
         return Digest(unmasked, "whole", whole=True)
     try:
         made = digest(
@@ -61,9 +66,19 @@ def digest_of(
             language=options.language,
             earlier=earlier,
         )
-    except Exception:  # a fault in a digest must not cost a finished command its result
-        return Digest(plain(pieces(), options.language), "head-tail")
+    except Exception as error:  # a fault in a digest must not cost a finished command its result
+        wait = Deadline.after(STORE_IDLE_TIMEOUT)
+        destination.caller.count("digest_faults", fault_name(error), wait)
+        return Digest(plain(pieces(), options.language), "fault")
     return made._replace(text=unmasked) if made.whole and unmasked is not None else made
+
+
+def _is_never_shortened(text: str, origin: Origin, options: OutputOptions) -> bool:
+    """Whether the caller wants no digest, or the command prints instructions or a plan."""
+    if options.whole and len(text) <= options.whole_chars:
+        return True
+    printed = describe_command(origin.command).printed
+    return options.smart and any(map(holds_instructions, printed))
 
 
 def not_stored(error: Error, language: str) -> str:

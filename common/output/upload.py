@@ -66,7 +66,8 @@ class Upload:
         caller, project, options = destination
         self.ref = label.ref or os.urandom(6).hex()
         self.spool = Spool(caller.folder.path)
-        self._caller, self._project, self._label, self.options = caller, project, label, options
+        self.destination, self.options = destination, options
+        self._caller, self._project, self._label = caller, project, label
         self._masker = Masker(options.secrets) if options.mask else None
         self._id = os.urandom(16)
         self._in_flight: Call | None = None

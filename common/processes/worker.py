@@ -9,7 +9,6 @@ import os
 import sys
 import threading
 import time
-import traceback
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from queue import SimpleQueue
@@ -18,7 +17,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.errors import BadInput, Cancelled, Error, Unavailable
+from ctxkeep.common.errors import BadInput, Cancelled, Error, Unavailable, fault_name
 from ctxkeep.common.processes.lifeline import Lifeline
 from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.common.transport.uplink import Uplink
@@ -194,7 +193,6 @@ class Worker:
                 error = Unavailable(_EXITING, error.outcome)  # it was not the caller that cancelled
             return Failure.of(request.id, error), b""
         except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            text = f"{error!r:.300} at {os.path.basename(place.filename)}:{place.lineno}"
+            text = f"{fault_name(error)}: {error!s:.300}"
             failure = Error(f"internal error in the {self._role} worker: {text}", "unknown")
             return Failure.of(request.id, failure), b""

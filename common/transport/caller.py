@@ -1,9 +1,11 @@
 """Synchronous requests with a deadline, for the client and for the exec worker's own writes."""
 
 import os
+from contextlib import suppress
 from typing import TypeVar
 
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import Error
 from ctxkeep.common.transport.call import Call, OnProgress
 from ctxkeep.common.transport.connections import Connections
 from ctxkeep.common.wire import envelope
@@ -25,8 +27,11 @@ class Caller(Connections):
         """Send a request now if that takes no waiting. `Call.result` does the rest."""
         return Call(self, request, deadline)
 
-    def count(self, name: str, reason: str) -> None:
-        """Add one to a counter of the broker's, if a connection is open."""
+    def count(self, name: str, reason: str, wait: Deadline | None = None) -> None:
+        """Have the broker log an event and count it. Without `wait`, only on an open connection."""
+        if wait:
+            with suppress(Error):
+                self.put_back(self.dial(wait, lambda: wait.check("connecting")))
         self._send_if_connected(CountEvent(name, reason))
 
     def notify(self, request: Body, deadline: Deadline) -> None:

@@ -155,7 +155,7 @@ class SetPoolSize(Envelope):
 
 
 class CountEvent(Envelope):
-    """Adds one to a counter that `status` shows."""
+    """Is logged, and adds one to a counter that `status` shows."""
 
     name: Name
     reason: Name

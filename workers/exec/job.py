@@ -137,10 +137,10 @@ class RunningJob:
         return line if line != self._unfinished else ""
 
     def _reply(self, missed: bool, deadline: Deadline) -> Result:
-        ending, options = self._ending, self._run.options  # first: the output is complete after it
+        ending = self._ending  # first: the output is complete after it
         code = None if ending == "running" else self._code
         failed = ending == "timed out" or bool(code)
-        new, language = self._log.take_new(), options.language
+        new, language = self._log.take_new(), self._run.options.language
         error = self.store(deadline)
         end = join_lines(
             not_stored(error, language) if error else "",
@@ -152,7 +152,8 @@ class RunningJob:
             pieces = partial(self._log.spool.pieces, new.start.blocks, new.end.blocks)
             origin = Origin(self._title, failed, code, lines_before=new.start.next_line - 1)
             lines = NEW_LINES(language, first=new.start.next_line, last=new.end.lines, ref=self.ref)
-            made = digest_of(pieces, new.unmasked, origin, options, len(lines) + len(end) + 1)
+            reserved = len(lines) + len(end) + 1
+            made = digest_of(pieces, new.unmasked, origin, self._log.destination, reserved)
             text, truncated = made.text, not made.whole
             end = join_lines(lines if truncated and not error else "", end)
         if not truncated:

@@ -44,7 +44,7 @@ class JobLog:
     """
 
     def __init__(self, destination: Destination, label: Label, cap: int) -> None:
-        self._destination, self._upload = destination, Upload(destination, label)
+        self.destination, self._upload = destination, Upload(destination, label)
         self.ref, self.spool = self._upload.ref, self._upload.spool
         self.shown = 0  # characters that looks have put before the model
         self._cleaner = Cleaner()
@@ -97,7 +97,7 @@ class JobLog:
             self._release_tail()
             self.spool.write("", seal=True)
             new = NewOutput(self._unmasked.text, self._seen, self.spool.position)
-            self._unmasked, self._seen = Unmasked(self._destination.options.whole_chars), new.end
+            self._unmasked, self._seen = Unmasked(self.destination.options.whole_chars), new.end
         return new
 
     def store(self, deadline: Deadline) -> None:
@@ -119,7 +119,7 @@ class JobLog:
 
     def _extend(self, start: Position, end: Position, shown: int, deadline: Deadline) -> None:
         """Send the blocks between two places. Only the last request makes the text longer."""
-        caller, project, _ = self._destination
+        caller, project, _ = self.destination
         sent = start.blocks
         for batch in self.spool.batches(start.blocks, end.blocks):
             sent += len(batch)
@@ -139,7 +139,7 @@ class JobLog:
         if self._dropped:
             self.spool.write("", seal=True)
             in_line = self.spool.position.lines == self.spool.position.next_line
-            gap = GAP(self._destination.options.language, lines=self._dropped)
+            gap = GAP(self.destination.options.language, lines=self._dropped)
             self.spool.write("\n" * in_line + gap)
         self.spool.write(self._tail)
         self._tail, self._dropped = "", 0

@@ -6,12 +6,12 @@ import { report } from "./report.js";
 
 /** @import { Block, Call, Engine, Message, On, Outcome } from "./host.js" */
 
-// The tools whose results are output. Reads, edits, skills and subagents' reports are not.
-const OUTPUT_TOOLS = /^(Bash|PowerShell|Grep|Glob|WebFetch|WebSearch|mcp__.*)$/;
-
 /**
  * What `ctxkeep claude install` recorded.
- * @type {{argv: string[], timeoutMs: number, short: number, saved: string, tools: {name: string}[]}}
+ * @type {{
+ *   argv: string[], timeoutMs: number, tools: {name: string}[],
+ *   short: number, saved: string, outputTools: string,
+ * }}
  */
 let contract;
 let project = "";
@@ -44,12 +44,12 @@ export const register = (on) => {
 
   on("tool.run", ($, call, next) => {
     if (isOurs(call.tool)) return answer($, call);
-    if (OUTPUT_TOOLS.test(call.tool)) allowed.add(call.tool_use_id);
+    if (givesOutput(call.tool)) allowed.add(call.tool_use_id);
     return next(call);
   });
 
   on("tool.call", async ($, call, next) => {
-    if (!contract || !OUTPUT_TOOLS.test(call.tool)) return next(call);
+    if (!givesOutput(call.tool)) return next(call);
     const cwd = await $.session.cwd().catch(() => project);
     const copies = call.tool === "Bash" ? await beginCapture($) : undefined;
     try {
@@ -94,6 +94,11 @@ function isOurs(tool) {
   return contract?.tools.some(({ name }) => tool === name);
 }
 
+/** @param {string} tool */
+function givesOutput(tool) {
+  return contract && RegExp(contract.outputTools, "i").test(tool);
+}
+
 /**
  * Runs one of ctxkeep's tools.
  * @param {Engine} $
@@ -121,7 +126,7 @@ async function digest($, call, { text, isError, result }, places) {
   const after = await ask($, {
     type: "result",
     tool: call.tool,
-    input: call,
+    arguments: call,
     text,
     failed: Boolean(isError),
     stdout: result?.stdout,

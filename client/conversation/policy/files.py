@@ -3,7 +3,8 @@
 import posixpath
 import re
 
-from ctxkeep.conversation.calls import command_of, file_use, same_file
+from ctxkeep.common.commands.description import CallDescription
+from ctxkeep.common.commands.files import same_file
 from ctxkeep.conversation.items import Item, Piece
 from ctxkeep.conversation.tool_rules import is_one_of
 
@@ -25,15 +26,15 @@ class Files:
         self._read_paths: dict[str, set[str]] = {}  # by name
         self._last_use: dict[str, int] = {}  # by name
 
-    def add(self, item: Item, step: int) -> None:
-        """Note the files that an item reads, writes or mentions."""
-        if item.kind != "thinking":
-            said = command_of(item) if item.kind == "tool" else item.text
-            self._last_use.update(dict.fromkeys(_FILE_NAME.findall(said[:_SEARCHED]), step))
-        if item.kind != "tool":
-            return
-        named, printed = file_use(item)
-        self._last_use.update(dict.fromkeys(map(posixpath.basename, named | printed), step))
+    def mention(self, text: str, step: int) -> None:
+        """Note the files that a user's input, a reply or a command mentions."""
+        self._last_use.update(dict.fromkeys(_FILE_NAME.findall(text[:_SEARCHED]), step))
+
+    def add_call(self, item: Item, call: CallDescription, step: int) -> None:
+        """Note the files that a call reads, writes or mentions."""
+        named, printed = call.named, call.printed
+        self.mention(call.command, step)
+        self._last_use.update(dict.fromkeys(map(posixpath.basename, call.files), step))
         self._paths[item.identity, "arguments"] = named
         self._paths[item.identity, "result"] = named | printed
         if is_one_of(item.tool, self._verbatim_tools) or printed:

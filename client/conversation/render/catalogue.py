@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from ctxkeep.common.text.clean import clean_document, scrub
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.conversation.calls import arguments_of
 from ctxkeep.conversation.items import Item, ItemKind, Part
 
 GIST, LONG_GIST = 32, 72
@@ -37,7 +36,7 @@ def line(item: Item, language: str, width: int = GIST) -> str:
     """An item's line in the catalogue: its number, its kind or tool, and how it starts."""
     if item.kind != "tool":
         return f"#{item.number} {KINDS[item.kind](language)}: {_gist(item.text, width)}"
-    values = [value for value in arguments_of(item).values() if isinstance(value, str)]
+    values = [value for value in item.parsed_arguments().values() if isinstance(value, str)]
     subject = " ".join(_short(value, width) for value in values) or item.arguments
     failed = FAILED(language) if item.failed else ""
     return f"#{item.number} {_gist(item.tool, width)}{failed}: {_gist(subject, width)}"

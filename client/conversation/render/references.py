@@ -5,8 +5,8 @@ The wording is part of the store's format: a recorded decision must go on giving
 
 import re
 
+from ctxkeep.common.commands.files import same_file
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.conversation.calls import same_file
 from ctxkeep.conversation.decisions import Abridgement
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.log import Log

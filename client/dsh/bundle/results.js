@@ -1,7 +1,7 @@
 // Offers the long results of the host's own tools to Python, which stores and shortens them.
 
 import { textOf, withText } from "./shared/content.js";
-import { digest } from "./shared/results.js";
+import { digest, OUTPUT_TOOLS } from "./shared/results.js";
 import { currentFolder } from "./tools.js";
 
 /**
@@ -9,8 +9,6 @@ import { currentFolder } from "./tools.js";
  * @import { Context, Execution, Result } from "./host.js"
  */
 
-// Skills, plans and subagents' reports are written to be read whole, so tools are named here.
-const DIGESTED = /^(bash|pwsh|job_output|grep|web_fetch|web_search|mcp__.+)$/;
 const SHELLS = /^(bash|pwsh|job_output)$/;
 const CUT_BY_THE_HOST = /^(bash|pwsh|grep)$/;
 
@@ -24,7 +22,7 @@ export function digestResults(ctx, bridge) {
     // A call made by a program has a parent, and the model never sees its content.
     if (verdict.kind !== "accept" || "value" in verdict || exec.parent !== undefined)
       return verdict;
-    if (!DIGESTED.test(exec.name)) return verdict;
+    if (!OUTPUT_TOOLS.test(exec.name)) return verdict;
     const content = verdict.content ?? result.content;
     const shorter = await digest(bridge, exec.signal, async () => ({
       tool: exec.name,

@@ -2,10 +2,8 @@
 
 import { NEVER } from "./shared/bridge.js";
 import { textOf, withText } from "./shared/content.js";
-import { digest } from "./shared/results.js";
+import { digest, OUTPUT_TOOLS } from "./shared/results.js";
 
-// Skills, plans and subagents' reports are written to be read whole, so tools are named here.
-const DIGESTED = /^(bash|grep|glob|webfetch|websearch)$/;
 // The id of a call in code mode. The script needs the data, and the model never sees it.
 const MADE_BY_A_SCRIPT = /\/\d+$/;
 
@@ -18,7 +16,7 @@ const MADE_BY_A_SCRIPT = /\/\d+$/;
 export async function digestResult(bridge, { tool, callID, args }, output, folder) {
   if (MADE_BY_A_SCRIPT.test(callID)) return;
   const fromMcp = output.output === undefined ? output.content : undefined;
-  if (!fromMcp && !DIGESTED.test(tool)) return;
+  if (!fromMcp && !OUTPUT_TOOLS.test(tool)) return;
   // A server may put anything in its own metadata.
   const { exit, outputPath } = (fromMcp ? undefined : output.metadata) ?? {};
   const shorter = await digest(bridge, NEVER, () => ({

@@ -2,11 +2,8 @@
 
 import { NEVER } from "./shared/bridge.js";
 import { textOf, withText } from "./shared/content.js";
-import { digest } from "./shared/results.js";
+import { digest, OUTPUT_TOOLS } from "./shared/results.js";
 import { READ } from "./shared/tools.js";
-
-// Another extension's tool may give a report that is to be read whole, so tools are named here.
-const DIGESTED = /^(bash|powershell|grep|find|ls|mcp__.+)$/;
 
 /**
  * @param {import("./host.js").Api} pi
@@ -26,7 +23,7 @@ export function digestResults(pi, bridge) {
     const file = event.details?.fullOutputPath ?? files.get(toolCallId);
     files.delete(toolCallId);
     // A call made by a script has a parent, and the model never sees its content.
-    if (event.parentToolCallId || !DIGESTED.test(toolName)) return undefined;
+    if (event.parentToolCallId || !OUTPUT_TOOLS.test(toolName)) return undefined;
     if (!pi.getActiveTools().includes(READ)) return undefined;
     const shorter = await digest(bridge, ctx.signal ?? NEVER, () => ({
       tool: toolName,

@@ -8,6 +8,7 @@ import { readFileSync } from "node:fs";
  * @type {{
  *   protocol: number,
  *   short: number,
+ *   outputTools: string,
  *   readOnly: string[],
  *   tools: Record<Language, Definition[]>,
  *   failed: Record<Language, string>,

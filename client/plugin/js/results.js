@@ -15,6 +15,8 @@ import { contract } from "./contract.js";
  */
 
 const DIGEST_TIMEOUT_MS = 20_000;
+/** The tools whose results are offered. */
+export const OUTPUT_TOOLS = RegExp(contract.outputTools, "i");
 
 /**
  * The text to send in the result's place, or null to leave it. Never throws: in a hook, that would

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ctxkeep.common.digest.output import LongOutput
+from ctxkeep.common.digest.lines.reader import LineReader
 
 JsonPath = tuple[str | int, ...]
 
@@ -39,12 +39,12 @@ class Document(NamedTuple):
         return [_record(row) for row in self.value] if self.is_lines else self.value
 
 
-def parse(output: LongOutput) -> Document | None:
+def parse(reader: LineReader, head: str) -> Document | None:
     """The output as JSON, which may have a few lines of other text before and after it."""
-    opening = re.search(r"^[ \t]*+(?:\{\s*+\"|\[\s*+[\[{\"\d-])", output.edges.head[:1000], re.M)
-    if not opening or not output.reader.whole or output.reader.size > _LARGEST:
+    opening = re.search(r"^[ \t]*+(?:\{\s*+\"|\[\s*+[\[{\"\d-])", head[:1000], re.M)
+    if not opening or not reader.whole or reader.size > _LARGEST:
         return None
-    text = output.reader.text()
+    text = reader.text()
     if text.count(",") > _MOST_VALUES or text.count("\n") > 2 * _MOST_VALUES:
         return None
     start = opening.start() + len(opening[0]) - len(opening[0].lstrip())

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from harness import ROOT, pages, posix
 
-from ctxkeep.claude.results import HostResult, replacement
+from ctxkeep.claude.results import replacement
 
 pytestmark = posix
 WRAPPER = ROOT / "client/claude/bundle/ctxkeep-shell"
@@ -39,10 +39,9 @@ def run(command, copies):
 
 
 def reply(ctx, text, command="make", failed=True, copies=None, **more):
-    result = HostResult(
-        "Bash", {"command": command}, text, failed, "s1", ctx.folder, copies and str(copies), **more
-    )
-    return replacement(ctx, result)
+    result = {"tool": "Bash", "arguments": {"command": command}, "text": text, "failed": failed}
+    places = {"session": "s1", "cwd": ctx.folder, "copies": copies and str(copies)}
+    return replacement(ctx, result | places | more)
 
 
 def stored(ctx):
@@ -79,8 +78,8 @@ def test_the_hosts_remarks_stay_whatever_the_bytes(ctx, copies):
 def test_the_digest_of_a_search_says_that_there_are_more_pages(ctx):
     hits = "\n".join(f"src/a{n}.py:{n}:{'total = price * count; ' * 6}" for n in range(250))
     more = "[Showing results with pagination = limit: 250]"
-    result = HostResult("Grep", {"pattern": "total"}, f"{hits}\n\n{more}", False, "s1", ctx.folder)
-    assert replacement(ctx, result).endswith(f"for the rest.]\n{more}")
+    digest = reply(ctx, f"{hits}\n\n{more}", failed=False, tool="Grep", arguments={"pattern": "a"})
+    assert digest.endswith(f"for the rest.]\n{more}")
     assert stored(ctx).rstrip() == hits.rstrip()
 
 
@@ -111,6 +110,12 @@ def test_only_this_sessions_saved_results_are_read(
         f"<persisted-output>\nOutput too large (97KB). Full output saved to: {path}\n\n"
         f"Preview (first 2KB):\n{preview}\n...\n</persisted-output>\nShell cwd was reset to /a"
     )
-    digest = reply(ctx, text, failed=False, full_size=path.stat().st_size)
+    digest = reply(ctx, text, failed=False, fullSize=path.stat().st_size)
     assert bool(ctx.sources()) == bool(digest) == is_read
     assert not is_read or digest.endswith("for the rest.]\nShell cwd was reset to /a")
+
+
+def test_instructions_that_a_command_printed_are_never_digested(ctx):
+    text = "".join(f"- Rule {n}: never push to main.\n" for n in range(900))
+    assert reply(ctx, text, "cat AGENTS.md", failed=False) is None
+    assert "stored as ref" in reply(ctx, text, "cat notes.md", failed=False)

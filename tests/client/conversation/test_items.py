@@ -1,4 +1,4 @@
-"""Numbering, the reading of calls, and the text that we write: no processes needed."""
+"""Numbering, and the text that we write: no processes needed."""
 
 import json
 
@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxkeep.conversation import decisions
-from ctxkeep.conversation.calls import file_use
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.render import catalogue, quoting, references
@@ -70,21 +69,6 @@ def test_text_cannot_forge_a_catalogue_line_or_close_a_quote():
 def test_a_line_keeps_the_end_of_a_long_path():
     item = tool("Read", file_path="/home/someone/projects/shop/billing/invoice.py")
     assert catalogue.line(item, "en") == "#0 Read: …/shop/billing/invoice.py"
-
-
-@pytest.mark.parametrize(
-    ("command", "printed"),
-    [
-        ("cat src/app.py", {"src/app.py"}),
-        ("cd src && sed -n '1,80p' app.py | grep x", {"src/app.py"}),
-        ("head -n 20 a.py 'b c.py' 2>/dev/null", {"a.py", "b c.py"}),
-        (["bash", "-lc", "nl -ba a.py"], {"a.py"}),
-        ("cat > a.py <<END\ncat b.py\nEND", set()),
-        ("sed -i s/a/b/ a.py; python a.py | tail -5", set()),
-    ],
-)
-def test_the_files_that_a_command_prints(command, printed):
-    assert file_use(tool("bash", command=command)).printed == printed
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,11 @@ def test_a_note_adds_no_message(ctx, mode):
         ("bash", {"command": "cd docs && cat CLAUDE.md"}),
         ("exec_command", {"cmd": "sed -n 1,400p ~/.agents/skills/deploy/notes.md"}),
         ("open", {"file": "C:\\repo\\.cursor\\rules\\style.mdc"}),
+        ("bash", {"command": "/bin/cat AGENTS.md"}),
+        ("bash", {"command": "git show HEAD:AGENTS.md"}),
+        ("bash", {"command": f"cat >PLAN.md <<END\n{output('first')}\nEND"}),
+        ("apply_patch", {"input": f"*** Begin Patch\n*** Add File: PLAN.md\n{output('first')}"}),
+        ("skill_view", {"name": "deploy"}),
     ],
 )
 def test_instructions_plans_and_answers_stay_whole(ctx, tool, arguments):
@@ -61,6 +66,22 @@ def test_a_users_refusal_stays_and_so_does_a_tool_that_the_setting_names(ctx):
     history = [user("go"), *refusal, *step("b", output("b"), "rules"), *LATER]
     sent = ctx.conversation("c", pinned_tools=["rules"], **EAGER).prepare(history)
     assert sent[:5] == history[:5]
+
+
+@pytest.mark.parametrize(
+    ("start", "stays"),
+    [
+        ("User not found", False),
+        ("User alice logged in", False),
+        ("The user table has 5 rows", False),
+        ("User has no permission", False),
+        ("User has answered your questions:", True),
+        ("Error: The user rejected permission to use this tool, with this feedback:", True),
+    ],
+)
+def test_a_result_about_a_user_is_not_the_users_words(ctx, start, stays):
+    history = [user("go"), *step("a", f"{start}\n{build_log('a', 300)}"), *LATER]
+    assert (ctx.conversation("c", **EAGER).prepare(history)[2] == history[2]) is stays
 
 
 @pytest.mark.parametrize(

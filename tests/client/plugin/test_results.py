@@ -8,7 +8,7 @@ from ctxkeep.common.settings import Settings
 from ctxkeep.opencode import results as opencode
 from ctxkeep.pi import results as pi
 from ctxkeep.plugin import rewriting
-from ctxkeep.plugin.results import digest
+from ctxkeep.plugin.results import replacement
 from ctxkeep.plugin.sessions import model_settings
 
 WHOLE = b"".join(b"caf\xe9 step %d is done\r\n" % n for n in range(3000))
@@ -39,18 +39,19 @@ CUTS = [
 def test_an_overflow_file_is_used_only_if_it_is_what_the_host_showed(host, text, status, tmp_path):
     (file := tmp_path / "file").write_bytes(WHOLE)
     request = {"text": text + status, "failed": False, "file": str(file)}
-    assert host.read(request, len(WHOLE)) == (WHOLE, status, False)
-    assert host.read(request, len(WHOLE) - 1) is None
-    assert host.read(request | {"text": text.replace("step", "****")}, len(WHOLE)) is None
+    parts = host.unwrap(request, len(WHOLE))
+    assert (parts.output.read(), parts.after, parts.failed) == (WHOLE, status[1:], False)
+    assert host.unwrap(request, len(WHOLE) - 1) is None
+    assert host.unwrap(request | {"text": text.replace("step", "****")}, len(WHOLE)) is None
     file.unlink()
-    assert host.read(request, len(WHOLE)) is None
+    assert host.unwrap(request, len(WHOLE)) is None
 
 
 def test_a_path_that_a_command_printed_is_not_read(ctx, tmp_path):
     (file := tmp_path / "file").write_bytes(WHOLE)
     text = f"{' ' * 6000}\n\n[Showing lines 1-2 of 3. Full output: {file}]"
     request = {"tool": "bash", "text": text, "failed": False}
-    assert digest(ctx, request, pi.read, threading.Event()) is None
+    assert replacement(ctx, request, pi.unwrap, threading.Event()) is None
     assert ctx.sources() == []
 
 
@@ -58,7 +59,7 @@ def test_instructions_that_a_command_printed_are_never_digested(ctx):
     def digested(command):
         text = "".join(f"- Rule {n}: never push to main.\n" for n in range(1500))
         request = {"tool": "bash", "arguments": {"command": command}, "text": text, "failed": False}
-        return digest(ctx, request, pi.read, threading.Event())
+        return replacement(ctx, request, pi.unwrap, threading.Event())
 
     assert digested("cat AGENTS.md") is None
     assert "stored as ref" in digested("cat notes.md")

@@ -8,8 +8,6 @@ import pytest
 from digest_tools import ROOM, mapped, reply
 from harness import need
 
-from ctxkeep.common.digest.command import Intent, intent
-
 WORDS = ["cart", "order", "price", "stock", "login", "coupon", "tax", "refund", "ship", "review"]
 
 
@@ -78,6 +76,13 @@ def test_a_missing_file_does_not_cost_the_others():
     result = reply(source(400) + "cat: b.py: No such file or directory\n", "cat a.py b.py", 1)
     assert result.kind == "source-map"
     assert "cat: b.py: No such file" in result.text
+
+
+@pytest.mark.parametrize("command", ["timeout 5 cat a.py b", "bash -c 'timeout 5 cat a.py b'"])
+def test_a_wrapped_command_gets_the_same_reply(command):
+    for text in source(70), source(400):
+        text += "cat: b: No such file or directory\n"
+        assert reply(text, command, 1) == reply(text, "cat a.py b", 1)
 
 
 def test_a_paragraph_of_any_length_is_prose():
@@ -209,23 +214,3 @@ def test_a_long_table_keeps_its_header_and_its_odd_row():
     assert result.kind == "table-map"
     assert result.text.startswith("id,name,state\n0,cart 0,Running\n")
     assert "\n2222,price 2222,Evicted\n" in result.text
-
-
-@pytest.mark.parametrize(
-    ("command", "expected"),
-    [
-        ("", Intent.UNKNOWN),
-        ("Read", Intent.SELECT),
-        ("cd src && LC_ALL=C /usr/bin/sed -n '1,9p;20p' a.py", Intent.SELECT),
-        ("git -C repo diff main", Intent.SELECT),
-        ("make 2>&1 | grep -i warn", Intent.SELECT),
-        ("cat test/build.log", Intent.SHOW),
-        ("cat a.py && pytest", Intent.MIXED),
-        ("cat > t.py <<END\ngrep\nEND", Intent.UNKNOWN),
-        ("python -m pytest -v 2>&1 | tail -500", Intent.WORK),
-        ("npm run build", Intent.WORK),
-        ("./catalogue", Intent.UNKNOWN),
-    ],
-)
-def test_intent_of_a_command(command, expected):
-    assert intent(command) is expected

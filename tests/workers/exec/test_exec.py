@@ -6,7 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import linux, pids, posix, python
+from harness import linux, pids, posix, python, until
 
 import ctxkeep
 from ctxkeep import Client
@@ -137,10 +137,22 @@ def test_input_is_given_to_the_command(ctx):
     assert ctx.exec(python("pass"), input=b"x" * 300_000).exit_code == 0
 
 
-def test_a_fault_in_a_digest_leaves_the_plain_cut(ctx, monkeypatch):
+def test_a_fault_in_a_digest_leaves_the_plain_cut_and_is_logged_and_counted(home, ctx, monkeypatch):
     monkeypatch.setattr("ctxkeep.common.digest.kinds.digest", lambda *_, **__: 1 / 0)
     result = ctx.digest("first\n" + "x\n" * 30_000 + "last\n", failed=True)
     assert (result.text[:6], "last\n" in result.text, bool(result.ref)) == ("first\n", True, True)
+    assert [each.kind for each in ctx.follow_ups()] == ["fault"]
+    ((reason, count),) = until(lambda: ctx.status().counters.get("digest_faults")).items()
+    assert (reason.startswith("ZeroDivisionError in test_exec.py"), count) == (True, 1)
+    until(lambda: reason in ctx.cluster.folder.log.read_text())
+
+
+@posix
+def test_instructions_are_whole_past_the_usual_limit(ctx, project):
+    rules = "".join(f"## Rule {n}\n\nNever push to main.\n\n" for n in range(900))
+    for name, whole in ("AGENTS.md", True), ("notes.md", False):
+        (project / name).write_text(rules)
+        assert ctx.exec(f"cat {name}").text.startswith(rules) is whole
 
 
 @linux
