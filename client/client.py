@@ -274,13 +274,11 @@ class Client:
         )
         return self._call(request, Page, deadline, cancel)
 
-    def conversation(
-        self, id: str, *, project: StrPath | None = None, **settings: Any
-    ) -> "Conversation":
-        """A conversation of OpenAI chat messages. It takes its own settings, and `keeper`'s."""
-        from ctxkeep.conversation.opening import open_chat
+    def conversation(self, id: str, format: str | None = None, **settings: Any) -> "Conversation":
+        """A conversation of a provider's messages. It takes its own settings, and `keeper`'s."""
+        from ctxkeep.conversation.chat import Conversation
 
-        return open_chat(partial(self.keeper, id, project=project), **settings)
+        return Conversation(self.keeper(id, digests=True, **settings), format)
 
     def keeper(
         self,

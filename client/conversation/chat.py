@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from ctxkeep.common.deadline import CANCEL_POLL, Deadline
 from ctxkeep.common.errors import BadInput, Cancelled, DeadlineExceeded
 from ctxkeep.conversation.edits import Edits, Replacement
-from ctxkeep.conversation.formats import Message, MessageFormat, common_start, plain
-from ctxkeep.conversation.formats.detection import accepting
+from ctxkeep.conversation.formats import Message, common_start, plain
+from ctxkeep.conversation.formats.detection import FORMATS, accepting
 from ctxkeep.conversation.formats.writing import write
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.keeper import Keeper, Selection
@@ -31,11 +31,14 @@ class _Prepared(NamedTuple):
 class Conversation:
     """Prepares the requests of one conversation. It never changes the messages that it is given.
 
-    `Client.conversation` makes one. Its history is in the first of `formats` that takes all of it.
+    `Client.conversation` makes one. With no `format`, the history shows which it is in.
     """
 
-    def __init__(self, keeper: Keeper, formats: Sequence[MessageFormat]) -> None:
-        self._keeper, self._formats, self._format = keeper, formats, formats[0]
+    def __init__(self, keeper: Keeper, format: str | None) -> None:
+        if format is not None and format not in [*FORMATS]:
+            raise BadInput(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+        self._formats = [FORMATS[format]] if format else [*FORMATS.values()]
+        self._keeper, self._format = keeper, self._formats[0]
         self._lock = threading.Lock()
         self._given: list[object] = []  # a copy of the history, to find where the next one differs
         self._messages: list[Message] = []  # the same, as dicts

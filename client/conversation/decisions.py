@@ -41,8 +41,20 @@ class Note(msgspec.Struct, frozen=True, omit_defaults=True):
     media: tuple[int, ...] = ()  # those whose images and files come back
 
 
-class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The changes made for one request.
+class Change(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """New edits to a request. Numbers are the identities of items."""
+
+    digested: tuple[int, ...] = ()
+    abridged: dict[int, Abridgement] = {}
+    folded: Folds = ()  # a note goes by its decision's anchor
+    names: dict[int, Spans] = {}  # what each stub keeps, by its place in `folded`
+    language: str = ""
+    dropped: tuple[int, ...] = ()  # the host has removed these items
+    altered: tuple[int, ...] = ()  # and has put a text that we do not know in these results' place
+
+
+class Decision(Change, frozen=True, omit_defaults=True):
+    """The change that was made for one request, and what is known of that request.
 
     It holds for every history that starts with the one that it was made for.
     """
@@ -52,18 +64,14 @@ class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
     mode: str
     budget: int | None
     numbers: dict[int, int] = {}  # by identity, for the items that were new
-    digested: tuple[int, ...] = ()
-    folded: Folds = ()  # a note goes by its decision's anchor
     picked: tuple[int, ...] = ()  # spared until the next user input
     note: Note | None = None
-    # Version 2 added the rest.
     serial: int = 0  # a later record with this branch and serial takes this one's place
     time: float | None = None
-    language: str = ""
-    names: dict[int, Spans] = {}  # what each stub keeps, by its place in `folded`
-    abridged: dict[int, Abridgement] = {}  # by identity
-    owed: tuple[int, ...] = ()  # all results that were sent whole for want of a digest
-    afresh: bool = False  # the request had none of the earlier decisions' edits
+    # All results that were sent whole because their digests could not be had in time.
+    awaiting_digest: tuple[int, ...] = msgspec.field(default=(), name="owed")
+    # The request had none of the earlier decisions' edits.
+    starts_over: bool = msgspec.field(default=False, name="afresh")
     unsigned: bool = False  # all signed reasoning so far is left out
     fingerprint: int | None = None  # of the request's edits, if known
     size: int = 0  # of the request, in bytes

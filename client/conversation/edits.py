@@ -1,6 +1,5 @@
-"""What the core tells an adapter about a request, and what an adapter may tell the core."""
+"""What the core tells an adapter about a request."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from ctxkeep.conversation.items import Item, Part
@@ -33,12 +32,3 @@ class Edits(NamedTuple):
     replacements: tuple[Replacement, ...] = ()
     notes: tuple[AddedNote, ...] = ()
     fingerprint: int = 0  # equal for equal edits
-
-
-class Surface(NamedTuple):
-    """The keys of the items that a host with its own log no longer sends whole."""
-
-    stubbed: Collection[str] = ()  # the result is a stub of ours
-    dropped: Collection[str] = ()  # gone from the request
-    altered: Collection[str] = ()  # the host has shortened the result itself
-    abridged: Collection[str] | None = None  # it has our references; None: the host takes none

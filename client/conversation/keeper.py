@@ -40,21 +40,23 @@ from msgspec.structs import replace
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
-from ctxkeep.conversation import auto_mode
+from ctxkeep.common.text.size import size
+from ctxkeep.conversation import auto_mode, release_mode
 from ctxkeep.conversation.binding import Binding
-from ctxkeep.conversation.decisions import Decision
+from ctxkeep.conversation.decisions import Change, Decision, Note
 from ctxkeep.conversation.digests import Digests
-from ctxkeep.conversation.edits import Edits, Surface
+from ctxkeep.conversation.edits import Edits
+from ctxkeep.conversation.facts import Facts
 from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.journal import Journal
 from ctxkeep.conversation.log import Log, same_items
 from ctxkeep.conversation.policy.baseline import baseline
-from ctxkeep.conversation.policy.budget import room_for
-from ctxkeep.conversation.release_mode import Occasion, ReleaseMode
-from ctxkeep.conversation.render import release
-from ctxkeep.conversation.screener import Screener
-from ctxkeep.conversation.screening import Screening
+from ctxkeep.conversation.policy.budget import Room, room_for
+from ctxkeep.conversation.policy.references import abridgements
+from ctxkeep.conversation.render import quoting, release
+from ctxkeep.conversation.screener import Screened, Screener
 from ctxkeep.conversation.store import ConversationStore
+from ctxkeep.conversation.surface import Surface, changes_in, edits_for
 from ctxkeep.conversation.tariffs import tariff_of
 from ctxkeep.conversation.view import View
 
@@ -83,14 +85,12 @@ class Keeper:
         digests: bool,
     ) -> None:
         self.tariff = tariff_of(settings)
-        self._store, self._settings = store, settings
+        self._store, self._screener, self._settings = store, screener, settings
         self._foldable = get_args(Part) if foldable is None else foldable
         self._log = Log()
         self._journal = Journal(store, settings.mode)
-        self._screening = Screening(screener, settings)
         self._binding = Binding(self._journal)
-        self._digests = Digests(store, settings, digests and settings.mode == "release")
-        self._release_mode = ReleaseMode(store, self._screening, self._digests, settings)
+        self._digests = Digests(store, digests and settings.mode == "release")
         self._recorded = 0  # the journal has the numbers of this many items
         self._view: View | None = None
 
@@ -130,29 +130,25 @@ class Keeper:
         if not self._log.items:
             return Edits()
         self._load(until)
-        view = self._current_view(surface)
-        self._digests.recall(view, until)
-        blank = self._blank(view, now)
+        view = self._view = self._current_view(surface, until)
+        minimal = self._minimal_decision(view, now)
         if not self._journal.loaded:
-            decision = replace(blank, afresh=view.bound and not view.last)
+            decision = replace(minimal, starts_over=view.bound and not view.last)
         elif self._settings.mode == "auto":
-            decision = auto_mode.decide(blank, view, self._settings)
+            decision = auto_mode.decide(minimal, view)
         else:
             references = surface is None or surface.abridged is not None
-            occasion = self._occasion(overhead, counted, references)
-            decision = self._release_mode.decide(blank, view, occasion, until)
+            room = self._room(overhead, counted)
+            decision = self._decide_release(minimal, view, room, references, until)
         changes = decision.numbers or decision.folded or decision.digested or decision.unsigned
-        if not view.grew and not changes:  # a retry is the same request
-            return view.edits(surface)
-
-        decision = _applied(decision, view, overhead)
-        if not self._journal.save(decision, until):
-            harmless = _harmless(decision, blank, view.bound)
-            if harmless != replace(decision, budget=None):
-                self._view = None
-                view = self._current_view(surface)
-            self._journal.save_later(_applied(harmless, view, overhead))
-        return view.edits(surface)
+        if view.grew or changes:  # otherwise this is a retry, and the same request
+            shown = view.after(decision)
+            if not self._journal.save(_with_outcome(decision, shown, overhead), until):
+                decision = _safe_to_lose(decision, minimal, view.bound)
+                shown = view.after(decision)
+                self._journal.save_later(_with_outcome(decision, shown, overhead))
+            view = self._view = shown
+        return edits_for(surface, view) if surface else view.edits()
 
     def sent_unplanned(self, edits: Edits) -> None:
         """Take note that a request went out with these edits, without a call of `plan`."""
@@ -164,7 +160,7 @@ class Keeper:
         """The baseline, and the screener's picks for the latest user input."""
         until = Deadline.of(deadline, cancel)
         self._load(until)
-        screened = self._screening.latest_input(self._log, until)
+        screened = self._screener.latest_input(self._log, until)
         picked = self._log.present(item.identity for item in screened.items)
         return Selection(baseline(self._log, self._settings), picked, screened.fallback)
 
@@ -188,22 +184,19 @@ class Keeper:
                 log.adopt(journal.numbers)
             self._view = None
 
-    def _current_view(self, surface: Surface | None) -> View:
-        """The view, with the items that it lacked and the decisions on record for them."""
+    def _current_view(self, surface: Surface | None, deadline: Deadline) -> View:
+        """The view of the whole history, with all that is on record or that the host has done."""
         view = self._view or View(
-            self._log, self._settings, self._foldable, self._store.scope, self._digests.texts
+            Facts(self._log, self._settings, self._foldable, self._store.scope, self._digests.texts)
         )
-        known = len(view.sizes)
-        view.follow()
-        for branch in self._log.branches[known:]:
-            for decision in self._journal.by_branch.get(branch, ()):
-                view.apply(decision)
+        branches, on_record = self._log.branches[len(view.sizes) :], self._journal.by_branch
+        view = view.after(*(made for branch in branches for made in on_record.get(branch, ())))
         if surface:
-            view.observe(surface)
-        self._view = view
-        return view
+            view = view.after(changes_in(surface, view))
+        recalled = self._digests.fetch(self._digests.missing(view), deadline)
+        return view.after(Change(digested=recalled)) if recalled else view
 
-    def _blank(self, view: View, now: float) -> Decision:
+    def _minimal_decision(self, view: View, now: float) -> Decision:
         """The least that this history needs: a valid request, with nothing new folded or added."""
         unsigned = self._binding.is_broken(view)
         return Decision(
@@ -215,18 +208,44 @@ class Keeper:
             serial=secrets.randbits(31) + 1,
             time=now,
             language=self._settings.language,
-            owed=tuple(item.identity for item in self._digests.due(view, unsigned)),
+            awaiting_digest=tuple(item.identity for item in self._digests.due(view, unsigned)),
             unsigned=unsigned,
         )
 
-    def _occasion(self, overhead: int, counted_tokens: int, references: bool) -> Occasion:
-        """The tokens were counted in the request before the latest step."""
+    def _decide_release(
+        self, decision: Decision, view: View, room: Room, references: bool, deadline: Deadline
+    ) -> Decision:
+        """Take a decision through the steps of release mode, and fetch what each step needs."""
+        made = self._digests.fetch(release_mode.digests_to_make(decision, view), deadline)
+        decision = release_mode.with_digests(decision, view, made, self._digests.whole)
+        if deadline.cancelled or deadline.left <= 0:  # no more could be put on record
+            return decision
+        view = view.after(Change(digested=made))
+        if references and (abridged := abridgements(view, decision.awaiting_digest)):
+            decision = replace(decision, abridged=abridged)
+            view = view.after(Change(abridged=abridged))
+        if not release_mode.may_fold(decision, view, room):
+            return decision
+        screened = Screened()
+        if self._screener.enabled and release_mode.needs_screening(decision, view, room):
+            screened = self._screener.latest_input(self._log, deadline)
+        decision = release_mode.with_folds(decision, view, room, screened)
+        return replace(decision, note=decision.note and self._archived(decision.note, deadline))
+
+    def _archived(self, note: Note, deadline: Deadline) -> Note:
+        """The note, after its long items were stored so that it need quote only a part of each."""
+        archive, cap = self._store.archiver(deadline), self._settings.max_section_bytes
+        long = (item for item in self._log.present(note.released) if size(quoting.body(item)) > cap)
+        return replace(note, stored=tuple(item.identity for item in long if archive(item, cap)))
+
+    def _room(self, overhead: int, counted_tokens: int) -> Room:
+        """The budget in bytes. The tokens were counted in the request before the latest step."""
         if not (budget := self._settings.context_budget):
-            return Occasion(overhead, None, references)
+            return Room(None, overhead)
         step = self._log.latest_step
         answered = self._journal.by_branch.get(self._log.branches[step - 1]) if step else None
         room = room_for(budget, answered[-1].size if answered else 0, counted_tokens)
-        return Occasion(overhead + room.unseen, room.total, references)
+        return Room(room.total, room.unseen + overhead)
 
     def _new_numbers(self) -> dict[int, int]:
         new, self._recorded = self._log.items[self._recorded :], len(self._log.items)
@@ -234,22 +253,19 @@ class Keeper:
         return {i.identity: i.number for i in new if known.get(i.identity) != i.number}
 
 
-def _applied(decision: Decision, view: View, overhead: int) -> Decision:
-    """Apply a decision, and return it with the fingerprint and size of the request that it gave."""
-    view.apply(decision)
-    view.last = replace(decision, fingerprint=view.fingerprint, size=view.total + overhead)
-    return view.last
+def _with_outcome(decision: Decision, view: View, overhead: int) -> Decision:
+    """The decision, with the fingerprint and the size of the request that it gave."""
+    return replace(decision, fingerprint=view.fingerprint, size=view.total + overhead)
 
 
-def _harmless(decision: Decision, blank: Decision, bound: bool) -> Decision:
-    """What can stand of a decision that a restarted host would not know of.
+def _safe_to_lose(decision: Decision, minimal: Decision, bound: bool) -> Decision:
+    """What can stand of a decision that is not on record, and so unknown after a restart.
 
     It has met no budget, so a retry may fold.
     """
-    kept = replace(decision, folded=(), names={}, abridged={}, budget=None)
     if bound:
-        return replace(kept, digested=(), note=None, owed=blank.owed, unsigned=blank.unsigned)
-    return kept
+        decision = replace(minimal, picked=decision.picked, starts_over=decision.starts_over)
+    return replace(decision, folded=(), names={}, abridged={}, budget=None)
 
 
 def _amount(name: str, value: object) -> float:

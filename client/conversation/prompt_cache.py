@@ -2,46 +2,40 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.tariffs import Tariff
 
 
-class PromptCache:
-    """Follows the requests of one conversation. Positions and lengths count items."""
+class PromptCache(NamedTuple):
+    """The cache after the requests of one conversation so far. Lengths count items."""
 
-    def __init__(self, tariff: Tariff) -> None:
-        self._tariff = tariff
-        self._ends: list[int] = []  # the lengths of the requests that are still cached
-        self._used: float | None = None
+    tariff: Tariff
+    ends: tuple[int, ...] = ()  # the lengths of the requests that are still cached
+    used: float | None = None
 
     def expired(self, now: float | None) -> bool:
         """Whether the last request is too long ago. False if either time is unknown."""
-        return (
-            now is not None
-            and self._used is not None
-            and (now - self._used > self._tariff.lifetime)
-        )
+        return now is not None and self.used is not None and now - self.used > self.tariff.lifetime
 
     def length(self, now: float | None) -> int:
         """How many items are cached."""
-        return self._ends[-1] if self._ends and not self.expired(now) else 0
+        return self.ends[-1] if self.ends and not self.expired(now) else 0
 
-    def marks(self, items: Sequence[Item]) -> list[int] | None:
+    def marks(self, items: Sequence[Item]) -> Sequence[int] | None:
         """The lengths at which a request of these items can hit, in order. None: at any."""
-        if not self._tariff.lookback:
+        if not self.tariff.lookback:
             return None
         start, blocks = len(items), 0
-        while start and (blocks := blocks + items[start - 1].blocks) <= self._tariff.lookback:
+        while start and (blocks := blocks + items[start - 1].blocks) <= self.tariff.lookback:
             start -= 1
-        return self._ends[bisect_right(self._ends, start - 1) :]
+        return self.ends[bisect_right(self.ends, start - 1) :]
 
-    def send(self, length: int, unchanged: int, now: float | None) -> None:
-        """Take in a request whose first `unchanged` items are as they were in the last."""
-        del self._ends[0 if self.expired(now) else bisect_right(self._ends, unchanged) :]
-        if self._ends[-1:] != [length]:
-            self._ends.append(length)
-        self._used = now
+    def after(self, length: int, unchanged: int, now: float | None) -> "PromptCache":
+        """The cache after a request whose first `unchanged` items are as they were in the last."""
+        ends = () if self.expired(now) else self.ends[: bisect_right(self.ends, unchanged)]
+        return PromptCache(self.tariff, ends if ends[-1:] == (length,) else (*ends, length), now)
 
 
 def hit_length(unchanged: int, marks: Sequence[int] | None) -> int:

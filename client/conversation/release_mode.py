@@ -1,204 +1,149 @@
-"""Release mode: results are shortened, old items are folded, and what an input needs comes back."""
+"""Release mode: results are shortened, old items are folded, and what an input needs comes back.
 
-import math
+These functions only decide. The keeper calls them in order, and asks the store and the screener
+in between.
+"""
+
 from collections.abc import Collection
-from functools import partial
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.size import size
-from ctxkeep.conversation.decisions import Abridgement, Decision, Folds, Note
-from ctxkeep.conversation.digests import Digests
+from ctxkeep.conversation.decisions import Decision, Folds, Note
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.policy import folding
 from ctxkeep.conversation.policy.baseline import baseline
+from ctxkeep.conversation.policy.budget import Room
+from ctxkeep.conversation.policy.candidates import candidates, names_to_keep
 from ctxkeep.conversation.render import quoting
 from ctxkeep.conversation.screener import Screened
-from ctxkeep.conversation.screening import Screening
-from ctxkeep.conversation.store import ConversationStore
-from ctxkeep.conversation.survey import Survey
-from ctxkeep.conversation.tool_rules import FETCH_TOOLS, is_ours
 from ctxkeep.conversation.view import View
 
 MOST_MEDIA = 8  # items whose images one request gets back
 
 
-class Occasion(NamedTuple):
-    """What is known of a request besides its items."""
-
-    overhead: int  # bytes that belong to no item
-    room: int | None  # the budget, in bytes
-    references: bool  # the host can restore a result that it has shortened
-
-
-class _Folding(NamedTuple):
-    folds: Folds = ()
-    spare: float = math.inf  # bytes that the budget leaves for names and a note
+def digests_to_make(decision: Decision, view: View) -> list[Item]:
+    """Of the results that await a digest, those that this request may change, newest first."""
+    log = view.log
+    first = 0 if _may_rewrite(view) or decision.unsigned else log.latest_step
+    due = log.present(reversed(decision.awaiting_digest))
+    return [i for i in due if log.position[i.identity] >= first and i.identity not in view.digested]
 
 
-class ReleaseMode:
-    """Makes the decision for each request. The policy chooses the folds."""
-
-    def __init__(
-        self, store: ConversationStore, screening: Screening, digests: Digests, settings: Settings
-    ) -> None:
-        self._store, self._screening, self._settings = store, screening, settings
-        self._digests = digests
-        self._survey: Survey | None = None
-
-    def decide(
-        self, blank: Decision, view: View, occasion: Occasion, deadline: Deadline
-    ) -> Decision:
-        """Fill in the digests, the references, the folds, the screener's picks and the note.
-
-        `blank` owes every digest that is due.
-        """
-        if self._survey is None or self._survey.view is not view:
-            self._survey = Survey(view, self._settings)
-        survey, log = self._survey, view.log
-        # Under bound reasoning only the latest step can change, until the reasoning can go.
-        may_rewrite = not view.bound or (log.at_input and "signature" in view.foldable)
-        first = 0 if may_rewrite or blank.unsigned else log.latest_step
-        digested = self._digests.make(view, log.present(blank.owed), first, deadline)
-        late = any(log.position[identity] < log.latest_step for identity in digested.done)
-        unsigned = blank.unsigned or (view.bound and late)
-        decision = replace(blank, digested=digested.done, owed=digested.owed, unsigned=unsigned)
-        if deadline.cancelled or deadline.left <= 0:  # no more could be put on record
-            return decision
-        if view.grew and occasion.references:
-            decision = replace(decision, abridged=self._abridge(survey, digested.owed))
-        # A retry is the same request, unless a new budget must be met.
-        new_budget = view.last and view.last.budget != blank.budget
-        if view.grew or (new_budget and _is_pressed(view, occasion)):
-            decision = self._fold_and_release(decision, survey, occasion, may_rewrite, deadline)
-        return replace(decision, unsigned=True) if view.bound and decision.folded else decision
-
-    def _abridge(self, survey: Survey, owed: Collection[int]) -> dict[int, Abridgement]:
-        """Put references into the results that the model has not seen yet."""
-        view, found = survey.view, {}
-        for item in view.log.items[max(view.decided, view.log.latest_step) :]:
-            whole = view.has_own_lines(item.identity) and item.identity not in owed
-            if (
-                item.kind == "tool"
-                and whole
-                and view.may_change(item, "result")
-                and not is_ours(item.tool, FETCH_TOOLS)
-                and (how := survey.abridgement(item))
-            ):
-                found[item.identity] = how
-                view.abridge(item.identity, how, self._settings.language)
-        return found
-
-    def _fold_and_release(
-        self,
-        decision: Decision,
-        survey: Survey,
-        occasion: Occasion,
-        may_rewrite: bool,
-        deadline: Deadline,
-    ) -> Decision:
-        view = survey.view
-        choose = partial(self._choose, survey, occasion, decision.time, may_rewrite)
-        folds, spare = choose(())
-        picks: list[Item] = []
-        if view.opens_turn and (folds or view.absent) and self._screening.enabled:
-            screened = self._screening.latest_input(view.log, deadline)
-            picks = self._picks(screened, view)
-            if screened.fallback and not _is_pressed(view, occasion):
-                folds = ()
-        picked = tuple(item.identity for item in picks)
-        if picked and folds:
-            folds, spare = choose(picked)
-        note = None
-        if view.grew:
-            wanted = baseline(view.log, self._settings) + picks if view.opens_turn else []
-            quoted, spare = self._fitting(self._out_of_sight(view, wanted, folds), spare)
-            note = self._note(view, quoted, folds, deadline)
-        names = survey.names(folds, spare) if folds else {}
-        return replace(decision, folded=folds, names=names, picked=picked, note=note)
-
-    def _choose(
-        self,
-        survey: Survey,
-        occasion: Occasion,
-        now: float | None,
-        may_rewrite: bool,
-        picked: Collection[int],
-    ) -> _Folding:
-        view, log = survey.view, survey.view.log
-        pressed = _is_pressed(view, occasion)
-        may_fold = may_rewrite and (pressed or not view.bound)
-        if not view.last:  # with none on record, the last request is taken to have been untouched
-            view.cache.send(log.latest_step, 0, now)
-        reserve = pressed or view.tariff.hit == 1
-        snapshot = folding.Snapshot(
-            candidates=survey.candidates(reserve) if may_fold else (),
-            baseline={item.identity for item in baseline(log, self._settings)},
-            picked={*view.picked, *picked},
-            sizes=view.sizes,
-            cached=view.cache.length(now),
-            marks=view.cache.marks(log.items),
-            total=view.total + occasion.overhead,
-            at_input=log.items[-1].kind == "user",
-            tariff=view.tariff,
-            room=occasion.room,
-            bound=view.bound,
-        )
-        chosen = folding.choose_folds(snapshot)
-        folds = tuple((fold.identity, fold.part) for fold in chosen)
-        return _Folding(folds, folding.spare_room(snapshot, chosen))
-
-    def _picks(self, screened: Screened, view: View) -> list[Item]:
-        """The screener's items that are to be sent whole.
-
-        All that a model picked count. Of word ranking's, which are mostly wrong, only as many as
-        fit in one section do.
-        """
-        wanted = view.log.present(item.identity for item in screened.wanted)
-        wanted = [item for item in wanted if item.kind != "user" or item.identity in view.absent]
-        if not screened.guessed:
-            return wanted
-        return self._fitting(wanted, self._settings.max_section_bytes)[0]
-
-    def _fitting(self, items: list[Item], room: float) -> tuple[list[Item], float]:
-        """The items whose quotes fit in so many bytes, and the bytes that are then left."""
-        kept = []
-        for item in items:
-            if (length := min(size(quoting.body(item)), self._settings.max_section_bytes)) <= room:
-                kept.append(item)
-                room -= length
-        return kept, room
-
-    def _out_of_sight(self, view: View, wanted: list[Item], leaving: Folds) -> list[Item]:
-        """The wanted items that are neither in their place nor quoted in a note that stays."""
-        quoted = {identity for _, note in view.shown(set(leaving)) for identity in note.released}
-        absent = (i for i in wanted if i.identity in view.absent and i.identity not in quoted)
-        return list(dict.fromkeys(absent))
-
-    def _note(
-        self, view: View, quoted: list[Item], leaving: Folds, deadline: Deadline
-    ) -> Note | None:
-        """The note that quotes these items, and brings back the images that were asked for.
-
-        Stubs are the catalogue. Only where the cache saves nothing does a note list the rest.
-        """
-        lists = view.opens_turn and view.tariff.hit == 1 and (view.absent or leaving)
-        listed = view.unlisted(leaving) if lists else ()
-        released = tuple(item.identity for item in quoted)
-        archive, cap = self._store.archiver(deadline), self._settings.max_section_bytes
-        stored = tuple(
-            i.identity for i in quoted if size(quoting.body(i)) > cap and archive(i, cap)
-        )
-        asked = dict.fromkeys(_asked_for(view))
-        media = tuple(i for i in asked if (i, "media") in view.replaced)[:MOST_MEDIA]
-        return Note(listed, {}, released, stored, media) if listed or released or media else None
+def with_digests(
+    decision: Decision, view: View, made: tuple[int, ...], whole: Collection[int]
+) -> Decision:
+    """The decision with the digests that were `made`. The results in `whole` need none."""
+    is_late = any(view.log.position[identity] < view.log.latest_step for identity in made)
+    waiting = tuple(i for i in decision.awaiting_digest if i not in made and i not in whole)
+    unsigned = decision.unsigned or (view.bound and is_late)
+    return replace(decision, digested=made, awaiting_digest=waiting, unsigned=unsigned)
 
 
-def _is_pressed(view: View, occasion: Occasion) -> bool:
-    return folding.nears(view.total + occasion.overhead, occasion.room)
+def may_fold(decision: Decision, view: View, room: Room) -> bool:
+    """Whether to think of folds. A retry is the same request, unless a new budget must be met."""
+    is_new_budget = view.last is not None and view.last.budget != decision.budget
+    return view.grew or (is_new_budget and _nears_budget(view, room))
+
+
+def needs_screening(decision: Decision, view: View, room: Room) -> bool:
+    """Whether the user has just spoken, and something is folded or about to be."""
+    return view.opens_turn and bool(view.absent or _choose(view, room, decision.time, ())[0])
+
+
+def with_folds(decision: Decision, view: View, room: Room, screened: Screened) -> Decision:
+    """The decision with its folds, the screener's picks and the note."""
+    picks = _picks(screened, view)
+    picked = tuple(item.identity for item in picks)
+    folds, spare = _choose(view, room, decision.time, picked)
+    if screened.fallback and not _nears_budget(view, room):
+        folds = ()
+    note = None
+    if view.grew:
+        wanted = baseline(view.log, view.settings) + picks if view.opens_turn else []
+        quoted, spare = _fitting(view, _out_of_sight(view, wanted, folds), spare)
+        note = _note(view, quoted, folds)
+    names = names_to_keep(view, folds, spare) if folds else {}
+    unsigned = decision.unsigned or (view.bound and bool(folds))
+    return replace(decision, folded=folds, names=names, picked=picked, note=note, unsigned=unsigned)
+
+
+def _may_rewrite(view: View) -> bool:
+    """Under bound reasoning only the latest step can change, until the reasoning can go."""
+    return not view.bound or (view.log.at_input and "signature" in view.facts.foldable)
+
+
+def _nears_budget(view: View, room: Room) -> bool:
+    return folding.nears(view.total + room.unseen, room.total)
+
+
+def _choose(
+    view: View, room: Room, now: float | None, picked: Collection[int]
+) -> tuple[Folds, float]:
+    """The folds, and the bytes that the budget then leaves for names and a note."""
+    log, pressed = view.log, _nears_budget(view, room)
+    allowed = _may_rewrite(view) and (pressed or not view.bound)
+    # With none on record, the last request is taken to have been untouched.
+    cache = view.cache if view.last else view.cache.after(log.latest_step, 0, now)
+    snapshot = folding.Snapshot(
+        candidates=candidates(view, reserve=pressed or view.tariff.hit == 1) if allowed else (),
+        baseline={item.identity for item in baseline(log, view.settings)},
+        picked={*view.picked, *picked},
+        sizes=view.sizes,
+        cached=cache.length(now),
+        marks=cache.marks(log.items),
+        total=view.total + room.unseen,
+        at_input=log.items[-1].kind == "user",
+        tariff=view.tariff,
+        room=room.total,
+        bound=view.bound,
+    )
+    chosen = folding.choose_folds(snapshot)
+    folds = tuple((fold.identity, fold.part) for fold in chosen)
+    return folds, folding.spare_room(snapshot, chosen)
+
+
+def _picks(screened: Screened, view: View) -> list[Item]:
+    """The screener's items that are to be sent whole.
+
+    All that a model picked count. Of word ranking's, which are mostly wrong, only as many as fit in
+    one section do.
+    """
+    wanted = view.log.present(item.identity for item in screened.wanted)
+    wanted = [item for item in wanted if item.kind != "user" or item.identity in view.absent]
+    if not screened.guessed:
+        return wanted
+    return _fitting(view, wanted, view.settings.max_section_bytes)[0]
+
+
+def _fitting(view: View, items: list[Item], room: float) -> tuple[list[Item], float]:
+    """The items whose quotes fit in so many bytes, and the bytes that are then left."""
+    kept = []
+    for item in items:
+        if (length := min(size(quoting.body(item)), view.settings.max_section_bytes)) <= room:
+            kept.append(item)
+            room -= length
+    return kept, room
+
+
+def _out_of_sight(view: View, wanted: list[Item], leaving: Folds) -> list[Item]:
+    """The wanted items that are neither in their place nor quoted in a note that stays."""
+    quoted = {identity for _, note in view.shown(set(leaving)) for identity in note.released}
+    absent = (i for i in wanted if i.identity in view.absent and i.identity not in quoted)
+    return list(dict.fromkeys(absent))
+
+
+def _note(view: View, quoted: list[Item], leaving: Folds) -> Note | None:
+    """The note that quotes these items, and brings back the images that were asked for.
+
+    A stub says what its item was. Only where the cache saves nothing does a note list the rest.
+    """
+    lists = view.opens_turn and view.tariff.hit == 1 and (view.absent or leaving)
+    listed = view.unlisted(leaving) if lists else ()
+    released = tuple(item.identity for item in quoted)
+    asked = dict.fromkeys(_asked_for(view))
+    media = tuple(i for i in asked if (i, "media") in view.replaced)[:MOST_MEDIA]
+    return Note(listed, released=released, media=media) if listed or released or media else None
 
 
 def _asked_for(view: View) -> list[int]:

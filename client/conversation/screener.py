@@ -13,6 +13,7 @@ from ctxkeep.common.text.clean import scrub
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire import screener as screening
 from ctxkeep.conversation.items import Item
+from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.picks import read_picks
 from ctxkeep.conversation.render import catalogue
 
@@ -35,15 +36,30 @@ class Screener:
     """Has the screener worker rank items, or has a model choose among them.
 
     `caller` gives this process's connection to the cluster. `complete` is the host's own model.
+    It runs once for each user input, however often its picks are asked for.
     """
 
     def __init__(
         self, caller: Callable[[], Caller], settings: Settings, complete: Complete | None
     ) -> None:
         self._caller, self._settings, self._complete = caller, settings, complete
+        self.enabled = settings.screener_enabled and settings.screener_max_ids > 0
         self._name = uuid.uuid4().hex
+        self._branch: int | None = None  # the history up to the input that was screened
+        self._screened = Screened()
 
-    def screen(self, earlier: list[Item], request: str, deadline: Deadline) -> Screened:
+    def latest_input(self, log: Log, deadline: Deadline) -> Screened:
+        """The earlier items that the log's last user input needs."""
+        if not self.enabled:
+            return Screened(fallback="disabled")
+        if not (position := log.inputs[-1] if log.inputs else 0):
+            return Screened(fallback="nothing to screen")
+        if self._branch != log.branches[position]:
+            self._screened = self._try(log.items[:position], log.items[position].text, deadline)
+            self._branch = log.branches[position]
+        return self._screened
+
+    def _try(self, earlier: list[Item], request: str, deadline: Deadline) -> Screened:
         """Choose among the earlier items. A failure is counted and returned, not raised."""
         deadline = deadline.at_most(self._settings.screener_timeout_ms / 1000)
         items = {item.identity: item for item in earlier if item.number}

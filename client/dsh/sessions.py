@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ctxkeep.common.text.size import size
-from ctxkeep.conversation.edits import Edits, Replacement, Surface
+from ctxkeep.conversation import Edits, Replacement, Surface
 from ctxkeep.plugin.channel import HostRequest, Json
 from ctxkeep.plugin.sessions import Session, SessionRules
 

@@ -12,7 +12,7 @@ import msgspec
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
 from ctxkeep.common.settings import Settings
-from ctxkeep.conversation.edits import Edits, Surface
+from ctxkeep.conversation import Edits, Surface
 from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.keeper import Keeper
 from ctxkeep.conversation.render.release import Ids
@@ -70,14 +70,7 @@ class Session:
         """Take the items from `start` on. False if those before it are not here."""
         if start > len(self.items):
             return False
-        same = 0  # an input can come twice: before the host has given it a place, and after
-        for item, entry in zip(self.items[start:], entries, strict=False):
-            if (item.key, item.text) != (entry["key"], entry["text"]):
-                break
-            if item.arguments != entry.get("arguments", ""):
-                break
-            same += 1
-        self._keeper.update(msgspec.convert(entries[same:], list[Item]), start + same)
+        self._keeper.update(msgspec.convert(entries, list[Item]), start)
         return True
 
     def plan(

@@ -44,8 +44,7 @@ class BillMeter:
         hits = hit_length(min(same, cache.length(now)), cache.marks(request))
         cached = self._prompt + sum(self._tokens[:hits]) if cache.length(now) else 0
         tokens, rewrote = self._prompt + sum(self._tokens), same < len(self._last)
-        cache.send(len(request), same, now)
-        self._last = request
+        self._last, self._cache = request, cache.after(len(request), same, now)
         bill = self._tariff.hit * cached + self._tariff.write * (tokens - cached)
         return BilledRequest(tokens, bill, rewrote)
 

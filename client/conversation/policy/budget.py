@@ -10,8 +10,8 @@ MOST_BYTES_PER_TOKEN = 6
 class Room(NamedTuple):
     """A budget in bytes."""
 
-    total: int
-    unseen: int = 0  # of it, taken by text that we are not shown, such as tool schemas
+    total: int | None  # None: there is no budget
+    unseen: int = 0  # of it, taken by text that belongs to no item, such as tool schemas
 
 
 def room_for(budget: int, counted_bytes: int, counted_tokens: int) -> Room:

@@ -1,8 +1,8 @@
 """Finds the runs of lines in a new result that the request already shows."""
 
 import re
-from collections import deque
-from collections.abc import Callable, Iterable
+from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ctxkeep.conversation.decisions import Repeat
@@ -10,10 +10,11 @@ from ctxkeep.conversation.items import Piece
 
 LEAST_HIDDEN = 100  # characters; a reference takes about 30
 SHORTEST_CLUE = 8  # a shorter line starts no search
-MOST_PLACES = 12  # that are remembered for each line
+MOST_PLACES = 12  # that are tried for each line
 LONGEST_TEXT = 500_000
 # As a file reader numbers a line, or as grep marks a line of context.
 _GUTTER = re.compile(r" {0,8}(\d{1,9})(?:[→\t:|-]|$)|[^\s:]{1,200}?-(\d{1,9})-")
+_Places = dict[str, deque[tuple[Piece, int]]]  # of each line: its sources, and where in each
 
 
 class _NumberedLine(NamedTuple):
@@ -28,76 +29,76 @@ class _Run(NamedTuple):
     source: Piece
 
 
-class LineIndex:
-    """The lines that a request shows, and where."""
+class Lines:
+    """A text's lines, but for the `hidden` ones, which are references themselves."""
 
-    def __init__(self) -> None:
-        self._sources: dict[Piece, list[_NumberedLine | None]] = {}
-        self._places: dict[int, deque[tuple[Piece, int]]] = {}  # by the hash of a line's text
-
-    def add(self, source: Piece, text: str, hidden: Iterable[Repeat] = ()) -> None:
-        """Take in a text, but for the lines that are references themselves."""
-        lines: list[_NumberedLine | None] = [*_lines(text)]
+    def __init__(self, text: str, hidden: Iterable[Repeat] = ()) -> None:
+        self.rows: list[_NumberedLine | None] = [*_lines(text)]
         for repeat in hidden:
-            lines[repeat.start : repeat.stop] = [None] * (repeat.stop - repeat.start)
-        self._sources[source] = lines
-        for index, line in enumerate(lines):
+            self.rows[repeat.start : repeat.stop] = [None] * (repeat.stop - repeat.start)
+        self.places: dict[str, list[int]] = {}  # of each line that can start a search
+        for index, line in enumerate(self.rows):
             if line and len(line.text.strip()) >= SHORTEST_CLUE:
-                places = self._places.setdefault(hash(line.text), deque(maxlen=MOST_PLACES))
-                places.append((source, index))
+                self.places.setdefault(line.text, []).append(index)
 
-    def remove(self, source: Piece) -> None:
-        """Forget a text that the request no longer shows as it did."""
-        self._sources.pop(source, None)
 
-    def find(self, text: str, allowed: Callable[[Piece], bool]) -> tuple[Repeat, ...]:
-        """The lines of `text` that references to `allowed` sources can replace.
+def find_repeats(text: str, sources: Mapping[Piece, Lines]) -> tuple[Repeat, ...]:
+    """The lines of `text` that references to these sources can replace.
 
-        A run's first telling line stays, to show where the run is in the source. So does the text's
-        last line, which often says how a command ended.
-        """
-        lines, repeats, floor, index = _lines(text), [], 0, 0
-        last = text.rstrip().count("\n")
-        while index < len(lines):
-            runs = [
-                self._run(lines, index, floor, source, place)
-                for source, place in self._places.get(hash(lines[index].text), ())
-                if source in self._sources and allowed(source)
-            ]
-            index += 1
-            if runs:
-                start, stop, source = max(reversed(runs), key=lambda run: run.stop - run.start)
-                while start < stop and len(lines[start].text.strip()) < SHORTEST_CLUE:
-                    start += 1
-                hidden = Repeat(start + 1, min(stop, last), *source)
-                if sum(len(x.whole) + 1 for x in lines[hidden.start : hidden.stop]) >= LEAST_HIDDEN:
-                    repeats.append(hidden)
-                    floor = hidden.stop
-                index = max(index, stop)
-        return tuple(repeats)
+    A run's first telling line stays, to show where the run is in the source. So does the text's
+    last line, which often says how a command ended.
+    """
+    lines, repeats, floor, index = _lines(text), [], 0, 0
+    places, last = _places({line.text for line in lines}, sources), text.rstrip().count("\n")
+    while index < len(lines):
+        runs = [
+            _Run(*_longest_run(lines, index, floor, sources[source], place), source)
+            for source, place in places.get(lines[index].text, ())
+        ]
+        index += 1
+        if runs:
+            start, stop, source = max(reversed(runs), key=lambda run: run.stop - run.start)
+            while start < stop and len(lines[start].text.strip()) < SHORTEST_CLUE:
+                start += 1
+            hidden = Repeat(start + 1, min(stop, last), *source)
+            if sum(len(x.whole) + 1 for x in lines[hidden.start : hidden.stop]) >= LEAST_HIDDEN:
+                repeats.append(hidden)
+                floor = hidden.stop
+            index = max(index, stop)
+    return tuple(repeats)
 
-    def _run(
-        self, lines: list[_NumberedLine], index: int, floor: int, source: Piece, place: int
-    ) -> _Run:
-        """The longest run around `index`, from `floor` on, that the source has around `place`."""
-        theirs, shift = self._sources[source], place - index
 
-        def matches(at: int, neighbour: int) -> bool:
-            if not floor <= at < len(lines) or not 0 <= at + shift < len(theirs):
-                return False
-            line, other, number = lines[at], theirs[at + shift], lines[neighbour].number
-            if other is None or line.text != other.text:
-                return False
-            # A line's number may differ from the source's only where its neighbours imply it.
-            implied = None if number is None else number + at - neighbour
-            return line.whole == other.whole or line.number == implied
+def _places(wanted: set[str], sources: Mapping[Piece, Lines]) -> _Places:
+    """The last places at which the sources have each of these lines."""
+    places: _Places = defaultdict(lambda: deque(maxlen=MOST_PLACES))
+    for source, theirs in sources.items():
+        for line in theirs.places.keys() & wanted:
+            places[line] += ((source, place) for place in theirs.places[line][-MOST_PLACES:])
+    return places
 
-        start = stop = index
-        while matches(stop, max(index, stop - 1)):
-            stop += 1
-        while stop > index and matches(start - 1, start):
-            start -= 1
-        return _Run(start, stop, source)
+
+def _longest_run(
+    lines: list[_NumberedLine], index: int, floor: int, source: Lines, place: int
+) -> tuple[int, int]:
+    """The longest run around `index`, from `floor` on, that the source has around `place`."""
+    theirs, shift = source.rows, place - index
+
+    def matches(at: int, neighbour: int) -> bool:
+        if not floor <= at < len(lines) or not 0 <= at + shift < len(theirs):
+            return False
+        line, other, number = lines[at], theirs[at + shift], lines[neighbour].number
+        if other is None or line.text != other.text:
+            return False
+        # A line's number may differ from the source's only where its neighbours imply it.
+        implied = None if number is None else number + at - neighbour
+        return line.whole == other.whole or line.number == implied
+
+    start = stop = index
+    while matches(stop, max(index, stop - 1)):
+        stop += 1
+    while stop > index and matches(start - 1, start):
+        start -= 1
+    return start, stop
 
 
 def _lines(text: str) -> list[_NumberedLine]:

@@ -10,7 +10,8 @@ import { shareItems } from "./shared/items.js";
  */
 
 export const OUR_SOURCE = "ctxkeep";
-const PENDING = -1;
+// Python sees an input before the log has it. So that it is the same item later, none has a place.
+const NO_PLACE = -1;
 // Only a result's content may change, so a stub is known by its shape. The host's pruner leaves
 // several lines.
 const STUB = /^\[[^\n]*\]$/;
@@ -66,7 +67,10 @@ export class History {
    */
   async share(inputs, request) {
     const logged = this.items.length;
-    const items = [...this.items, ...inputs.map((message) => input(message, PENDING))];
+    const items = [
+      ...this.items.map((item) => (item.kind === "user" ? { ...item, message: NO_PLACE } : item)),
+      ...inputs.map((message) => input(message, NO_PLACE)),
+    ];
     const reply = await shareItems(this.#state(), items, this.#shared, request);
     this.#shared = logged;
     return reply;

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from histories import output
 
-from ctxkeep.conversation.edits import Replacement, Surface
+from ctxkeep.conversation import Replacement, Surface
 from ctxkeep.conversation.items import Item
 
 OPTIONS = {"foldable": ["result", "note"], "mode": "release", "cache_hit_price": 1}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from ctxkeep.conversation.policy import names
 from ctxkeep.conversation.policy.budget import room_for
 from ctxkeep.conversation.policy.folding import Candidate, Snapshot, choose_folds
-from ctxkeep.conversation.policy.repeats import LineIndex
+from ctxkeep.conversation.policy.repeats import Lines, find_repeats
 from ctxkeep.conversation.tariffs import TARIFFS
 
 SOURCE = 1, "result"
@@ -96,9 +96,7 @@ def test_a_stub_keeps_definitions_first_and_no_name_twice():
 
 
 def repeats(source, text):
-    index = LineIndex()
-    index.add(SOURCE, source)
-    return index.find(text, lambda piece: True)
+    return find_repeats(text, {SOURCE: Lines(source)})
 
 
 def numbered(first, rows):

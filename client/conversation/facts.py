@@ -1,0 +1,86 @@
+"""What follows from a history's items alone, whatever was decided about them."""
+
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache
+
+from ctxkeep.common.settings import Settings
+from ctxkeep.common.text.size import size
+from ctxkeep.conversation.decisions import Repeat
+from ctxkeep.conversation.items import TEXT_PARTS, Item, Part, Piece
+from ctxkeep.conversation.log import Log
+from ctxkeep.conversation.policy.files import Files
+from ctxkeep.conversation.policy.names import names_in
+from ctxkeep.conversation.policy.repeats import LEAST_HIDDEN, Lines
+from ctxkeep.conversation.render import catalogue
+from ctxkeep.conversation.tool_rules import is_pinned
+
+LEAST_GAIN = 20  # bytes that a fold must save
+SHORTEST_ARGUMENTS = 160  # shorter ones say what a call did at little cost
+
+
+class Facts:
+    """Works each fact out once, for a log that only grows.
+
+    `foldable` lists the parts that the host can replace. `digests` has those that are at hand.
+    """
+
+    def __init__(
+        self,
+        log: Log,
+        settings: Settings,
+        foldable: Collection[Part],
+        scope: str,
+        digests: Mapping[int, str],
+    ) -> None:
+        self.log, self.settings, self.foldable = log, settings, foldable
+        self.scope, self.digests = scope, digests
+        self.pinned: set[int] = set()
+        self.files = Files(settings.verbatim_tools)
+        self.stub_sizes: dict[Piece, int] = {}  # without names, of all that is worth folding
+        self.sources: list[Piece] = []  # all that a later result could refer to, in order
+        self.lines = cache(self._lines)
+        self.names_in = cache(_names_in)
+        self._known = 0  # items
+
+    def follow(self) -> None:
+        """Take in the items that the log has gained."""
+        for position in range(self._known, len(self.log.items)):
+            self._add(self.log.items[position], self.log.steps[position])
+        self._known = len(self.log.items)
+
+    def may_change(self, item: Item, part: Part) -> bool:
+        """Whether the host and the item allow another text in place of this part."""
+        return part in self.foldable and part not in item.fixed and item.identity not in self.pinned
+
+    def _add(self, item: Item, step: int) -> None:
+        if item.kind == "tool":
+            call = item.describe()
+            self.files.add_call(item, call, step)
+            if is_pinned(call, item.text, self.settings):
+                self.pinned.add(item.identity)
+            for part in TEXT_PARTS["tool"] if item.number else ():
+                if len(item.part(part)) >= LEAST_HIDDEN:
+                    self.sources.append((item.identity, part))
+        elif item.kind != "thinking":
+            self.files.mention(item.text, step)
+        for part in self._foldable_parts(item):
+            stub = size(catalogue.stub(item, part, self.settings.language))
+            if item.part_size(part) - stub >= LEAST_GAIN:
+                self.stub_sizes[item.identity, part] = stub
+
+    def _foldable_parts(self, item: Item) -> Iterator[Part]:
+        parts: tuple[Part, ...] = (*TEXT_PARTS[item.kind], "media") if item.number else ("result",)
+        for part in parts:
+            if part == "arguments" and (
+                size(item.arguments) < SHORTEST_ARGUMENTS or not item.parsed_arguments()
+            ):
+                continue
+            if self.may_change(item, part) and not (part == "thinking" and item.signed):
+                yield part
+
+    def _lines(self, piece: Piece, hidden: tuple[Repeat, ...]) -> Lines:
+        return Lines(self.log[piece[0]].readable(piece[1]), hidden)
+
+
+def _names_in(text: str) -> frozenset[str]:
+    return frozenset(name.text for name in names_in(text))
