@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.text.clean import scrub
+from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.wire.index import MAX_RANGES, TO_THE_END, LineRange
 
 StrPath = str | os.PathLike[str]

@@ -1,3 +1,3 @@
 """What the broker, the workers and the client share."""
 
-RELEASE = "0.2.0"
+RELEASE = "0.3.0"

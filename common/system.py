@@ -5,10 +5,11 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import psutil
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
@@ -66,7 +67,7 @@ def _prctl(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(*map(ctypes.c_long, (option, value, 0, 0, 0)))
 
 
-def make_private_folder(folder: Path) -> None:
+def make_private_folder(folder: "Path") -> None:
     """Create the folder and its missing parents, for the owner alone."""
     if folder.is_dir():
         return
@@ -76,7 +77,7 @@ def make_private_folder(folder: Path) -> None:
     make_private(folder)
 
 
-def make_private(path: Path) -> None:
+def make_private(path: "Path") -> None:
     """Let only the owner use a file or folder."""
     if sys.platform == "win32":
         from ctxkeep.common.windows_access import restrict_to_user
@@ -86,7 +87,7 @@ def make_private(path: Path) -> None:
         path.chmod(0o700 if path.is_dir() else 0o600)
 
 
-def is_private(path: Path) -> bool:
+def is_private(path: "Path") -> bool:
     """Whether the path is this user's, and closed to all others."""
     if sys.platform == "win32":
         return True  # set on creation; access lists are not read back
@@ -150,7 +151,7 @@ def program_name(pid: int) -> str:
         return ""
 
 
-def file_size(path: str | Path) -> int:
+def file_size(path: "str | Path") -> int:
     """A file's size, or 0 if it cannot be reached."""
     try:
         return os.path.getsize(path)
@@ -158,6 +159,6 @@ def file_size(path: str | Path) -> int:
         return 0
 
 
-def store_size(store: str | Path) -> int:
+def store_size(store: "str | Path") -> int:
     """The size of a store with its WAL."""
     return file_size(store) + file_size(f"{store}-wal")

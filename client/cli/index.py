@@ -11,8 +11,15 @@ import click
 
 from ctxkeep import checks
 from ctxkeep.cli.index_read import NotText, read_document
-from ctxkeep.cli.main import complain
-from ctxkeep.cli.shared import LONG_JOB, client, console, json_option, print_json, project_option
+from ctxkeep.cli.shared import (
+    LONG_JOB,
+    client,
+    complain,
+    console,
+    json_option,
+    print_json,
+    project_option,
+)
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, Error

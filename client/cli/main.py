@@ -6,18 +6,12 @@ import os
 import sys
 
 from ctxkeep.cli.app import app
+from ctxkeep.cli.shared import complain
 from ctxkeep.common.errors import BadInput, Error
-from ctxkeep.common.text.clean import clean_document
-
-
-def complain(message: str) -> None:
-    """Print a message on standard error, without any terminal escapes that it holds."""
-    print(f"ctxkeep: {clean_document(message)}", file=sys.stderr)
 
 
 def main() -> None:
     """Run the command that the arguments name."""
-    gc.freeze()  # spares the collector, at exit above all, a walk through every module
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
@@ -25,6 +19,7 @@ def main() -> None:
         try:
             app(prog_name="ctxkeep", windows_expand_args=sys.argv[1:2] == ["index"])
         finally:
+            gc.freeze()  # spares the collector a walk through every module at exit
             if sys.stdout:
                 sys.stdout.flush()
     except KeyboardInterrupt:

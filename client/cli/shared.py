@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -24,6 +25,13 @@ LONG_JOB = 3600.0  # the deadline of work that grows with the store
 def client(project: str = ".", everywhere: bool = False) -> Client:
     """A client for one project, or one that looks up and erases in all."""
     return Client(project, scope="all") if everywhere else Client(project)
+
+
+def complain(message: str) -> None:
+    """Print a message on standard error, without any terminal escapes that it holds."""
+    from ctxkeep.common.text.clean import clean_document
+
+    print(f"ctxkeep: {clean_document(message)}", file=sys.stderr)
 
 
 def print_json(value: object) -> None:

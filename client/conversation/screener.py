@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ctxkeep.common.deadline import CANCEL_POLL, Deadline
 from ctxkeep.common.errors import Cancelled, DeadlineExceeded, Error
 from ctxkeep.common.settings import Settings
-from ctxkeep.common.text.clean import scrub
+from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire import screener as screening
 from ctxkeep.conversation.items import Item

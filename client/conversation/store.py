@@ -10,7 +10,8 @@ from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
 from ctxkeep.common.errors import Error, StoreError
 from ctxkeep.common.output.capture import SHORT, capture_whole
 from ctxkeep.common.output.upload import Destination, Label, Upload
-from ctxkeep.common.text.clean import clean, scrub
+from ctxkeep.common.text.clean import clean
+from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.exec import OutputOptions
 from ctxkeep.common.wire.index import (

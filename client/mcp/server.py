@@ -16,7 +16,7 @@ from mcp.server.stdio import stdio_server
 
 from ctxkeep import __version__, tools
 from ctxkeep.client import Client
-from ctxkeep.common.text.clean import scrub
+from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.mcp.listing import INSTRUCTIONS, listed_tools
 

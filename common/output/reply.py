@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from ctxkeep.common.commands.description import describe_command
-from ctxkeep.common.commands.files import holds_instructions
 from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import Error, fault_name
@@ -75,6 +73,9 @@ def digest_of(
 
 def _is_never_shortened(text: str, origin: Origin, options: OutputOptions) -> bool:
     """Whether the caller wants no digest, or the command prints instructions or a plan."""
+    from ctxkeep.common.commands.description import describe_command
+    from ctxkeep.common.commands.files import holds_instructions
+
     if options.whole and len(text) <= options.whole_chars:
         return True
     printed = describe_command(origin.command).printed

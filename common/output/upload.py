@@ -7,7 +7,6 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.masking.masker import Masker, mask
 from ctxkeep.common.output.spool import Position, Spool
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.text.size import pieces
@@ -22,6 +21,7 @@ from ctxkeep.common.wire.index import (
     Commit,
     DigestRecord,
     GetLastRun,
+    LastRun,
     Stored,
     TextKind,
 )
@@ -63,6 +63,8 @@ class Upload:
     """One text on its way into the store: `write`, `send` and `commit` it, and always `close`."""
 
     def __init__(self, destination: Destination, label: Label) -> None:
+        from ctxkeep.common.masking.masker import Masker  # short output needs none
+
         caller, project, options = destination
         self.ref = label.ref or os.urandom(6).hex()
         self.spool = Spool(caller.folder.path)
@@ -101,7 +103,7 @@ class Upload:
         """What the digest of this command's last run left for comparison, if it had one."""
         if not (key := self._label.key):
             return None
-        return self._caller.call(GetLastRun(self._project, key), bytes, deadline) or None
+        return self._caller.call(GetLastRun(self._project, key), LastRun, deadline).summary or None
 
     def begin_growing(self, deadline: Deadline) -> None:
         """Store an empty text under the ref, to which `Extend` requests can add."""
@@ -165,6 +167,8 @@ class Upload:
 
     def _presentable(self, title: str) -> str:
         """A title as it is stored: masked, on one line, and of bounded length."""
+        from ctxkeep.common.masking.masker import mask
+
         title = clean_document(title)
         title = " ".join((mask(title, self.options.secrets) if self._masker else title).split())
         return title if len(title) <= _TITLE else title[: _TITLE - 1] + "…"

@@ -1,9 +1,12 @@
 """Keeps a number of worker processes running, and replaces those that die or hang."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ctxkeep.common.processes.child import SUSPECT, Child
-from ctxkeep.common.wire.envelope import ChildReport, Role
+
+if TYPE_CHECKING:  # a supervisor starts its first worker before it loads the messages
+    from ctxkeep.common.wire.envelope import ChildReport, Role
 
 _STABLE = 5.0  # a process that lived this long did not crash on start
 _CRASH_LOOP = 5
@@ -37,7 +40,7 @@ class Backoff:
 class WorkerPool:
     """Keeps `wanted` workers of one role running."""
 
-    def __init__(self, role: Role, spawn: Callable[[], Child], wanted: int = 0) -> None:
+    def __init__(self, role: "Role", spawn: Callable[[], Child], wanted: int = 0) -> None:
         self.role, self.wanted = role, wanted
         self.children: list[Child] = []
         self._spawn = spawn
@@ -64,8 +67,10 @@ class WorkerPool:
                 self._last_error, self._never_ran = str(error), True
         return gone
 
-    def report(self, now: float) -> list[ChildReport]:
+    def report(self, now: float) -> list["ChildReport"]:
         """The state of each worker, or of the crash loop while there is none."""
+        from ctxkeep.common.wire.envelope import ChildReport
+
         restarts, looping = self._backoff.restarts, self._backoff.looping
         if looping and not self.children:
             why = self._last_error, self._never_ran

@@ -13,13 +13,15 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from ctxkeep.common import system
 from ctxkeep.common.processes.child import Child, spawn, stop_children
 from ctxkeep.common.processes.lifeline import BEAT, Lifeline
 from ctxkeep.common.processes.pool import WorkerPool
-from ctxkeep.common.transport.folder import ClusterFolder
-from ctxkeep.common.wire.envelope import PRIVATE_ROLES, SetPoolSize, SupervisorReport
+
+if TYPE_CHECKING:
+    from ctxkeep.common.wire.envelope import Role
 
 
 class Supervisor:
@@ -29,7 +31,7 @@ class Supervisor:
     """
 
     def __init__(
-        self, folder: str, owner: str, first: str, ceiling: int, restarts: int, stdin: int | None
+        self, folder: str, owner: str, first: "Role", ceiling: int, restarts: int, stdin: int | None
     ) -> None:
         self._stdin = stdin
         self._folder, self._owner, self._ceiling, self._restarts = folder, owner, ceiling, restarts
@@ -38,15 +40,16 @@ class Supervisor:
         self._lifeline = Lifeline()
         self._abandoned: deque[str] = deque(maxlen=256)
         self._wake: Callable[[], None] = lambda: None
-        self._pools = {
-            role: WorkerPool(role, partial(self._spawn, role), wanted=int(role == first))
-            for role in PRIVATE_ROLES
-        }
+        self._pools: dict[Role, WorkerPool] = {}
+        self._resize(first, 1)
 
     def run(self) -> None:
         system.adopt_orphans()
         self._step()
-        from ctxkeep.common.transport.uplink import Uplink  # ZeroMQ loads while the worker starts
+        # These take as long to load as Python does, so the first worker is on its way meanwhile.
+        from ctxkeep.common.transport.folder import ClusterFolder
+        from ctxkeep.common.transport.uplink import Uplink
+        from ctxkeep.common.wire.envelope import SetPoolSize
 
         self._uplink = Uplink(ClusterFolder(self._folder), self._report)
         self._wake = self._uplink.wake
@@ -60,11 +63,15 @@ class Supervisor:
             for message, _ in self._uplink.receive(0.02 if self._lacks_workers() else 0.1):
                 if isinstance(message, SetPoolSize):
                     for role, count in message.counts.items():
-                        self._pools[role].wanted = count
+                        self._resize(role, count)
         self._uplink.close()
         workers = self._workers()
         stop_children(workers, timeout=8)
         self._sweep(workers)
+
+    def _resize(self, role: "Role", count: int) -> None:
+        pool = self._pools.get(role) or WorkerPool(role, partial(self._spawn, role))
+        pool.wanted, self._pools = count, self._pools | {role: pool}  # another thread reads them
 
     def _spawn(self, role: str) -> Child:
         process = spawn(f"ctxkeep.workers.{role}", self._folder, self._owner, handle=self._stdin)
@@ -108,6 +115,8 @@ class Supervisor:
             system.reap(orphan.pid)
 
     def _report(self) -> None:
+        from ctxkeep.common.wire.envelope import SupervisorReport
+
         now = time.monotonic()
         workers = [report for pool in self._pools.values() for report in pool.report(now)]
         report = SupervisorReport(
@@ -120,5 +129,5 @@ class Supervisor:
 if __name__ == "__main__":
     folder, owner, first, ceiling, restarts, handle = sys.argv[1:]
     stdin = int(handle) if handle else None
-    Supervisor(folder, owner, first, int(ceiling), int(restarts), stdin).run()
+    Supervisor(folder, owner, cast("Role", first), int(ceiling), int(restarts), stdin).run()
     os._exit(0)

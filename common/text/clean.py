@@ -2,6 +2,7 @@
 
 import re
 
+from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.text.redraw import RedrawnLine, apply_backspaces, without_ticks
 
 _ESCAPE = re.compile(
@@ -20,13 +21,6 @@ _NOT_CONTROLS = bytes(code for code in range(256) if chr(code) not in _PICTURES 
 _DIFF_SIGNS = ("<", ">", "+", "-", "!", " ")
 _LONGEST_LINE = 1 << 19
 _LONGEST_ESCAPE = 4096
-
-
-def scrub(text: str) -> str:
-    """Replace lone surrogates, which a JSON host can send and UTF-8 cannot hold."""
-    if text.isascii():
-        return text
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def clean(text: str) -> str:

@@ -24,6 +24,13 @@ def detect(data: bytes | bytearray) -> str:
     return encoding if encoding and encoding != "ascii" else "utf-8"
 
 
+def scrub(text: str) -> str:
+    """Replace lone surrogates, which a JSON host can send and UTF-8 cannot hold."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
 def is_readable(text: str) -> bool:
     """False if over a tenth of the text's start is NULs and bytes that could not be decoded."""
     start = text[:8192]

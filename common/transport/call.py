@@ -48,7 +48,7 @@ class State(Enum):
 
 
 class Call:
-    """A request in progress. It has a connection to itself until `result` returns."""
+    """A request in progress. It has a connection to itself until `result` or `close`."""
 
     def __init__(self, connections: Connections, request: Body, deadline: Deadline) -> None:
         self._links, self._request = connections, request
@@ -73,9 +73,14 @@ class Call:
             self._cancel()
             raise
         finally:
-            if self._link:  # its next user skips an answer that is still to come
-                self._links.put_back(self._link)
+            self.close()
         return msgspec.msgpack.decode(body, type=reply)
+
+    def close(self) -> None:
+        """Give the connection back. Its next user skips an answer that is still to come."""
+        link, self._link = self._link, None
+        if link:
+            self._links.put_back(link)
 
     @property
     def _outcome(self) -> Outcome:

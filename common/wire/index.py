@@ -280,10 +280,15 @@ class FollowUps(Struct, frozen=True):
 
 
 class GetLastRun(Lookup):
-    """Ask for the `summary` of the run that has this key. It is empty if there is none."""
+    """Ask about the latest stored run of the command with this key."""
 
     project: str
     key: Key
+
+
+class LastRun(Struct, frozen=True):
+    is_stored: bool
+    summary: bytes = b""  # what its digest left for the next run to compare with
 
 
 class JournalLoad(Lookup):

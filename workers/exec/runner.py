@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
@@ -15,10 +15,10 @@ from ctxkeep.common.output.capture import Capture
 from ctxkeep.common.output.decoder import OutputDecoder
 from ctxkeep.common.output.reply import join_lines
 from ctxkeep.common.output.upload import Destination, Label, run_key
-from ctxkeep.common.transport.call import OnProgress
+from ctxkeep.common.transport.call import Call, OnProgress
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunCommand
-from ctxkeep.common.wire.index import Supersede
+from ctxkeep.common.wire.index import GetLastRun, LastRun, Supersede
 from ctxkeep.workers.exec import footer, shells
 from ctxkeep.workers.exec.job import RunningJob
 from ctxkeep.workers.exec.job_log import JobLog
@@ -52,7 +52,10 @@ class Runner:
         try:
             if run.background:
                 return self._start_job(run, tree, deadline)
-            return self._finish(run, tree, deadline)
+            label = _label(run)
+            question = GetLastRun(run.project, label.key or b"")  # answered while the command runs
+            with closing(self._caller.begin(question, Deadline.after(None))) as last_run:
+                return self._finish(run, tree, label, last_run, deadline)
         except Error as error:
             error.outcome = "unknown"  # whatever was not started, the command was
             raise
@@ -74,13 +77,14 @@ class Runner:
         text = footer.last_lines("running", None, run, 0, job.ref)
         return Result(text, False, ref=job.ref, ending="running", job=job.ref)
 
-    def _finish(self, run: RunCommand, tree: Tree, deadline: Deadline) -> Result:
+    def _finish(
+        self, run: RunCommand, tree: Tree, label: Label, last_run: Call, deadline: Deadline
+    ) -> Result:
         # The deadline ends the command a little early, to leave time for the grace and the output.
         seconds = min(run.timeout, deadline.left - min(GRACE + 0.5, deadline.left / 5))
         stop = Deadline(time.monotonic() + seconds, deadline.cancel)
         # Without the cancel, so that what a cancelled command printed is stored too.
         deadline = Deadline(deadline.at, idle_timeout=STORE_IDLE_TIMEOUT)
-        label = _label(run)
         capture = Capture(lambda: self._destination(run), label, run.max_output)
         output = OutputDecoder(capture, shells.encoding(run), most_held=run.max_output)
         ending = self._follow(run, tree, capture, output, stop)
@@ -104,8 +108,9 @@ class Runner:
         if ending == "cancelled" and not result.ref:
             result = replace(result, ref=capture.store_short(deadline))
         elif label.key and not capture.is_long:
-            with suppress(Error):
-                self._caller.call(Supersede(run.project, label.key), type(None), deadline)
+            with suppress(Error):  # short output is not stored, but still outdates the last run
+                if last_run.result(LastRun, deadline).is_stored:
+                    self._caller.call(Supersede(run.project, label.key), type(None), deadline)
         return replace(result, exit_code=code, ending=ending, job=job)
 
     def _follow(

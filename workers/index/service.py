@@ -125,7 +125,7 @@ class IndexService:
                 case r.GetFollowUps():
                     return figures.follow_ups(db, request)
                 case r.GetLastRun():
-                    return lookups.last_summary(db, request)
+                    return lookups.last_run(db, request)
                 case r.JournalLoad():
                     return lookups.journal(db, request)
                 case r.GetDigests():

@@ -6,7 +6,8 @@ The wording is part of the store's format: a recorded decision must go on giving
 import json
 from collections.abc import Sequence
 
-from ctxkeep.common.text.clean import clean_document, scrub
+from ctxkeep.common.text.clean import clean_document
+from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.conversation.items import Item, ItemKind, Part
 

@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate
 
-from ctxkeep.common.text.clean import scrub
+from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.text.size import head, size
 from ctxkeep.common.text.words import terms

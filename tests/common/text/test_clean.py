@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxkeep.common.text import clean as module
-from ctxkeep.common.text.clean import Cleaner, clean, clean_document, scrub
+from ctxkeep.common.text.clean import Cleaner, clean, clean_document
+from ctxkeep.common.text.decode import scrub
 
 quick = settings(derandomize=True, deadline=None, max_examples=300)
 ESCAPES = ["\x1b[0m", "\x1b[1;31m", "\x1b(B", "\x1b[?25l", "\x1b]0;title\x07", "\x1b]8;;x\x1b\\"]

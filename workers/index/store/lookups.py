@@ -14,6 +14,7 @@ from ctxkeep.common.wire.index import (
     GetLastRun,
     JournalLoad,
     JournalPage,
+    LastRun,
     ListSources,
     Source,
 )
@@ -88,7 +89,7 @@ def digests(db: Connection, request: GetDigests) -> dict[str, str | None]:
     return dict(rows)
 
 
-def last_summary(db: Connection, request: GetLastRun) -> bytes:
+def last_run(db: Connection, request: GetLastRun) -> LastRun:
     query = "SELECT summary FROM projects JOIN sources ON project = projects.id"
-    summary = db.execute(f"{query} WHERE path = ? AND key = ?", (request.project, request.key)).get
-    return bytes(summary or b"")
+    rows = db.execute(f"{query} WHERE path = ? AND key = ?", (request.project, request.key))
+    return next((LastRun(True, summary or b"") for (summary,) in list(rows)), LastRun(False))
