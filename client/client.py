@@ -8,7 +8,7 @@ import time
 import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self, TypedDict, Unpack, get_args
 
 from ctxkeep import checks, inherited
 from ctxkeep.checks import StrPath
@@ -20,7 +20,6 @@ from ctxkeep.common.masking.variables import secrets_in
 from ctxkeep.common.settings import load, override
 from ctxkeep.common.text.size import pieces
 from ctxkeep.common.transport.call import OnProgress
-from ctxkeep.common.wire.envelope import Body
 from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand, Shell
 from ctxkeep.common.wire.index import (
     MAX_CONTEXT,
@@ -53,18 +52,30 @@ if TYPE_CHECKING:  # what a command does not need is loaded by the calls that do
     from ctxkeep.conversation.items import Part
     from ctxkeep.conversation.keeper import Keeper
 
-T = TypeVar("T")
 _CLIENT_ONLY = {"db_path", "mask_credentials", "truncation", "whole_chars", "scope"}
+
+
+class CallOptions(TypedDict, total=False):
+    """The keywords that every call takes."""
+
+    deadline: float | None  # seconds for the whole call
+    cancel: threading.Event | None  # ends it early
+    project: StrPath | None  # a folder to use instead of the client's
+
+
+class _Where(NamedTuple):
+    """A call's project."""
+
+    folder: str
+    project: str
+    scope: str | None  # what a lookup may see: the project, or None for all
 
 
 class Client:
     """Runs commands, and stores and finds text, for one project.
 
-    It is thread-safe. Any setting is a keyword. The first call starts what it needs.
-
-    Every call takes `deadline`, in seconds for the whole call; `cancel`, an event that ends it
-    early; and `project`, a folder to use instead of the client's. `stdin` is a file descriptor
-    that commands get as their standard input.
+    It is thread-safe. Any setting is a keyword. The first call starts what it needs. `stdin` is a
+    file descriptor that commands get as their standard input.
     """
 
     def __init__(
@@ -112,9 +123,7 @@ class Client:
         whole: bool = False,
         keep_leftovers: bool = True,
         progress: OnProgress | None = None,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
+        **call: Unpack[CallOptions],
     ) -> Result:
         """Run a shell command, or an argv as it is. A command that fails is a result.
 
@@ -123,9 +132,8 @@ class Client:
         leaves running becomes a job, or without `keep_leftovers` is stopped. With `whole`, output
         up to `whole_chars` gets no digest.
         """
-        seconds("timeout", timeout)
-        until = Deadline.after(DEFAULT_DEADLINE + timeout if deadline is None else deadline, cancel)
-        run = self._command(command, cwd, timeout, shell, env, title, input, project)
+        until, where = self._begin(DEFAULT_DEADLINE + seconds("timeout", timeout), **call)
+        run = self._command(command, cwd, timeout, shell, env, title, input, where)
         run.keep_leftovers = keep_leftovers and self._own_jobs().has_room(until)
         run.progress, run.options.whole = progress is not None, bool(whole)
         return self._run(run, until, progress)
@@ -140,17 +148,15 @@ class Client:
         *,
         title: str = "",
         input: bytes = b"",
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
+        **call: Unpack[CallOptions],
     ) -> Job:
         """Start a command as a job, which runs until it ends, is stopped, or this client closes.
 
         Raises BadInput if it cannot be started.
         """
-        until = Deadline.after(deadline, cancel)
+        until, where = self._begin(**call)
         allowed = math.inf if timeout is None else seconds("timeout", timeout)
-        run = self._command(command, cwd, allowed, shell, env, title, input, project)
+        run = self._command(command, cwd, allowed, shell, env, title, input, where)
         run.background = True
         with self._own_jobs().reserving(until):
             result = self._run(run, until, None)
@@ -174,9 +180,7 @@ class Client:
         command: str = "",
         unaided: int | None = None,
         ref: str | None = None,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
+        **call: Unpack[CallOptions],
     ) -> Result:
         """Store and shorten output that something else produced, as `exec` does with its own.
 
@@ -188,12 +192,12 @@ class Client:
         from ctxkeep.common.output.capture import capture_whole
         from ctxkeep.common.output.upload import HOSTS_SHOW, Label, run_key
 
-        until, name = Deadline.after(deadline, cancel), self._project(project)
+        until, where = self._begin(**call)
         command, ref = checks.text("command", command), ref and checks.text("ref", ref, 64)
-        folder = os.fsencode(self.folder if project is None else checks.folder(project))
-        key = run_key(name, folder, command) if command and not ref else None
+        is_run = command and not ref
+        key = run_key(where.project, os.fsencode(where.folder), command) if is_run else None
         label = Label(command or checks.text("tool", tool), key=key, ref=ref)
-        destination = partial(self._destination, name)
+        destination = partial(self._destination, where.project)
         shown = None if unaided is None else checks.integer("unaided", unaided, 0)
         if isinstance(text, io.RawIOBase | io.BufferedIOBase):
             shown = HOSTS_SHOW if shown is None else shown
@@ -208,14 +212,12 @@ class Client:
         *,
         origin: str = "",
         markdown: bool = True,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
+        **call: Unpack[CallOptions],
     ) -> Stored:
         """Store a document for search, in the place of an earlier one with the same title."""
         from ctxkeep.common.output.documents import MAX_DOCUMENT, TextToIndex
 
-        batch = self.document_batch(Deadline.after(deadline, cancel), project)
+        batch = self.document_batch(**call)
         text = checks.text("text", text, MAX_DOCUMENT)
         title = checks.text("title", "" if title is None else title)
         document = TextToIndex(pieces(text), title, checks.text("origin", origin), bool(markdown))
@@ -225,11 +227,12 @@ class Client:
         batch.flush()
         return stored[0]
 
-    def document_batch(self, deadline: Deadline, project: StrPath | None = None) -> "DocumentBatch":
+    def document_batch(self, **call: Unpack[CallOptions]) -> "DocumentBatch":
         """For ctxkeep's own use: a way to index many documents with few requests."""
         from ctxkeep.common.output.documents import DocumentBatch
 
-        return DocumentBatch(self._destination(self._project(project)), deadline)
+        until, where = self._begin(**call)
+        return DocumentBatch(self._destination(where.project), until)
 
     def search(
         self,
@@ -238,16 +241,15 @@ class Client:
         full: bool = False,
         *,
         ref: str | None = None,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
+        **call: Unpack[CallOptions],
     ) -> list[Hit]:
         """The stored passages that best match a question, keywords or exact text."""
+        until, where = self._begin(**call)
         query = checks.text("query", query, MAX_QUERY)
         limit = checks.integer("limit", limit, 1, MAX_HITS)
         within = None if ref is None else checks.text("ref", ref, 64).strip()
-        request = Search(self._scope(project), query, limit, bool(full), within)
-        return self._call(request, list[Hit], deadline, cancel)
+        request = Search(where.scope, query, limit, bool(full), within)
+        return self.cluster.call(request, list[Hit], until)
 
     def read(
         self,
@@ -257,13 +259,12 @@ class Client:
         offset: int | None = None,
         *,
         context: int = 2,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
+        **call: Unpack[CallOptions],
     ) -> Page:
         """One page of stored text. For the next, repeat the call with its `next_offset`."""
+        until, where = self._begin(**call)
         request = Read(
-            self._scope(project),
+            where.scope,
             checks.text("ref", ref, 64).strip(),
             [] if lines is None else checks.line_ranges(lines),
             None if grep is None else checks.text("grep", grep, MAX_QUERY),
@@ -272,7 +273,7 @@ class Client:
             self.settings.whole_chars,
             self.settings.language,
         )
-        return self._call(request, Page, deadline, cancel)
+        return self.cluster.call(request, Page, until)
 
     def conversation(self, id: str, format: str | None = None, **settings: Any) -> "Conversation":
         """A conversation of a provider's messages. It takes its own settings, and `keeper`'s."""
@@ -298,76 +299,49 @@ class Client:
         if misplaced := sorted(_CLIENT_ONLY.intersection(settings)):
             raise BadInput(f"{misplaced[0]} is a setting of the client, not of a conversation")
         own = override(self.settings, settings)
-        name, id = self._project(project), checks.text("id", id)
+        name, id = self._where(project).project, checks.text("id", id)
         store = ConversationStore(lambda: self.cluster, self._options, name, id)
         screener = Screener(lambda: self.cluster, own, complete or self._complete)
         return Keeper(store, screener, own, foldable, digests)
 
     def sources(
-        self,
-        limit: int = 100,
-        *,
-        documents: bool | None = None,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
+        self, limit: int = 100, *, documents: bool | None = None, **call: Unpack[CallOptions]
     ) -> list[Source]:
         """What is stored, newest first. `documents` chooses only those, or only output."""
-        until, scope = Deadline.after(deadline, cancel), self._scope(project)
+        until, where = self._begin(**call)
         checks.integer("limit", limit, 1)
         found: list[Source] = []
         while wanted := min(limit - len(found), MAX_SOURCES):
-            request = ListSources(scope, wanted, found[-1].ref if found else None, documents)
+            request = ListSources(where.scope, wanted, found[-1].ref if found else None, documents)
             found += (page := self.cluster.call(request, list[Source], until))
             if len(page) < wanted:
                 break
         return found
 
-    def savings(
-        self,
-        days: int = 30,
-        *,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
-    ) -> list[Saving]:
+    def savings(self, days: int = 30, **call: Unpack[CallOptions]) -> list[Saving]:
         """Characters kept out of the context and brought back, for each day and command."""
-        request = GetSavings(self._scope(project), _days_ago(days), time.localtime().tm_gmtoff)
-        return self._call(request, list[Saving], deadline, cancel)
+        until, where = self._begin(**call)
+        request = GetSavings(where.scope, _days_ago(days), time.localtime().tm_gmtoff)
+        return self.cluster.call(request, list[Saving], until)
 
-    def follow_ups(
-        self,
-        days: int = 30,
-        *,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
-    ) -> list[FollowUps]:
+    def follow_ups(self, days: int = 30, **call: Unpack[CallOptions]) -> list[FollowUps]:
         """For each kind of reply, how many were followed by a read, a search or another run."""
-        request = GetFollowUps(self._scope(project), _days_ago(days))
-        return self._call(request, list[FollowUps], deadline, cancel)
+        until, where = self._begin(**call)
+        request = GetFollowUps(where.scope, _days_ago(days))
+        return self.cluster.call(request, list[FollowUps], until)
 
-    def forget(
-        self,
-        ref: str,
-        *,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
-    ) -> Erased:
+    def forget(self, ref: str, **call: Unpack[CallOptions]) -> Erased:
         """Erase one ref for good. Text that other refs share goes with the last of them."""
-        request = Forget(self._scope(project), checks.text("ref", ref, 64).strip())
-        return self._call(request, Erased, deadline, cancel)
+        until, where = self._begin(**call)
+        request = Forget(where.scope, checks.text("ref", ref, 64).strip())
+        return self.cluster.call(request, Erased, until)
 
     def prune(
         self,
         older_than: float | None = None,
         max_size: int | None = None,
         dry_run: bool = False,
-        *,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
+        **call: Unpack[CallOptions],
     ) -> Erased:
         """Erase what is older than so many seconds, then more until the store fits."""
         if older_than is None and max_size is None:
@@ -376,20 +350,15 @@ class Client:
             raise BadInput(f"older_than must be a number of seconds, not {older_than!r}")
         before = None if older_than is None else time.time() - older_than
         size = None if max_size is None else checks.integer("max_size", max_size, 0)
-        request = Prune(self._scope(project), before, size, bool(dry_run))
-        return self._call(request, Erased, deadline, cancel)
+        until, where = self._begin(**call)
+        request = Prune(where.scope, before, size, bool(dry_run))
+        return self.cluster.call(request, Erased, until)
 
-    def status(
-        self,
-        *,
-        deadline: float | None = None,
-        cancel: threading.Event | None = None,
-        project: StrPath | None = None,
-    ) -> "Status":
+    def status(self, **call: Unpack[CallOptions]) -> "Status":
         """The health of the store's cluster, whatever the project. Starts nothing."""
         from ctxkeep.monitor.status import status
 
-        return status(self.settings.db_path, Deadline.after(deadline, cancel))
+        return status(self.settings.db_path, self._begin(**call)[0])
 
     def _command(
         self,
@@ -400,24 +369,23 @@ class Client:
         env: Mapping[str, str] | None,
         title: str,
         input: bytes,
-        project: StrPath | None,
+        where: _Where,
     ) -> RunCommand:
         if shell not in get_args(Shell):
             raise BadInput(f"shell must be bash, pwsh or cmd, not {shell!r}")
         if not isinstance(input, bytes):
             raise BadInput(f"input must be bytes, not {type(input).__name__}")
-        folder = self.folder if project is None else checks.folder(project)
         shell_path = self.settings.pwsh_path if shell == "pwsh" else self.settings.bash_path
         return RunCommand(
             command=checks.command(command),
             shell=shell,
             shell_path=checks.native(f"{shell}_path", shell_path),
             path=os.fsencode(os.environ.get("PATH", os.defpath)),
-            cwd=checks.absolute("cwd", folder if cwd is None else cwd),
+            cwd=checks.absolute("cwd", where.folder if cwd is None else cwd),
             env=inherited.environment(env),
             timeout=timeout,
             max_output=self.settings.max_output_bytes,
-            project=self._project(project),
+            project=where.project,
             options=self._options(secrets=env is not None),  # else the worker has them in `env`
             title=checks.text("title", title),
             umask=inherited.umask(),
@@ -456,16 +424,22 @@ class Client:
         self._jobs = JobList(self._cluster)
         self._finalizer = weakref.finalize(self, self._cluster.close)
 
-    def _call(
-        self, request: Body, reply: type[T], deadline: float | None, cancel: threading.Event | None
-    ) -> T:
-        return self.cluster.call(request, reply, Deadline.after(deadline, cancel))
+    def _begin(
+        self,
+        usual_seconds: float | None = None,
+        /,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+        project: StrPath | None = None,
+    ) -> tuple[Deadline, _Where]:
+        """A call's deadline and project, from its `CallOptions`."""
+        until = Deadline.after(usual_seconds if deadline is None else deadline, cancel)
+        return until, self._where(project)
 
-    def _project(self, project: StrPath | None) -> str:
-        return self.project if project is None else project_name(checks.folder(project))
-
-    def _scope(self, project: StrPath | None) -> str | None:
-        return None if self.settings.scope == "all" else self._project(project)
+    def _where(self, project: StrPath | None) -> _Where:
+        folder = self.folder if project is None else checks.folder(project)
+        name = self.project if project is None else project_name(folder)
+        return _Where(folder, name, None if self.settings.scope == "all" else name)
 
     def _options(self, secrets: bool = True) -> OutputOptions:
         settings = self.settings

@@ -4,7 +4,8 @@ import sys
 
 import click
 
-from ctxkeep.cli.shared import client, json_option, print_json, project_option
+from ctxkeep.cli.shared import json_option, print_json, project_option
+from ctxkeep.client import Client
 from ctxkeep.common.deadline import LONGEST
 from ctxkeep.common.errors import BadInput
 
@@ -18,7 +19,7 @@ def digest(failed: bool, command: str | None, project: str, as_json: bool) -> No
     """Print the digest of standard input, as in `make 2>&1 | ctxkeep digest`."""
     if sys.stdin is None or sys.stdin.isatty():
         raise BadInput("digest reads a pipe or a file, as in `make 2>&1 | ctxkeep digest`")
-    with client(project) as ctx:
+    with Client(project) as ctx:
         result = ctx.digest(
             sys.stdin.buffer, "standard input", failed, command=command or "", deadline=LONGEST
         )

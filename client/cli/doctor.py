@@ -10,7 +10,7 @@ import click
 from msgspec import Struct
 
 from ctxkeep.cli.hosts import HOSTS
-from ctxkeep.cli.shared import LONG_JOB, client, console, json_option, print_json, table
+from ctxkeep.cli.shared import LONG_JOB, console, json_option, print_json, table
 from ctxkeep.client import Client
 from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
@@ -60,7 +60,7 @@ class Check(Struct):
 def doctor(reindex: bool, set_aside: bool, as_json: bool) -> None:
     """Try a command, the store, the shells and the optional parts. Exits with 1 if one fails."""
     try:
-        ctx = client()
+        ctx = Client()
     except BadInput as error:
         checks = [Check("settings", "failed", str(error), "Correct or remove that setting.")]
     else:

@@ -4,15 +4,8 @@ import re
 
 import click
 
-from ctxkeep.cli.shared import (
-    LONG_JOB,
-    all_option,
-    amount,
-    client,
-    json_option,
-    print_json,
-    project_option,
-)
+from ctxkeep.cli.shared import LONG_JOB, amount, print_json, with_client
+from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.wire.index import Erased
 
@@ -28,13 +21,10 @@ _SIZES = {"b": 1} | {
 
 @click.command()
 @click.argument("ref")
-@project_option
-@all_option
-@json_option
-def forget(ref: str, project: str, everywhere: bool, as_json: bool) -> None:
+@with_client
+def forget(ctx: Client, ref: str, as_json: bool) -> None:
     """Erase one stored text for good."""
-    with client(project, everywhere) as ctx:
-        erased = ctx.forget(ref, deadline=LONG_JOB)
+    erased = ctx.forget(ref, deadline=LONG_JOB)
     if erased.sources or as_json:
         _report(erased, as_json, dry_run=False)
     else:
@@ -45,16 +35,9 @@ def forget(ref: str, project: str, everywhere: bool, as_json: bool) -> None:
 @click.option("--older-than", metavar="AGE", help="Such as 30d or 12h.")
 @click.option("--max-size", metavar="SIZE", help="Such as 500MB; documents go last.")
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
-@project_option
-@all_option
-@json_option
+@with_client
 def prune(
-    older_than: str | None,
-    max_size: str | None,
-    dry_run: bool,
-    project: str,
-    everywhere: bool,
-    as_json: bool,
+    ctx: Client, older_than: str | None, max_size: str | None, dry_run: bool, as_json: bool
 ) -> None:
     """Erase old text for good, and give the space back."""
     if older_than is None and max_size is None:
@@ -64,8 +47,7 @@ def prune(
         age = _quantity("--older-than", older_than, _AGES, "90min, 12h, 30d or 2w")
     if max_size is not None:
         size = 0 if max_size == "0" else int(_quantity("--max-size", max_size, _SIZES, "500MB"))
-    with client(project, everywhere) as ctx:
-        _report(ctx.prune(age, size, dry_run, deadline=LONG_JOB), as_json, dry_run)
+    _report(ctx.prune(age, size, dry_run, deadline=LONG_JOB), as_json, dry_run)
 
 
 def _quantity(option: str, text: str, units: dict[str, int], example: str) -> float:

@@ -11,15 +11,7 @@ import click
 
 from ctxkeep import checks
 from ctxkeep.cli.index_read import NotText, read_document
-from ctxkeep.cli.shared import (
-    LONG_JOB,
-    client,
-    complain,
-    console,
-    json_option,
-    print_json,
-    project_option,
-)
+from ctxkeep.cli.shared import LONG_JOB, complain, console, json_option, print_json, project_option
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, Error
@@ -52,8 +44,8 @@ def index(
         raise BadInput(f"there is no encoding {encoding!r}") from None
     files = list(dict.fromkeys(file for path in paths for file in _files(path)))
     report: list[Entry] = []
-    with client(project) as ctx:
-        batch = ctx.document_batch(Deadline.after(LONG_JOB))
+    with Client(project) as ctx:
+        batch = ctx.document_batch(deadline=LONG_JOB)
         for file in _with_progress(files):
             name = _title(ctx, file, title, alone=files == [paths[0]])
             entry: Entry = {"path": clean_document(file), "title": name}

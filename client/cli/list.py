@@ -5,15 +5,8 @@ import time
 import click
 
 from ctxkeep import checks
-from ctxkeep.cli.shared import (
-    all_option,
-    client,
-    console,
-    json_option,
-    print_json,
-    project_option,
-    table,
-)
+from ctxkeep.cli.shared import console, print_json, table, with_client
+from ctxkeep.client import Client
 from ctxkeep.common.wire.index import Source
 
 _SHOWN = 20
@@ -21,22 +14,20 @@ _SHOWN = 20
 
 @click.command("list")
 @click.option("--limit", type=int, metavar="N", help="How many to show of each kind.")
-@project_option
-@all_option
-@json_option
-def list_(limit: int | None, project: str, everywhere: bool, as_json: bool) -> None:
+@with_client
+def list_(ctx: Client, limit: int | None, as_json: bool) -> None:
     """List the stored output and documents, newest first."""
-    with client(project, everywhere) as ctx:
-        if as_json:
-            print_json(ctx.sources(100 if limit is None else limit))
-            return
-        shown = _SHOWN if limit is None else checks.integer("limit", limit, 1)
-        asked = min(shown + 1, checks.LARGEST)  # one more tells whether there are more
-        output, documents = (ctx.sources(asked, documents=each) for each in (False, True))
+    if as_json:
+        print_json(ctx.sources(100 if limit is None else limit))
+        return
+    shown = _SHOWN if limit is None else checks.integer("limit", limit, 1)
+    asked = min(shown + 1, checks.LARGEST)  # one more tells whether there are more
+    output, documents = (ctx.sources(asked, documents=each) for each in (False, True))
     for heading, sources in ("Documents", documents), ("Output", output):
         if sources:
             _section(heading, sources, shown)
     if not output and not documents:
+        everywhere = ctx.settings.scope == "all"
         print("Nothing is stored." if everywhere else "Nothing is stored in this project.")
 
 

@@ -2,7 +2,8 @@
 
 import click
 
-from ctxkeep.cli.shared import client, project_option
+from ctxkeep.cli.shared import project_option
+from ctxkeep.client import Client
 from ctxkeep.mcp import sdk
 from ctxkeep.mcp.warm_up import warming_up
 
@@ -15,7 +16,7 @@ def mcp(check: bool, project: str) -> None:
     sdk.check()
     if check:
         return
-    with client(project) as ctx, warming_up(ctx):
+    with Client(project) as ctx, warming_up(ctx):
         from ctxkeep.mcp.server import serve
 
         serve(ctx)

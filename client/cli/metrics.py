@@ -6,7 +6,7 @@ import threading
 import click
 
 from ctxkeep import checks
-from ctxkeep.cli.shared import client
+from ctxkeep.client import Client
 from ctxkeep.common.errors import Unavailable
 
 
@@ -18,7 +18,7 @@ def metrics(port: int | None) -> None:
 
     from ctxkeep.monitor.metrics import registry
 
-    collected = registry(client(os.sep).status)
+    collected = registry(Client(os.sep).status)
     if port is None:
         print(generate_latest(collected).decode(), end="")
         return

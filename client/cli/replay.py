@@ -7,20 +7,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
-from ctxkeep import checks
+from ctxkeep import checks, tools
 from ctxkeep.cli.shared import json_option, print_json, project_option
 from ctxkeep.client import Client
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.decode import decode
+from ctxkeep.conversation import tariffs
 from ctxkeep.projects import project_name
-
-if TYPE_CHECKING:
-    from ctxkeep.replay.bill import BilledRequest
-    from ctxkeep.replay.replayer import ReplayResult
-    from ctxkeep.replay.savings import Savings
+from ctxkeep.replay import bill, replayer, transcripts
+from ctxkeep.replay.bill import BilledRequest
+from ctxkeep.replay.replayer import ReplayResult
+from ctxkeep.replay.savings import Savings, savings
 
 CHART_WIDTH, CHART_HEIGHT = 60, 8
 LITTLE = 5  # per cent of the whole bill
@@ -41,7 +44,7 @@ class _Replayed(NamedTuple):
     tariff: str
     hit_price: float
     recorded: Counter[str]  # the bill by cause, if the file has the provider's usage
-    outcome: "ReplayResult"
+    outcome: ReplayResult
 
 
 @click.command()
@@ -84,8 +87,6 @@ def replay(
     PATHS: transcripts of Claude Code, Codex or pi, lists of messages, or folders of them. Default:
     this project's transcripts.
     """
-    from ctxkeep.replay.savings import savings
-
     checks.integer("limit", limit, 1)
     given = {"tariff": tariff, "cache_hit_price": cache_hit_price, "context_budget": context_budget}
     with _throwaway_client({k: value for k, value in given.items() if value is not None}) as client:
@@ -116,9 +117,6 @@ def replay(
 @contextmanager
 def _throwaway_client(settings: dict[str, Any]) -> Iterator[Client]:
     """A client with a store of its own, so that nothing of a replay is kept."""
-    from ctxkeep.cluster import shutdown
-    from ctxkeep.common.deadline import Deadline
-
     with tempfile.TemporaryDirectory(prefix="ctxkeep-") as folder:
         own = {"mode": "release", "screener_provider": "local", **settings}
         client = Client(folder, db_path=Path(folder, "store.db"), **own)
@@ -132,8 +130,6 @@ def _throwaway_client(settings: dict[str, Any]) -> Iterator[Client]:
 
 def _replay_all(client: Client, paths: list[Path], project: str, limit: int) -> list[_Replayed]:
     """Replay the files. One that was named must be readable; one that was found is passed over."""
-    from ctxkeep.replay import transcripts
-
     folders = [path for path in paths if path.is_dir()]
     done = [_replay(client, path) for path in dict.fromkeys(paths) if path not in folders]
 
@@ -152,11 +148,6 @@ def _replay_all(client: Client, paths: list[Path], project: str, limit: int) -> 
 
 
 def _replay(client: Client, file: Path) -> _Replayed:
-    from ctxkeep import tools
-    from ctxkeep.common.text.decode import decode
-    from ctxkeep.conversation import tariffs
-    from ctxkeep.replay import bill, replayer, transcripts
-
     try:
         recording = transcripts.parse(decode(file.read_bytes()) or "")
         name = client.settings.tariff or tariffs.tariff_name(recording.model)
@@ -175,7 +166,7 @@ def _replay(client: Client, file: Path) -> _Replayed:
     return _Replayed(file, recording.model, name, keeper.tariff.hit, recorded, outcome)
 
 
-def _totals(requests: list["BilledRequest"]) -> dict[str, Any]:
+def _totals(requests: list[BilledRequest]) -> dict[str, Any]:
     return {
         "largest": round(max(request.tokens for request in requests)),
         "sent": round(sum(request.tokens for request in requests)),
@@ -184,7 +175,7 @@ def _totals(requests: list["BilledRequest"]) -> dict[str, Any]:
     }
 
 
-def _subject(done: list[_Replayed], net: "Savings") -> str:
+def _subject(done: list[_Replayed], net: Savings) -> str:
     models = dict.fromkeys(
         f"{one.model or 'No model named'}: {one.tariff or 'default'} tariff,"
         f" at a cache hit price of {one.hit_price}."
@@ -206,7 +197,7 @@ def _sizes(untouched: dict[str, Any], released: dict[str, Any]) -> str:
     return "\n".join([f"{'tokens':16}{'untouched':>14}{'ctxkeep':>14}", *rows])
 
 
-def _verdict(net: "Savings") -> str:
+def _verdict(net: Savings) -> str:
     def change(saved: float) -> str:
         return f"{abs(saved)}% {'lower' if saved >= 0 else 'higher'}"
 
@@ -222,7 +213,7 @@ def _verdict(net: "Savings") -> str:
     return "\n".join(lines)
 
 
-def _chart(pairs: list[tuple["BilledRequest", "BilledRequest"]]) -> str:
+def _chart(pairs: list[tuple[BilledRequest, BilledRequest]]) -> str:
     width = min(CHART_WIDTH, len(pairs))
     columns = [pairs[(column + 1) * len(pairs) // width - 1] for column in range(width)]
     top = max(request.tokens for pair in pairs for request in pair)

@@ -5,7 +5,8 @@ import sys
 
 import click
 
-from ctxkeep.cli.shared import all_option, client, json_option, print_json, project_option
+from ctxkeep.cli.shared import print_json, with_client
+from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput
 from ctxkeep.tools.render import render_hits, render_page
 
@@ -16,17 +17,9 @@ from ctxkeep.tools.render import render_hits, render_page
 @click.option("--limit", type=int, default=3, metavar="N", help="How many hits, up to 100.")
 @click.option("--full", is_flag=True, help="Whole chunks, not snippets.")
 @click.option("--ref", metavar="REF", help="Only in this text.")
-@project_option
-@all_option
-@json_option
+@with_client
 def search(
-    query: tuple[str, ...],
-    limit: int,
-    full: bool,
-    ref: str | None,
-    project: str,
-    everywhere: bool,
-    as_json: bool,
+    ctx: Client, query: tuple[str, ...], limit: int, full: bool, ref: str | None, as_json: bool
 ) -> None:
     """Search stored output and documents.
 
@@ -36,8 +29,7 @@ def search(
         if "-h" in query:
             return print(click.get_current_context().get_help())
         _refuse_mistyped_option(query)
-    with client(project, everywhere) as ctx:
-        hits = ctx.search(" ".join(query), limit, full, ref=ref)
+    hits = ctx.search(" ".join(query), limit, full, ref=ref)
     marks = ("\x1b[1;7m", "\x1b[0m") if sys.stdout.isatty() else ("", "")
     if as_json:
         return print_json(hits)
@@ -58,29 +50,25 @@ def _refuse_mistyped_option(query: tuple[str, ...]) -> None:
 @click.option("--context", type=int, default=2, metavar="N", help="Lines around each match.")
 @click.option("--offset", type=int, metavar="N", help="The character to start at.")
 @click.option("--whole", is_flag=True, help="Every page, with no footer.")
-@project_option
-@all_option
-@json_option
+@with_client
 def read(
+    ctx: Client,
     ref: str,
     lines: str | None,
     grep: str | None,
     context: int,
     offset: int | None,
     whole: bool,
-    project: str,
-    everywhere: bool,
     as_json: bool,
 ) -> None:
     """Print a page of stored text."""
-    with client(project, everywhere) as ctx:
-        while True:
-            page = ctx.read(ref, lines or None, grep, offset, context=context)
-            if as_json:
-                print_json(page)
-            elif whole:
-                print(page.text, end="\n" if grep and page.text else "")
-            else:
-                print(render_page(page, ctx.settings.language, of_part=bool(lines or offset)))
-            if not whole or (offset := page.next_offset) is None:
-                return
+    while True:
+        page = ctx.read(ref, lines or None, grep, offset, context=context)
+        if as_json:
+            print_json(page)
+        elif whole:
+            print(page.text, end="\n" if grep and page.text else "")
+        else:
+            print(render_page(page, ctx.settings.language, of_part=bool(lines or offset)))
+        if not whole or (offset := page.next_offset) is None:
+            return

@@ -1,6 +1,8 @@
 """Options and output that several commands share."""
 
 import sys
+from collections.abc import Callable
+from functools import wraps
 from typing import TYPE_CHECKING
 
 import click
@@ -16,15 +18,24 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 project_option = click.option(
     "--project", default=".", metavar="FOLDER", help="The project to work in."
 )
-all_option = click.option(
+_all_option = click.option(
     "--all", "everywhere", is_flag=True, help="Every project, not only this one."
 )
 LONG_JOB = 3600.0  # the deadline of work that grows with the store
 
 
-def client(project: str = ".", everywhere: bool = False) -> Client:
-    """A client for one project, or one that looks up and erases in all."""
-    return Client(project, scope="all") if everywhere else Client(project)
+def with_client(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--project`, `--all` and `--json`, and as its first argument their client."""
+
+    @project_option
+    @_all_option
+    @json_option
+    @wraps(command)
+    def run(project: str, everywhere: bool, **options: object) -> None:
+        with Client(project, scope="all") if everywhere else Client(project) as ctx:
+            command(ctx, **options)
+
+    return run
 
 
 def complain(message: str) -> None:

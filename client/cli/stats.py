@@ -4,16 +4,8 @@ from collections import Counter
 
 import click
 
-from ctxkeep.cli.shared import (
-    all_option,
-    amount,
-    client,
-    console,
-    json_option,
-    print_json,
-    project_option,
-    table,
-)
+from ctxkeep.cli.shared import amount, console, print_json, table, with_client
+from ctxkeep.client import Client
 from ctxkeep.common.wire.index import FollowUps
 
 _COMMANDS_SHOWN = 10
@@ -21,13 +13,10 @@ _COMMANDS_SHOWN = 10
 
 @click.command()
 @click.option("--days", type=int, default=30, metavar="N", help="How far back to look.")
-@project_option
-@all_option
-@json_option
-def stats(days: int, project: str, everywhere: bool, as_json: bool) -> None:
+@with_client
+def stats(ctx: Client, days: int, as_json: bool) -> None:
     """Show what was kept out of the context, and how often a reply needed another call."""
-    with client(project, everywhere) as ctx:
-        savings, follow_ups = ctx.savings(days), ctx.follow_ups(days)
+    savings, follow_ups = ctx.savings(days), ctx.follow_ups(days)
     kept_out, brought_back = sum(s.kept_out for s in savings), sum(s.brought_back for s in savings)
     by_day: Counter[str] = Counter()
     by_command: Counter[str] = Counter()

@@ -5,8 +5,10 @@ import sys
 import time
 
 import click
+import msgspec
 
-from ctxkeep.cli.shared import client, console, json_option, print_json
+from ctxkeep.cli.shared import console, json_option, print_json
+from ctxkeep.client import Client
 
 
 @click.command()
@@ -14,12 +16,11 @@ from ctxkeep.cli.shared import client, console, json_option, print_json
 @json_option
 def status(watch: bool, as_json: bool) -> None:
     """Show every process, queue and figure. Exits with 1 unless healthy. Starts nothing."""
-    import msgspec
     from rich.live import Live
 
     from ctxkeep.cli.status_view import view
 
-    ctx = client(os.sep)
+    ctx = Client(os.sep)
     found = ctx.status()
     if not watch:
         print_json(found) if as_json else console().print(view(found))

@@ -5,7 +5,8 @@ import os
 import click
 
 from ctxkeep import checks
-from ctxkeep.cli.shared import client
+from ctxkeep.client import Client
+from ctxkeep.cluster import shutdown
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import StoreError
 from ctxkeep.common.settings import MAX_EXEC_WORKERS
@@ -19,7 +20,7 @@ from ctxkeep.common.wire.index import Inspect, StoreState
 def scale(ceiling: int) -> None:
     """Set every client's ceiling on exec workers, until the broker exits."""
     checks.integer("N", ceiling, 1, MAX_EXEC_WORKERS)
-    with client(os.sep) as ctx:
+    with Client(os.sep) as ctx:
         ctx.cluster.call(Scale(ceiling), type(None), Deadline.after(None))
     print(f"Each client now runs up to {ceiling} command{'s' * (ceiling != 1)} at once.")
 
@@ -28,7 +29,7 @@ def scale(ceiling: int) -> None:
 @click.option("--foreground", is_flag=True, help="Be the broker, for a service manager.")
 def up(foreground: bool) -> None:
     """Start the broker and the index worker now, rather than at the first call."""
-    with client(os.sep) as ctx:
+    with Client(os.sep) as ctx:
         store = ctx.settings.db_path
         if foreground:
             from ctxkeep.broker.__main__ import run
@@ -49,7 +50,5 @@ def up(foreground: bool) -> None:
 @click.option("--wait", type=float, default=660, metavar="SECONDS", help="How long to wait.")
 def down(wait: float) -> None:
     """Let running commands finish, then stop the broker and the workers."""
-    from ctxkeep.cluster import shutdown
-
-    stopped = shutdown.down(client(os.sep).settings.db_path, Deadline.after(wait))
+    stopped = shutdown.down(Client(os.sep).settings.db_path, Deadline.after(wait))
     print("Stopped." if stopped else "Not running.")

@@ -1,12 +1,13 @@
 """The figures of `stats`: what replies saved, and how often another call followed them."""
 
-import os
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 import msgspec
 from apsw import Connection
 
+from ctxkeep.common.commands.shell import pipelines
 from ctxkeep.common.wire.index import FollowUps, GetFollowUps, GetSavings, Saving
 from ctxkeep.workers.index.store.lookups import IN_PROJECT
 
@@ -41,10 +42,11 @@ def savings(db: Connection, request: GetSavings) -> list[Saving]:
     return [Saving(*key, total[0], total[1]) for key, total in sorted(totals.items())]
 
 
+@lru_cache(1024)
 def _program(command: str) -> str:
     """The name that a command is counted under: `cd app && CI=1 git log -p` is `git log`."""
-    words = re.sub(r"^(?:cd \S+ ?(?:&&|;) ?|\w+=\S* )*", "", command).split()
-    if not words:
+    programs = (first for first, *_ in pipelines(command) if first.name not in ("", "cd"))
+    if (program := next(programs, None)) is None:
         return "(erased)"
-    verb = re.match(r"(?:-m )?[a-z][a-z-]*(?= |$)", " ".join(words[1:3]))
-    return f"{os.path.basename(words[0]).rstrip(';:')} {verb[0] if verb else ''}".strip()
+    verb = re.match(r"(?:-m )?[a-z][a-z-]*(?= |$)", " ".join(program.arguments[:2]))
+    return f"{program.name.rstrip(':')} {verb[0] if verb else ''}".strip()
