@@ -9,7 +9,7 @@ from ctxkeep.mcp.warm_up import warming_up
 
 
 @click.command()
-@click.option("--check", is_flag=True, hidden=True, help="Only see whether the server can start.")
+@click.option("--check", is_flag=True, help="Only see whether the server can start.")
 @project_option
 def mcp(check: bool, project: str) -> None:
     """Serve the tools to an MCP host over standard input and output."""

@@ -207,7 +207,7 @@ def test_the_broker_exits_when_idle_or_when_its_folder_goes(home, ctx):
     ctx.index("text")
     shutil.rmtree(home)
     until(lambda: not processes(home))
-    code = "from ctxkeep.broker import server, __main__ as m; import sys; server.IDLE_EXIT = 0.5"
+    code = "from ctxkeep.broker import __main__ as m; import sys; m.IDLE_EXIT = 0.5"
     ctx.cluster.folder.create()
     arguments = [str(ctx.cluster.folder.path), ctx.settings.db_path]
     assert subprocess.run([*python(f"{code}; m.run(*sys.argv[1:])"), *arguments]).returncode == 0
