@@ -82,6 +82,7 @@ class Server:
             os.getpid(),
             started,
             surroundings,
+            psutil.Process().create_time(),
         )
         folder.publish(self._address)
 

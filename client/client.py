@@ -444,9 +444,13 @@ class Client:
     def _options(self, secrets: bool = True) -> OutputOptions:
         settings = self.settings
         found = secrets_in(os.environ) if secrets and settings.mask_credentials else []
-        smart = settings.truncation == "smart"
         return OutputOptions(
-            settings.mask_credentials, smart, settings.language, found, settings.whole_chars
+            mask=settings.mask_credentials,
+            smart=settings.truncation == "smart",
+            language=settings.language,
+            secrets=found,
+            whole_chars=settings.whole_chars,
+            encoding=settings.output_encoding,
         )
 
 

@@ -1,5 +1,6 @@
 """A client's jobs: commands that go on after their reply."""
 
+import itertools
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from ctxkeep.common.errors import Busy, NotFound
 from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.control import GetStatus
-from ctxkeep.common.wire.exec import MAX_JOBS, LookAtJob, Result
+from ctxkeep.common.wire.exec import MAX_JOBS, DropJob, LookAtJob, Result
 from ctxkeep.common.wire.status import Status
 
 _REMEMBERED = 1000
@@ -39,7 +40,8 @@ class Job:
     ) -> Result:
         """Wait for the job to end, or for a new line that matches `until` as `grep` would.
 
-        When the time is up the job goes on, and the result's `ending` is "running".
+        When the time is up the job goes on, and the result's `ending` is "running". If the command
+        fails and leaves processes behind, the first wait ends then, and `.job` is still set.
         """
         if timeout != 0:
             seconds("timeout", timeout)
@@ -65,6 +67,8 @@ class JobList:
         self._running: set[str] = set()  # as far as is known here
         self._starting = 0
         self._ends: dict[str, Result | None] = {}  # of each job, once a look has shown it
+        self._looks = itertools.count(1)
+        self._missed: dict[str, tuple[int, ...]] = {}  # by job: the looks that got no reply
 
     def get(self, ref: str) -> Job:
         if ref not in self._ends:
@@ -103,8 +107,17 @@ class JobList:
         """Ask the job's worker. After the job's end has been shown, only that is repeated."""
         if end := self._ends.get(request.ref):
             return end
-        result = self._cluster.call(request, Result, deadline, progress)
-        if result.ending != "running":
+        with self._lock:
+            request.number, request.missed = next(self._looks), self._missed.pop(request.ref, ())
+        try:
+            result = self._cluster.call(request, Result, deadline, progress)
+        except BaseException:  # the worker may have taken output for this look all the same
+            with self._lock:
+                missed = *self._missed.get(request.ref, ()), *request.missed, request.number
+                self._missed[request.ref] = missed[-_REMEMBERED:]
+            raise
+        if not result.job:
+            self._cluster.begin(DropJob(request.ref), Deadline.after(None)).close()
             self._running.discard(request.ref)
             last_line = result.text.rpartition("\n")[2]
             self._ends[request.ref] = replace(result, text=last_line, truncated=False)

@@ -35,6 +35,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     truncation: Literal["smart", "head-tail"] = "smart"
     whole_chars: Annotated[int, Meta(ge=5000, le=1_000_000)] = 24_000
     max_output_bytes: Annotated[int, Meta(ge=1, le=1 << 32)] = 64 << 20
+    output_encoding: str = ""
     max_exec_workers: Annotated[int, Meta(ge=1, le=MAX_EXEC_WORKERS)] = 16
     scope: Literal["project", "all"] = "project"
 
@@ -100,11 +101,22 @@ def override(
         plain = os.fspath(value) if isinstance(value, os.PathLike) else value
         try:
             checked[key] = msgspec.convert(plain, kind, strict=strict)
+            if key == "output_encoding" and plain:
+                _check_code_page(checked[key])
         except msgspec.ValidationError as error:
             choices = [choice for choice in get_args(kind) if choice and isinstance(choice, str)]
             why = f"choose from {', '.join(choices)}" if choices else error
             raise BadInput(f"bad value {value!r} for setting {key}{where}: {why}") from None
     return msgspec.structs.replace(settings, **checked)
+
+
+def _check_code_page(name: str) -> None:
+    from ctxkeep.common.text.decode import detect
+
+    try:
+        detect(b"", [name])
+    except ValueError:
+        raise msgspec.ValidationError("name a code page, such as gbk or cp1252") from None
 
 
 def _suggestion(key: str) -> str:

@@ -27,7 +27,7 @@ from ctxkeep.common.errors import (
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.common.wire.exec import Shell
-from ctxkeep.common.wire.index import Probe, Repair
+from ctxkeep.common.wire.index import Hit, Probe, Repair, Search
 from ctxkeep.plugin.installation import Installation
 
 _COLOURS = {"ok": "green", "absent": "dim", "failed": "bold red"}
@@ -120,7 +120,8 @@ def _store_error(ctx: Client) -> Error | None:
     """Write to the store, search it and check it. Returns the error, if there is one."""
     try:
         ctx.cluster.call(Probe(), type(None), Deadline.after(LONG_JOB))
-        ctx.search("ctxkeep doctor probe", limit=1)
+        search = Search(ctx.project, "ctxkeep doctor probe", limit=1, full=False, counted=False)
+        ctx.cluster.call(search, list[Hit], Deadline.after(None))
     except Error as error:
         return error
     return None

@@ -2,19 +2,18 @@
 
 import codecs
 import os
-import re
 from collections.abc import Callable
 from itertools import chain
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.output.documents import MAX_DOCUMENT, TextToIndex
 from ctxkeep.common.text.decode import detect, is_readable
+from ctxkeep.common.text.html import PAGE_START, page_text
 
 _MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
 _PART = 1 << 20  # bytes that are decoded at once; the first part shows whether the file is sound
 _NEED_A_MARK = ("utf-16", "utf-32")
 _HTML = (".html", ".htm", ".xhtml")
-_PAGE_START = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
 
 class NotText(Exception):
@@ -43,9 +42,7 @@ def read_document(
         warn(f"{file} is not UTF-8, and was read as {codec}; --encoding names another")
     origin = "standard input" if file == "-" else os.path.abspath(file)
     suffix = os.path.splitext(file)[1].lower()
-    if suffix in _HTML or (not suffix and _PAGE_START.match(first)):
-        from ctxkeep.common.text.html import page_text
-
+    if suffix in _HTML or (not suffix and PAGE_START.match(first)):
         return TextToIndex([page_text("".join([first, *pieces]))], title, origin, markdown=True)
     return TextToIndex(chain([first], pieces), title, origin, suffix in _MARKDOWN)
 

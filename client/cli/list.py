@@ -28,7 +28,11 @@ def list_(ctx: Client, limit: int | None, as_json: bool) -> None:
             _section(heading, sources, shown)
     if not output and not documents:
         everywhere = ctx.settings.scope == "all"
-        print("Nothing is stored." if everywhere else "Nothing is stored in this project.")
+        print(
+            "Nothing is stored."
+            if everywhere
+            else "Nothing is stored in this project; --all lists every project."
+        )
 
 
 def _section(heading: str, sources: list[Source], shown: int) -> None:

@@ -33,7 +33,10 @@ def search(
     marks = ("\x1b[1;7m", "\x1b[0m") if sys.stdout.isatty() else ("", "")
     if as_json:
         return print_json(hits)
-    return click.echo(render_hits(hits, ctx.settings.language, marks))
+    click.echo(render_hits(hits, ctx.settings.language, marks))
+    if not hits and not ref and ctx.settings.scope != "all":
+        print("--all also searches other projects: other work trees, and folders since renamed.")
+    return None
 
 
 def _refuse_mistyped_option(query: tuple[str, ...]) -> None:

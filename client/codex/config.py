@@ -24,7 +24,7 @@ GRACE, GRACE_MS = "mcp_optional_startup_grace_ms", 15_000
 _PLACES = ["CTXKEEP_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "DSH_LOCAL_CONTEXT_DB"]
 SETTINGS = [
     "db_path", "bash_path", "pwsh_path", "mask_credentials", "language", "truncation",
-    "whole_chars", "max_output_bytes", "max_exec_workers", "scope",
+    "whole_chars", "max_output_bytes", "output_encoding", "max_exec_workers", "scope",
 ]  # fmt: skip
 _OPTIONS = {
     "omit_tools_from": ["deferred"],  # list the tools, rather than only the server's name

@@ -56,4 +56,4 @@ def _whole_job(text: str, paths: list[str]) -> str:
 
 
 def _read(path: str) -> str:
-    return Path(path).read_bytes().decode(errors="replace")
+    return Path(path).read_bytes().decode(errors="backslashreplace")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ctxkeep.common.masking.marker import MARKER, MASKED
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.wire.index import MAX_COUNTED, Hit, Page
 
@@ -34,6 +35,8 @@ def render_hits(hits: Sequence[Hit], language: str, marks: tuple[str, str] = ("Â
         heading = HIT(language, n=n, title=hit.title or "-", ref=hit.ref, line=hit.line)
         heading += EARLIER(language) if hit.earlier else ""
         blocks.append(f"{heading}\n{text.rstrip()}")
+    if any(MARKER in hit.text for hit in hits):
+        blocks.append(MASKED(language))
     return "\n\n".join(blocks) or NO_HITS(language)
 
 
@@ -51,4 +54,5 @@ def render_page(page: Page, language: str, *, of_part: bool = False) -> str:
         language, first=page.first_line, last=page.last_line, total=page.total_lines, more=more
     )
     body = [page.text.removesuffix("\n")] if page.text else []
-    return "\n".join([*body, *([LITERAL(language)] if page.literal else []), line])
+    remarks = [(MASKED, MARKER in page.text), (LITERAL, page.literal)]
+    return "\n".join([*body, *(remark(language) for remark, holds in remarks if holds), line])

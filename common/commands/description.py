@@ -5,7 +5,7 @@ import shlex
 from typing import NamedTuple
 
 from ctxkeep.common.commands import files
-from ctxkeep.common.commands.intent import Intent, intent_of
+from ctxkeep.common.commands.intent import Intent, hides_status, intent_of
 from ctxkeep.common.commands.shell import pipelines
 
 _PATH_ARGUMENT = re.compile(r"(?:path|file|filename)s?$", re.IGNORECASE)
@@ -20,6 +20,9 @@ class CallDescription(NamedTuple):
     command: str  # empty unless it runs one
     title: str  # the command; or else the tool and what it was asked about, written as a command
     intent: Intent
+    programs: tuple[str, ...]  # by name
+    is_filtered: bool  # a pipe passes on only a part of some output
+    hides_status: bool  # it can succeed although its work failed
     named: frozenset[str]  # files in an argument such as `path`, which it may read or write
     printed: frozenset[str]  # by a program such as `cat`
     written: frozenset[str]  # by a redirection, a program such as `tee`, or a patch
@@ -47,7 +50,16 @@ def describe_call(tool: str, arguments: object) -> CallDescription:
     paths = strings_in([value for name, value in given.items() if _PATH_ARGUMENT.search(name)])
     named = frozenset(files.normal(path) for path in paths if 0 < len(path) <= files.LONGEST_PATH)
     return CallDescription(
-        tool, command, title, intent_of(parsed), named, frozenset(printed), frozenset(written)
+        tool=tool,
+        command=command,
+        title=title,
+        intent=intent_of(parsed),
+        programs=tuple(dict.fromkeys(p.name for each in parsed for p in each if p.name)),
+        is_filtered=any(p.name not in ("tee", "cat") for each in parsed for p in each[1:]),
+        hides_status=hides_status(parsed),
+        named=named,
+        printed=frozenset(printed),
+        written=frozenset(written),
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import Enum, auto
+from itertools import dropwhile
 
 from ctxkeep.common.commands.shell import Pipeline, Program
 
@@ -31,7 +32,7 @@ _SELECTS = re.compile(
 _ASKS = re.compile(
     r"(?:\S+ (?:-m |run ))?ctxkeep (?:read|search|list)\b"
     r"|git (?:-[Cc] \S+ |--\S+ )*(?:diff|show|log|blame|grep|status|branch|tag|reflog|ls-\w+)\b"
-    r"|.* --(?:help|collect-only|list)\b"
+    r"|.* --(?:help|collect-only|list|dry-run)\b|make (?:.* )?-n\b"
 )
 _WORKS = re.compile(
     r"(?:^|[ /])(?:pytest|tox|unittest|jest|vitest|mocha|rspec|ctest|c?make|ninja|mvnw?|gradlew?"
@@ -48,6 +49,12 @@ def intent_of(pipelines: Iterable[Pipeline]) -> Intent:
             return Intent.MIXED
         return Intent.SELECT if Intent.SELECT in intents else Intent.SHOW
     return Intent.WORK if Intent.WORK in intents else Intent.UNKNOWN
+
+
+def hides_status(pipelines: Iterable[Pipeline]) -> bool:
+    """Whether the status may be another program's than the first that does some work."""
+    programs = (program for pipeline in pipelines for program in pipeline if program.name)
+    return len(list(dropwhile(lambda program: _SILENT.fullmatch(program.name), programs))) > 1
 
 
 def _of_pipeline(pipeline: Pipeline) -> Intent | None:

@@ -12,24 +12,46 @@ from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.maps import diff, hits, outline, paths
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.runs import problems
+from ctxkeep.common.text import html
 
 _LEVEL = re.compile(r"(?<![\w.])(?:INFO|DEBUG|TRACE|NOTICE|LOG:)(?![\w,)])")
 _LOGGED = re.compile(
     r"\[(?i:info|debug|notice)\]|\b(?:level|severity)\"?[=:] ?\"?(?i:info|debug|warn|[1-4]0\b)"
     r"|^npm (?:http|verb|sill)|^\S* ?\.[.sxF]{19}|^(?:cc|gcc|g\+\+|clang|libtool:) .* -[co] "
 )
-_TIME = re.compile(r"\d\d:\d\d:\d\d")
 _ENCODED = re.compile(r"[A-Za-z0-9+/=_-]{60,}")
 _PROSE = re.compile(r"[^\W\d_]{1,20}+[,.;:]? |[^\W\d_]{1,40}+[，。、]")
 _COMPLAINT = re.compile(r"(?:error|warning)\b|[A-Z]{1,4}\d{3,5}\b")
 _NOISY = frozenset({LineKind.PASSED, LineKind.SKIPPED, LineKind.PROGRESS, LineKind.WARNING})
 # The share of its text that must look like noise for output to be taken as noise.
 _NOISE_SHARE = {Intent.WORK: 0.15, Intent.UNKNOWN: 0.4, Intent.SHOW: 0.6, Intent.MIXED: 0.8}
+_WORTH_TRIMMING = 0.8  # of its size, at most, is left of output that could be shown whole
 _LONGEST_LINE = 2000  # on average, in text that has lines
 
 
 def is_json(output: LongOutput) -> bool:
     return output.document is not None
+
+
+def has_routine(output: LongOutput) -> bool:
+    """Whether it is worth taking out the routine lines, and the rest can then be shown."""
+    if output.asked_for:
+        may_trim = not is_short_selection(output) and is_noise(output, output.intent)
+    else:
+        may_trim = output.intent is Intent.MIXED or not (
+            output.origin.failed or _hides_failure(output)
+        )
+    if not may_trim or output.trimmed is None:
+        return False
+    return not output.fits or len(output.trimmed.text) < _WORTH_TRIMMING * output.edges.total
+
+
+def is_page(output: LongOutput) -> bool:
+    """Whether it is a web page, perhaps after the headers that came with it."""
+    head, tail = output.edges.head, output.edges.tail.lower()
+    start = html.PAGE_START.search(head)
+    is_all = start and (not head[: start.start()].strip() or "</html>" in tail)
+    return bool(is_all) and not status_means_failure(output)
 
 
 def is_diff(output: LongOutput) -> bool:
@@ -40,25 +62,32 @@ def is_diff(output: LongOutput) -> bool:
 
 def is_paths(output: LongOutput) -> bool:
     """Whether it is a listing. `find` exits with 1 for a folder that it cannot read."""
-    if not _status_means_failure(output):
+    if not status_means_failure(output):
         return paths.share(output) > 0.9
     may_be_listing = output.origin.exit_code in (1, None) and output.intent is not Intent.WORK
     return may_be_listing and paths.share(output) > 0.95
 
 
 def is_hits(output: LongOutput) -> bool:
-    if _status_means_failure(output) or output.intent is Intent.WORK:
+    if status_means_failure(output) or output.intent is Intent.WORK:
         return False
     return hits.share(output) > 0.9 and not _is_lint(output)
 
 
 def is_run(output: LongOutput) -> bool:
     """Whether it is from tests, a build or anything else that failed or is mostly noise."""
-    if _status_means_failure(output):
+    if status_means_failure(output):
         return True
     if not is_short_selection(output) and (_is_lint(output) or is_noise(output, output.intent)):
         return True
     return not output.asked_for and not output.fits and reports_failure(output)
+
+
+def is_failure(output: LongOutput) -> bool:
+    """Whether it is a run that failed, and not just short text that quotes one."""
+    if status_means_failure(output) or _hides_failure(output):
+        return True
+    return not output.fits and reports_failure(output)
 
 
 def is_unreadable(output: LongOutput) -> bool:
@@ -82,7 +111,8 @@ def is_source(output: LongOutput) -> bool:
 
 
 def is_table(output: LongOutput) -> bool:
-    return _has_columns(outline.sample(output)) and not outline.has_sections(output)
+    has_structure = outline.has_sections(output) or outline.is_tree(output)
+    return _has_columns(outline.sample(output)) and not has_structure
 
 
 def is_log(output: LongOutput) -> bool:
@@ -117,16 +147,20 @@ def carries_failure(inner: LongOutput) -> bool:
     return reports_failure(inner) or any(cues.is_unmistakable(line.text) for line in errors)
 
 
-def _status_means_failure(output: LongOutput) -> bool:
+def status_means_failure(output: LongOutput) -> bool:
     """Whether the command failed, and did not merely miss one of the things that it was to show."""
     shows = output.asked_for or (output.intent is Intent.MIXED and output.fits)
     return output.origin.failed and not shows
 
 
+def _hides_failure(output: LongOutput) -> bool:
+    return output.intent is Intent.WORK and reports_failure(output)
+
+
 def _is_document(output: LongOutput) -> bool:
-    """Whether it is to be read: short, and asked for or varied; or long, and in sections."""
+    """Whether it is to be read: short, and asked for or varied; or long, and has a structure."""
     if not output.fits:
-        return outline.has_sections(output)
+        return outline.has_sections(output) or outline.is_tree(output)
     return output.asked_for or not (_is_monotonous(output) or _is_timed(output))
 
 
@@ -152,7 +186,7 @@ def is_noise(output: LongOutput, intent: Intent = Intent.UNKNOWN) -> bool:
         start = row[:120]
         # With no time, a level may be from a print that was added in order to be read.
         is_logged = _LOGGED.search(start) or (
-            _LEVEL.search(start) and (_TIME.search(start) or long)
+            _LEVEL.search(start) and (cues.TIME.search(start) or long)
         )
         if is_logged or output.reader.kind_of(row[:300].encode()) in _NOISY:
             under_noise = 4
@@ -162,8 +196,11 @@ def is_noise(output: LongOutput, intent: Intent = Intent.UNKNOWN) -> bool:
         unread -= len(row)
     if lacking < 0:
         return True
-    is_work = intent is Intent.WORK
-    return is_work and (output.census.routine_share > 0.8 or reports_failure(output))
+    if intent is not Intent.WORK:
+        return False
+    return reports_failure(output) or (
+        output.census.routine_share > 0.8 and not outline.is_tree(output)
+    )
 
 
 def _has_columns(rows: list[str]) -> bool:
@@ -188,7 +225,7 @@ def _is_monotonous(output: LongOutput) -> bool:
 def _is_timed(output: LongOutput) -> bool:
     """Whether the output is routine lines that each have a time, as in a log."""
     rows = output.reader.sample
-    timed = sum(bool(_TIME.search(row[:60])) for row in rows) > 0.8 * len(rows)
+    timed = sum(bool(cues.TIME.search(row[:60])) for row in rows) > 0.8 * len(rows)
     return timed and output.census.routine_share > 0.8
 
 

@@ -21,11 +21,12 @@ def digest(output: LongOutput) -> str:
     cut = _cut(output)
     room = output.room - len(cut) - 1
     notes: dict[str, str] = {}
-    for line in output.reader.find(cues.ALARMS, _MOST_LINES).lines:
+    for line in output.complaints + output.reader.find(cues.ALARMS, _MOST_LINES).lines:
         if room < _SHORTEST_NOTE:
             break
         shown = line.text in notes or line.text.replace(CUT, "") in cut
-        if not shown and (output.origin.failed or cues.is_unmistakable(line.text)):
+        is_error = line in output.complaints or cues.is_unmistakable(line.text)
+        if not shown and (output.origin.failed or is_error):
             note = HIDDEN(output.language, number=output.reader.before + line.number) + line.text
             notes[line.text] = shortened(note, room)
             room -= len(note) + 1

@@ -10,3 +10,4 @@ class Origin(NamedTuple):
     failed: bool
     exit_code: int | None = None
     lines_before: int = 0  # in its ref, which for a job also holds earlier output
+    stopped: bool = False  # it was killed, timed out or cancelled

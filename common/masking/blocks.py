@@ -91,6 +91,7 @@ class _KeyReader:
         before = text[max(0, start - 200) : start].rpartition("\n")[2]
         self._is_added = before.startswith("+")  # in a diff, whose sign is also a base64 digit
         self._margin = len(before)
+        self._around = _words(before)  # which a log or a quotation adds to every line
         self._body: list[tuple[int, int]] = []
 
     def spans(self) -> list[SecretSpan]:
@@ -108,6 +109,7 @@ class _KeyReader:
         for number, (start, end) in enumerate(self._lines(limit)):
             if number == 0:
                 self._margin += end - start
+                self._around |= _words(text[start : min(end, start + 200)])
                 if self._read_first_line(start, end):
                     return True
             elif closing := compiled(_END).search(text, start, end):
@@ -123,7 +125,8 @@ class _KeyReader:
                 other = None
             elif not self._body:
                 headers += 1
-                is_blank = end - start <= self._margin + 2
+                is_short = end - start <= self._margin + 2
+                is_blank = is_short and _words(text[start:end]) <= self._around
                 is_header = is_blank or compiled(_HEADER).search(text, start, end)
                 if headers > _MOST_HEADERS or not is_header:
                     return True
@@ -174,3 +177,9 @@ class _KeyReader:
                 self._body.append(run.span(1))
                 return True
         return False
+
+
+def _words(text: str) -> set[str]:
+    """The words of a line, with those that have a digit as one. Escaped line ends are none."""
+    words = compiled(r"\w+").findall(compiled(_BREAK).sub(" ", text))
+    return {word if word.isalpha() else "0" for word in words}

@@ -58,6 +58,9 @@ _FORMATS = (
     _token("shpat_,dop_v1_", r"[0-9a-f]{32,64}"),
     _format("hooks.slack.com/services/", r"<START>\w{1,20}/\w{1,20}/(\w{20,}+)", ValueKind.MIXED),
     _format("/webhooks/", r"<START>\d{17,20}/([\w-]{60,}+)", ValueKind.RANDOM),
+    _format(
+        ":AA", r"(?<=\d{6})(?=<START>):([\w-]{32,40})(?![\w-])", ValueKind.MIXED
+    ),  # Telegram's bots
     _format("bearer ", r"(?i:<START>)([\w.~+/-]{16,}+=*+)", ValueKind.RANDOM),
     _format("identified ", r"(?i:<START>(?:with \w{1,40} )?by) '([^'\n]{1,200})'"),
     _format("oracle:thin:", r"<START>\w{1,40}/([^\s@]{1,200})@"),

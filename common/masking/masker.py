@@ -7,13 +7,13 @@ depend on how it arrived: whole lines, and fixed windows of a line that is very 
 from collections.abc import Iterator, Sequence
 
 from ctxkeep.common.masking.blocks import LONGEST_BLOCK, SecretSpan, find_blocks
+from ctxkeep.common.masking.marker import MARKER
 from ctxkeep.common.masking.names import is_secret_name
 from ctxkeep.common.masking.search import LOOK_BACK, find_secrets
 from ctxkeep.common.masking.variables import secrets_in
 
 __all__ = ["MARKER", "Masker", "is_secret_name", "mask", "secrets_in"]
 
-MARKER = "[MASKED]"
 _WINDOW = 131_072  # characters searched at once
 
 

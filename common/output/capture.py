@@ -12,7 +12,7 @@ from typing import BinaryIO
 from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import BadInput, Error
-from ctxkeep.common.output.decoder import OutputDecoder
+from ctxkeep.common.output.decoder import OutputDecoder, code_pages
 from ctxkeep.common.output.reply import (
     STORED,
     STORED_WHOLE,
@@ -97,6 +97,12 @@ class Capture:
         finally:
             upload.close()
 
+    def summary_of_short(self, origin: Origin, earlier: bytes) -> bytes:
+        """What short output leaves for the next run to compare with, given what the last left."""
+        return digest_of(
+            lambda: [self._short], None, origin, self._destination(), 0, earlier
+        ).summary
+
     def store_short(self, deadline: Deadline) -> str | None:
         """Store short output too, for a reply that may never be read. Returns its ref."""
         if self._upload is None and self._short:
@@ -118,16 +124,18 @@ def capture_whole(
 
     The label's title names the tool or the command that made it.
     """
-    capture = Capture(destination, label)
+    capture, footer = Capture(destination, label), ""
     if isinstance(output, str):
         for piece in pieces(output):
             deadline.check("reading the text")
             capture.write(piece)
         capture.write("", last=True)
     else:
-        decoder = OutputDecoder(capture, None)
+        options = destination().options
+        decoder = OutputDecoder(capture, code_pages(options.encoding))
         while data := output.read(PIECE):
             deadline.check("reading the text")
             decoder.add(data)
         decoder.finish()
-    return capture.reply(Origin(label.title, failed), "", deadline, unaided)
+        footer = decoder.take_remark(options.language)
+    return capture.reply(Origin(label.title, failed), footer, deadline, unaided)

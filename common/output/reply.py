@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ctxkeep.common.deadline import STORE_IDLE_TIMEOUT, Deadline
 from ctxkeep.common.digest.origin import Origin
 from ctxkeep.common.errors import Error, fault_name
+from ctxkeep.common.masking.marker import MARKER, MASKED
 from ctxkeep.common.output.upload import Destination
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.wire.exec import OutputOptions
@@ -46,14 +47,15 @@ def digest_of(
 ) -> "Digest":
     """The digest of the masked text that `pieces` gives, with room for `reserved` characters more.
 
-    A whole reply is not masked, so that no marker is ever written back into a file.
+    What was asked for and is shown whole is not masked, so that no marker is ever written back into
+    a file. A log is always masked.
     """
-    from ctxkeep.common.digest.kinds import Digest, digest
+    from ctxkeep.common.digest.kinds import NOISE, Digest, digest
     from ctxkeep.common.digest.plain_cut import plain
 
     options = destination.options
     if unmasked is not None and _is_never_shortened(unmasked, origin, options):
-        return Digest(unmasked, "whole", whole=True)
+        return Digest(unmasked, "whole", whole=True, summary=earlier or b"")
     try:
         made = digest(
             pieces(),
@@ -68,7 +70,13 @@ def digest_of(
         wait = Deadline.after(STORE_IDLE_TIMEOUT)
         destination.caller.count("digest_faults", fault_name(error), wait)
         return Digest(plain(pieces(), options.language), "fault")
-    return made._replace(text=unmasked) if made.whole and unmasked is not None else made
+    if made.whole and unmasked not in (None, made.text):
+        made = (
+            made._replace(whole=False) if made.kind == NOISE else made._replace(text=unmasked or "")
+        )
+    if made.kind == NOISE and MARKER in made.text:
+        made = made._replace(text=join_lines(made.text, MASKED(options.language)))
+    return made
 
 
 def _is_never_shortened(text: str, origin: Origin, options: OutputOptions) -> bool:

@@ -1,12 +1,18 @@
 """Turns a web page into Markdown with its text and its headings."""
 
-from markdownify import markdownify
+import re
 
 from ctxkeep.common.errors import BadInput
+
+PAGE_START = re.compile(
+    r"^\s*+(?:<[?!][^>]*+>\s*+)*?<(?:!doctype html|html)\b", re.IGNORECASE | re.MULTILINE
+)
 
 
 def page_text(html: str) -> str:
     """What a reader sees of the page, without scripts, styles and addresses."""
+    from markdownify import markdownify
+
     try:
         return markdownify(
             html,

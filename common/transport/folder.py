@@ -33,8 +33,9 @@ class Address(msgspec.Struct, frozen=True):
     protocol: int
     release: str
     pid: int
-    started: float  # seconds after boot: with the pid, it names one process for good
+    started: float  # seconds after boot
     surroundings: Surroundings = msgspec.field(default_factory=Surroundings)
+    created: float = 0  # the same time, by the wall clock
 
     def process(self) -> "psutil.Process | None":
         """The broker, if it is still alive."""
@@ -42,14 +43,19 @@ class Address(msgspec.Struct, frozen=True):
 
         try:
             process = psutil.Process(self.pid)
-            same = abs(seconds_after_boot(process) - self.started) < 2
+            # Setting the clock moves the first of these on Windows, and the second on Linux.
+            drifts = (
+                seconds_after_boot(process) - self.started,
+                process.create_time() - self.created,
+            )
+            same = min(map(abs, drifts)) < 2
             return process if same and process.status() != psutil.STATUS_ZOMBIE else None
         except psutil.Error:
             return None
 
 
 def seconds_after_boot(process: "psutil.Process") -> float:
-    """When a process started, on a scale that a change of the clock does not move."""
+    """When a process started, counted from the machine's start."""
     import psutil
 
     return process.create_time() - psutil.boot_time()

@@ -25,6 +25,7 @@ class OutputOptions(Struct):
     secrets: list[str] = []
     whole_chars: int = 24_000
     whole: bool = False  # make no digest, up to `whole_chars`
+    encoding: str = ""  # a legacy code page that the output may be in
 
 
 class RunCommand(Body):
@@ -59,6 +60,18 @@ class LookAtJob(Body):
     until: str
     stop: bool
     progress: bool
+    number: int = 0  # of this look, among its client's
+    missed: tuple[int, ...] = ()  # earlier looks whose replies did not arrive
+
+    def job_ref(self) -> str:
+        return self.ref
+
+
+class DropJob(Body):
+    """Say that a job's end has arrived, so that its worker need hold it no longer."""
+
+    service: ClassVar[Service] = "job"
+    ref: str
 
     def job_ref(self) -> str:
         return self.ref

@@ -89,6 +89,7 @@ class Extend(Write):
     chars: Natural
     lines: Natural
     shown: Natural
+    ended: bool = False  # it will grow no more
 
 
 class Abandon(Write):
@@ -109,6 +110,7 @@ class Supersede(Write):
 
     project: str
     key: Key
+    summary: bytes = b""  # to keep under the key, for the command's next run to compare with
 
 
 class Withdraw(Write):
@@ -185,6 +187,7 @@ class Search(Lookup):
     limit: Annotated[int, Meta(ge=1, le=MAX_HITS)]
     full: bool
     ref: Ref | None = None  # only in this text
+    counted: bool = True  # in `stats`, as a follow-up of what it finds
 
 
 class Hit(Struct, frozen=True):

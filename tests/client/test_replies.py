@@ -1,5 +1,6 @@
 """What the model gets for long output, from the command to the figures."""
 
+import pytest
 from harness import cli, cli_json, everything_written, python
 
 from ctxkeep import Client, tools
@@ -23,9 +24,9 @@ def test_what_was_asked_for_comes_back_whole_and_unmasked(home, ctx, project):
 
 
 def test_whole_skips_the_digest_up_to_whole_chars(ctx, project):
-    (project / "file").write_bytes(LOG.encode())
+    (project / "file").write_bytes((text := run_with([])).encode())
     assert len(ctx.exec(CAT).text) < 1000
-    assert ctx.exec(CAT, whole=True).text.startswith(LOG)
+    assert ctx.exec(CAT, whole=True).text.startswith(text)
     with Client(whole_chars=6000) as small:
         assert small.exec(CAT, whole=True).truncated
 
@@ -86,3 +87,67 @@ def test_a_web_page_is_stored_as_its_text_and_headings(ctx, project):
     (entry,) = cli_json("index", "page.html")
     assert ctx.read(entry["ref"]).text == "# Guide\n\nIntro\n\n## Setup\n\nSet max_size to 2 < 3*n."
     assert ctx.search("max_size")[0].title == "page.html > Guide > Setup"
+
+
+def run_with(failing, count=300):
+    rows = (f"a.py::test_{n} {'FAILED' if n in failing else 'PASSED'}\n" for n in range(count))
+    return "".join(rows) + f"=== {len(failing)} failed, 9 passed ===\n"
+
+
+@pytest.mark.parametrize("between", [run_with([0])[:6000], "Segmentation fault\n"], ids=len)
+def test_the_last_complete_run_stays_the_baseline(ctx, project, between):
+    run = python("import sys; print(open('file').read()); sys.exit(int(open('code').read()))")
+    texts = []
+    for text, code in (run_with(range(5)), "1"), (between, "139"), (run_with([4]), "1"):
+        (project / "file").write_text(text)
+        (project / "code").write_text(code)
+        texts.append(ctx.exec(run).text)
+    assert "fixed" not in texts[1]
+    assert "4 fixed, 0 new, 1 as before" in texts[2]
+
+
+def test_a_short_complete_run_is_a_baseline_too(ctx, project):
+    run = python("import sys; print(open('file').read()); sys.exit(1)")
+    for text in run_with(range(5)), run_with([4], count=9), run_with([3, 4]):
+        (project / "file").write_text(text)
+        result = ctx.exec(run)
+    assert "0 fixed, 1 new, 1 as before" in result.text
+
+
+def test_a_run_that_timed_out_fixes_nothing(ctx, project):
+    run = python(
+        "import os, time; print(open('file').read(), flush=True);"
+        "time.sleep(os.path.exists('hang') * 300); exit(1)"
+    )
+    (project / "file").write_text(run_with(range(5)))
+    ctx.exec(run)
+    (project / "file").write_text(run_with([0]))
+    (project / "hang").touch()
+    result = ctx.exec(run, timeout=2)
+    assert (result.ending, "fixed" in result.text) == ("timed out", False)
+
+
+def test_neither_doctor_nor_a_run_after_a_change_is_a_follow_up(home, ctx, project):
+    for failing in [1, 2], [2]:
+        (project / "file").write_text("ctxkeep doctor probe\n" + run_with(failing))
+        ctx.exec(CAT)
+    assert cli("doctor").returncode == 0
+    assert [(each.replies, each.followed) for each in ctx.follow_ups()] == [(2, 0)]
+
+
+def test_a_log_that_is_shown_in_full_is_masked(ctx):
+    secret = "AAHx7Qm2Zp9Lk4Rv8Tn3Wb6Yc1Df5Gs0JeU"
+    log = "".join(f"2031-05-01 10:00:00 INFO tick {n}\n" for n in range(200))
+    result = ctx.digest(f"{log}POST https://example.org/bot7312345678:{secret}/getUpdates\n")
+    assert result.text.startswith(
+        f"{log}POST https://example.org/bot7312345678:[MASKED]/getUpdates"
+    )
+    assert (result.truncated, secret in ctx.read(result.ref, lines="-1").text) == (True, False)
+
+
+def test_a_page_or_a_hit_says_that_its_marker_is_not_in_the_file(ctx):
+    ref = ctx.index('connect(password="Zq7madeUp91x")\nclose()\n').ref
+    context = tools.Context(ctx)
+    assert "not in the original" in tools.call(context, "ctx_read", {"ref": ref}).text
+    assert "not in the original" in tools.call(context, "ctx_search", {"query": "connect"}).text
+    assert "original" not in tools.call(context, "ctx_read", {"ref": ref, "lines": "2"}).text

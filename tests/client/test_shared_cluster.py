@@ -7,10 +7,13 @@ import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 from harness import alive, linux, need, pids, shell_python, until
 
 from ctxkeep import Client
+from ctxkeep.cluster import shutdown
+from ctxkeep.common.deadline import Deadline
 
 pytestmark = [linux, pytest.mark.usefixtures("home", "project")]
 CTXKEEP = f"{sys.executable} -m ctxkeep"
@@ -85,3 +88,13 @@ def test_waiting_for_a_slow_disk_is_work(project, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(project), prepend=os.pathsep)
     with Client() as ctx:
         assert ctx.exec("seq 9999").ref
+
+
+def test_the_broker_is_found_after_the_clock_was_set(home, ctx, monkeypatch):
+    ctx.index("text")
+    boot = (
+        psutil.boot_time()
+    )  # on Windows this moves with the clock, and a process's start does not
+    monkeypatch.setattr(psutil, "boot_time", lambda: boot + 3)
+    assert ctx.status().healthy
+    assert shutdown.down(ctx.settings.db_path, Deadline.after(None))

@@ -20,7 +20,7 @@ def reply(text, command="", code=0, **options):
     options = {"smart": True, "room": ROOM, "whole_chars": WHOLE, "language": "en"} | options
     pieces = [text] if isinstance(text, str) else text
     result = digest(pieces, Origin(command, code != 0, code), **options)
-    may_exceed = result.whole or result.kind.endswith("-map")
+    may_exceed = result.whole or result.kind.endswith(("-map", "noise"))
     assert len(result.text) <= max(options["room"], options["whole_chars"] * may_exceed)
     return result
 

@@ -8,14 +8,17 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.processes.worker import Worker
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.envelope import JobReport
-from ctxkeep.common.wire.exec import LookAtJob, Result, RunCommand
+from ctxkeep.common.wire.exec import DropJob, LookAtJob, Result, RunCommand
 from ctxkeep.workers.exec.jobs import Jobs
 from ctxkeep.workers.exec.runner import Runner
 
 _LOOKS = 64  # at jobs, at once
 
 
-def handle(request: RunCommand | LookAtJob, deadline: Deadline) -> Result:
+def handle(request: RunCommand | LookAtJob | DropJob, deadline: Deadline) -> Result | None:
+    if isinstance(request, DropJob):
+        jobs.drop(request.ref)
+        return None
     if isinstance(request, LookAtJob):
         return jobs.look(request, deadline)
     return runner.run(request, deadline)
@@ -31,7 +34,7 @@ def finish() -> None:
 
 
 system.adopt_orphans()
-worker = Worker("exec", {"exec": 1, "job": _LOOKS}, RunCommand | LookAtJob)
+worker = Worker("exec", {"exec": 1, "job": _LOOKS}, RunCommand | LookAtJob | DropJob)
 jobs = Jobs(report_jobs, worker.report_progress)
 runner = Runner(Caller(worker.folder, worker.owner), jobs, worker.report_progress)
 worker.serve(handle, finish)

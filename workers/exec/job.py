@@ -20,7 +20,7 @@ from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunComman
 from ctxkeep.workers.exec import footer, shells
 from ctxkeep.workers.exec.job_log import JobLog
 from ctxkeep.workers.exec.progress import ProgressReporter
-from ctxkeep.workers.exec.tree import Tree, stop_tree
+from ctxkeep.workers.exec.tree import Tree, drain, stop_tree
 
 _POLL = 0.1
 _STORE_EVERY = 0.25
@@ -30,6 +30,7 @@ NEW_LINES = Phrase(
     "[以上为 ref {ref} 的第 {first}-{last} 行：其余内容请用 ctx_search 或 ctx_read 查看。]",
 )
 NOTHING_NEW = Phrase("[no new output]", "[没有新的输出]")
+LEFT_STOPPED = Phrase("[what it left running has been stopped]", "[它留下的进程已停止]")
 NO_MATCH = Phrase("[no new line matches `until`]", "[新输出中没有与 until 匹配的行]")
 
 
@@ -43,10 +44,12 @@ class RunningJob:
         self.ref, self.pid, self.started = log.ref, (tree.pids() or [tree.pid])[0], time.monotonic()
         self.ended = threading.Event()
         self._run, self._tree, self._log, self._title = run, tree, log, title
-        self._output = OutputDecoder(log, shells.encoding(run), most_held=1)
+        self._output = OutputDecoder(log, shells.code_pages(run), most_held=1)
         self._stopping = threading.Event()
         self._ending: Ending = "running"
-        self._code: int | None = None
+        self._code: int | None = None  # of the command itself, which may leave processes behind
+        self._left = ""  # their names
+        self._failure_shown = False
         self._unfinished = ""  # the line without an end that the last look showed
 
     def start(self, on_end: Callable[[], None], deadline: Deadline) -> None:
@@ -59,24 +62,26 @@ class RunningJob:
         """Begin to stop the tree. `ended` follows."""
         self._stopping.set()
 
-    def store(self, deadline: Deadline) -> Error | None:
+    def store(self, deadline: Deadline, *, verify: bool = False) -> Error | None:
         """Store the output so far. Returns the error, if that failed."""
         try:
-            self._log.store(Deadline(deadline.at, idle_timeout=STORE_IDLE_TIMEOUT))
+            self._log.store(Deadline(deadline.at, idle_timeout=STORE_IDLE_TIMEOUT), verify=verify)
         except Error as error:
             return error
         return None
 
     def look(self, request: LookAtJob, deadline: Deadline, progress: OnProgress) -> Result:
         """Stop or wait, as asked, and then reply with the new output and the state."""
+        self._log.put_back(request.missed)
+        self._failure_shown &= not request.missed
         if request.stop:
             self.stop()
         seconds = min(math.inf if request.stop else request.wait, deadline.left * 0.9)
         reporter = ProgressReporter(progress if request.progress else None, self._output)
         until = "" if request.stop else request.until
         found = self._wait(until, deadline.at_most(seconds), reporter)
-        deadline.check("waiting for the job")  # so that a cancel loses no output
-        return self._reply(bool(until) and not found, deadline)
+        deadline.check("waiting for the job")
+        return self._reply(request.number, bool(until) and not found, deadline)
 
     def _follow(self, on_end: Callable[[], None]) -> None:
         tree, take = self._tree, self._output.add
@@ -84,13 +89,14 @@ class RunningJob:
         try:
             while (alive := tree.alive()) and not self._stopping.is_set() and stop.left > 0:
                 take(tree.read(_POLL))
+                self._note_exit()
             if alive:
                 ending: Ending = "timed out" if stop.left <= 0 else "stopped"
                 stop_tree(tree, take, GRACE)
             else:
                 take(tree.rest())
-                self._code = code = tree.status() if self._run.background else None
-                ending = "ended" if code is None else "signalled" if code < 0 else "exited"
+                self._note_exit()
+                ending = "ended" if self._code is None else _ending_of(self._code)
             self._output.finish()
         except BaseException:
             tree.kill()
@@ -99,6 +105,17 @@ class RunningJob:
         self._ending = ending
         self.ended.set()
         on_end()
+
+    def _note_exit(self) -> None:
+        """Take the command's status once it has one, after the last of its output."""
+        if (
+            self._run.background
+            and self._code is None
+            and (code := self._tree.status()) is not None
+        ):
+            drain(self._tree, self._output.add)
+            self._left = footer.process_names(self._tree.pids()) if self._tree.alive() else ""
+            self._code = code
 
     def _keep_storing(self) -> None:
         """Store new output several times a second. While that fails, try ever more seldom."""
@@ -112,7 +129,7 @@ class RunningJob:
             time.sleep(min(failures * _STORE_EVERY, 5))
 
     def _wait(self, until: str, deadline: Deadline, reporter: ProgressReporter) -> bool:
-        """Wait for the job's end, or for a line that matches. Returns whether one did."""
+        """Wait for the job's end or failure, or a line that matches. Returns whether one did."""
         with ExitStack() as stack:
             found, matches = threading.Event(), None
             if until:
@@ -121,7 +138,9 @@ class RunningJob:
                 matches = LineMatcher(until).has_line
                 found = stack.enter_context(self._log.watching(matches))
             while True:
-                over = self.ended.is_set() or deadline.left <= 0 or deadline.cancelled
+                is_news = self._code and self._left and not self._failure_shown
+                has_failed = is_news and not self._stopping.is_set()
+                over = self.ended.is_set() or has_failed or deadline.left <= 0 or deadline.cancelled
                 if found.is_set() or (
                     matches and (line := self._new_unfinished()) and matches(line)
                 ):
@@ -136,16 +155,22 @@ class RunningJob:
         line = "" if self.ended.is_set() else clean(self._output.recent().rpartition("\n")[2])
         return line if line != self._unfinished else ""
 
-    def _reply(self, missed: bool, deadline: Deadline) -> Result:
-        ending = self._ending  # first: the output is complete after it
-        code = None if ending == "running" else self._code
-        failed = ending == "timed out" or bool(code)
-        new, language = self._log.take_new(), self._run.options.language
-        error = self.store(deadline)
+    def _reply(self, look: int, missed: bool, deadline: Deadline) -> Result:
+        state, code = self._ending, self._code  # first: the output is complete after them
+        code = code if self._left or state != "running" else None
+        ending = _ending_of(code) if code else state
+        failed, language = ending == "timed out" or bool(code), self._run.options.language
+        new = self._log.take_new(look)
+        error = self.store(deadline, verify=True)
+        if isinstance(error, NotFound):
+            new = self._log.without_erased(new)
+            self._unfinished = self._new_unfinished() or self._unfinished
+        self._failure_shown |= bool(code)
         end = join_lines(
+            self._output.take_remark(language),
             not_stored(error, language) if error else "",
             NO_MATCH(language) if missed else "",
-            footer.last_lines(ending, code, self._run, self._run.timeout, self.ref),
+            self._last_lines(state, code),
         )
         text, truncated = new.unmasked or "", False
         if new.unmasked is None or len(text) > SHORT:
@@ -162,5 +187,21 @@ class RunningJob:
             text += unfinished
         text = join_lines(text or NOTHING_NEW(language), end)
         self._log.shown += len(text)
-        running = self.ref if ending == "running" else None
+        running = self.ref if state == "running" else None
         return Result(text, failed, truncated, self.ref, code, ending, running)
+
+    def _last_lines(self, state: Ending, code: int | None) -> str:
+        """How the job stands. A command's failure has the last word, whatever it left behind."""
+        run, language = self._run, self._run.options.language
+        standing = footer.last_lines(state, code, run, run.timeout, self.ref)
+        if code is None or state == (own := _ending_of(code)):
+            return standing
+        exited = footer.last_lines(own, code, run, 0)
+        if state == "running":
+            left = footer.LEFT_AS_JOB(language, ref=self.ref, names=self._left)
+            return join_lines(left, exited) if code else join_lines(exited, left)
+        return join_lines(LEFT_STOPPED(language), exited) if code else join_lines(exited, standing)
+
+
+def _ending_of(code: int) -> Ending:
+    return "signalled" if code < 0 else "exited"

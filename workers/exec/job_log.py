@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.errors import Unavailable
+from ctxkeep.common.errors import Cancelled, NotFound, Unavailable
 from ctxkeep.common.output.reply import Unmasked
 from ctxkeep.common.output.spool import Position
 from ctxkeep.common.output.upload import Destination, Label, Upload
@@ -16,6 +16,7 @@ from ctxkeep.common.text.size import size
 from ctxkeep.common.wire.index import Extend
 
 _TAIL = 16_384  # characters of the latest output that are kept past the cap
+_TAKEN = 8  # looks whose output can be put back
 GAP = Phrase(
     "... [{lines} lines not kept: the output is past the cap (maxOutputBytes)] ...\n",
     "... [输出超过上限（maxOutputBytes），有 {lines} 行未保留] ...\n",
@@ -28,6 +29,14 @@ class NewOutput(NamedTuple):
     unmasked: str | None  # all of it, unless it is too long to be shown
     start: Position
     end: Position
+
+
+class _Progress(NamedTuple):
+    """How far a job has got."""
+
+    position: Position
+    shown: int
+    ended: bool
 
 
 class Watch(NamedTuple):
@@ -53,7 +62,11 @@ class JobLog:
         self._tail, self._dropped = "", 0
         self._unmasked = Unmasked(destination.options.whole_chars)
         self._seen = Position()
-        self._stored: tuple[Position, int] | None = None  # and `shown`; None until it has its ref
+        self._taken: dict[int, NewOutput] = {}  # by look: what the latest ones took
+        self._void: set[int] = set()  # looks that their client has given up
+        self._erased = Position()  # all before this was erased in the store
+        self._ended = False
+        self._stored: _Progress | None = None  # None until it has its ref
         self._watches: list[Watch] = []
 
     def write(self, text: str, *, last: bool = False) -> None:
@@ -73,6 +86,7 @@ class JobLog:
                 watch.found.set()
             if last:
                 self._release_tail()
+                self._ended = True
 
     @contextmanager
     def watching(self, matches: Callable[[str], bool]) -> Iterator[threading.Event]:
@@ -91,42 +105,66 @@ class JobLog:
             with self._lock:
                 self._watches = [other for other in self._watches if other is not watch]
 
-    def take_new(self) -> NewOutput:
+    def take_new(self, look: int) -> NewOutput:
         """The output since this was last called."""
         with self._lock:
+            if look in self._void:
+                raise Cancelled("the look was given up")
             self._release_tail()
             self.spool.write("", seal=True)
-            new = NewOutput(self._unmasked.text, self._seen, self.spool.position)
+            new = self._taken[look] = NewOutput(
+                self._unmasked.text, self._seen, self.spool.position
+            )
+            self._taken = dict(list(self._taken.items())[-_TAKEN:])
             self._unmasked, self._seen = Unmasked(self.destination.options.whole_chars), new.end
         return new
 
-    def store(self, deadline: Deadline) -> None:
-        """Bring the stored text up to date. Raises Error, and can then be called again."""
+    def put_back(self, looks: tuple[int, ...]) -> None:
+        """Make new again what these looks took, and let them take nothing more."""
+        with self._lock:
+            self._void.update(looks)
+            for taken in (self._taken.pop(look) for look in looks if look in self._taken):
+                if taken.start != taken.end:
+                    self._seen, self._unmasked.text = min(self._seen, taken.start), None
+
+    def without_erased(self, new: NewOutput) -> NewOutput:
+        """The part of some output that was not erased in the store."""
+        if new.start >= self._erased:
+            return new
+        return NewOutput(None, min(self._erased, new.end), new.end)
+
+    def store(self, deadline: Deadline, *, verify: bool = False) -> None:
+        """Bring the stored text up to date. Raises Error, and can then be called again.
+
+        With `verify` it asks the store even if nothing is new, and so learns of an erasure.
+        """
         if not self._storing.acquire(timeout=max(0, min(deadline.left, deadline.idle_timeout))):
             raise Unavailable("the store does not answer")
         try:
             if self._stored is None:
                 self._upload.begin_growing(deadline)
-                self._stored = Position(), 0
+                self._stored = _Progress(Position(), 0, False)
             with self._lock:
                 self.spool.write("", seal=True)
-                state = self.spool.position, self.shown
-            if state != self._stored:
-                self._extend(self._stored[0], *state, deadline)
-                self._stored = state
+                now = _Progress(self.spool.position, self.shown, self._ended)
+            if verify or now != self._stored:
+                self._extend(self._stored.position, now, deadline)
+                self._stored = now
+        except NotFound:
+            self._erased = self._stored.position if self._stored else self._erased
+            raise
         finally:
             self._storing.release()
 
-    def _extend(self, start: Position, end: Position, shown: int, deadline: Deadline) -> None:
-        """Send the blocks between two places. Only the last request makes the text longer."""
+    def _extend(self, start: Position, now: _Progress, deadline: Deadline) -> None:
+        """Send the blocks from `start` on. Only the last request makes the text longer."""
         caller, project, _ = self.destination
         sent = start.blocks
-        for batch in self.spool.batches(start.blocks, end.blocks):
+        for batch in self.spool.batches(start.blocks, now.position.blocks):
             sent += len(batch)
-            now = end if sent == end.blocks else start
-            caller.call(
-                Extend(project, self.ref, batch, now.chars, now.lines, shown), type(None), deadline
-            )
+            end = now.position if sent == now.position.blocks else start
+            request = Extend(project, self.ref, batch, end.chars, end.lines, now.shown, now.ended)
+            caller.call(request, type(None), deadline)
 
     def _keep_tail(self, text: str) -> None:
         self._tail += text

@@ -14,7 +14,7 @@ _UNSEEN_ENDS = 64  # of jobs that have ended and were not looked at, the latest 
 
 
 class Jobs:
-    """Holds each job until a look has shown its end, and tells `on_change` of each change."""
+    """Holds each job until its client has seen its end, and tells `on_change` of each change."""
 
     def __init__(self, on_change: Callable[[list[JobReport]], None], progress: OnProgress) -> None:
         self._on_change, self._progress = on_change, progress
@@ -30,12 +30,12 @@ class Jobs:
     def look(self, request: LookAtJob, deadline: Deadline) -> Result:
         if (job := self._jobs.get(request.ref)) is None:
             raise NotFound(f"job {request.ref} is over; ctx_read has its output")
-        result = job.look(request, deadline, self._progress)
-        if result.ending != "running":
-            with self._lock:
-                self._jobs.pop(job.ref, None)
-                self._report()
-        return result
+        return job.look(request, deadline, self._progress)
+
+    def drop(self, ref: str) -> None:
+        with self._lock:
+            self._jobs.pop(ref, None)
+            self._report()
 
     def stop_all(self) -> None:
         """Stop every job, and store the last of its output."""

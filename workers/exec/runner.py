@@ -73,7 +73,9 @@ class Runner:
     def _start_job(self, run: RunCommand, tree: Tree, deadline: Deadline) -> Result:
         job = self._hand_over(run, tree, _label(run), deadline)
         if deadline.cancelled:  # nobody will learn its ref
-            return self._jobs.look(LookAtJob(job.ref, 0, "", True, False), Deadline(deadline.at))
+            result = self._jobs.look(LookAtJob(job.ref, 0, "", True, False), Deadline(deadline.at))
+            self._jobs.drop(job.ref)
+            return result
         text = footer.last_lines("running", None, run, 0, job.ref)
         return Result(text, False, ref=job.ref, ending="running", job=job.ref)
 
@@ -86,7 +88,7 @@ class Runner:
         # Without the cancel, so that what a cancelled command printed is stored too.
         deadline = Deadline(deadline.at, idle_timeout=STORE_IDLE_TIMEOUT)
         capture = Capture(lambda: self._destination(run), label, run.max_output)
-        output = OutputDecoder(capture, shells.encoding(run), most_held=run.max_output)
+        output = OutputDecoder(capture, shells.code_pages(run), most_held=run.max_output)
         ending = self._follow(run, tree, capture, output, stop)
         code = tree.status() if ending in ("exited", "signalled") else None
 
@@ -101,16 +103,21 @@ class Runner:
             ending, code = "capped", None
         phrase = footer.LEFT_AS_JOB if job else footer.LEFT_AND_STOPPED
         last_lines = join_lines(
+            output.take_remark(run.options.language),
             left and phrase(run.options.language, ref=job, names=left),
             footer.last_lines(ending, code, run, seconds),
         )
-        result = capture.reply(Origin(label.title, code != 0, code), last_lines, deadline)
+        origin = Origin(label.title, code != 0, code, stopped=ending != "exited")
+        result = capture.reply(origin, last_lines, deadline)
         if ending == "cancelled" and not result.ref:
             result = replace(result, ref=capture.store_short(deadline))
         elif label.key and not capture.is_long:
             with suppress(Error):  # short output is not stored, but still outdates the last run
-                if last_run.result(LastRun, deadline).is_stored:
-                    self._caller.call(Supersede(run.project, label.key), type(None), deadline)
+                if (last := last_run.result(LastRun, deadline)).is_stored:
+                    summary = last.summary and capture.summary_of_short(origin, last.summary)
+                    self._caller.call(
+                        Supersede(run.project, label.key, summary), type(None), deadline
+                    )
         return replace(result, exit_code=code, ending=ending, job=job)
 
     def _follow(

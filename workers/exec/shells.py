@@ -1,11 +1,13 @@
 """Finds a shell, and turns a command into what the OS is asked to start."""
 
+import codecs
 import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.output import decoder
 from ctxkeep.common.shells import Launch, launch
 from ctxkeep.common.wire.exec import RunCommand, Shell
 
@@ -32,9 +34,13 @@ def launch_of(run: RunCommand) -> Launch:
     return Launch(line)
 
 
-def encoding(run: RunCommand) -> str | None:
-    """The encoding of the command's output, or None if only the output can tell."""
-    return "oem" if run.shell == "cmd" and sys.platform == "win32" else None
+def code_pages(run: RunCommand) -> list[str]:
+    """The legacy code pages that the command may print in."""
+    if sys.platform == "win32" and run.shell == "cmd" and not run.options.encoding:
+        import ctypes
+
+        return [codecs.lookup(f"cp{ctypes.windll.kernel32.GetOEMCP()}").name]
+    return decoder.code_pages(run.options.encoding)
 
 
 def find(shell: Shell, configured: str, path: str) -> str:

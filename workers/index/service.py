@@ -77,7 +77,7 @@ class IndexService:
                 case r.Abandon():
                     uploads.abandon(db, request.upload)
                 case r.Supersede():
-                    records.displace(db, records.project_id(db, request.project), request.key)
+                    records.supersede(db, request)
                 case r.Withdraw():
                     records.withdraw(db, request)
                 case r.JournalAppend():
@@ -111,7 +111,7 @@ class IndexService:
             match request:
                 case r.Search():
                     hits = search(db, request, deadline)
-                    for hit in hits:
+                    for hit in hits if request.counted else ():
                         self._indexer.note_follow_up(hit.ref, "search", len(hit.text))
                     return hits
                 case r.Read():

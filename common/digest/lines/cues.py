@@ -6,6 +6,7 @@ Callers pass a few hundred characters at most, which bounds what backtracking ca
 """
 
 import re
+from collections.abc import Iterator
 from enum import IntEnum, auto
 from functools import cache, lru_cache
 
@@ -36,6 +37,7 @@ class LineKind(IntEnum):
     OTHER = auto()
 
 
+TIME = re.compile(r"\d\d:\d\d:\d\d")
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _STAMP = re.compile(
     r"(?:[^\t]*+\t[^\t]*+\t)?"  # `gh run view --log` puts the job and the step first
@@ -193,7 +195,8 @@ _ALL_KINDS = frozenset(LineKind)
 ALARMS = frozenset({LineKind.STEP_FAILED, LineKind.SUMMARY, LineKind.FAILURE, LineKind.TROUBLE})
 HINTS = frozenset({LineKind.STEP_PASSED, LineKind.SUSPECT, LineKind.MENTION})
 SIGNS = (ALARMS | HINTS) - {LineKind.STEP_PASSED, LineKind.STEP_FAILED}
-ROUTINE = frozenset(
+_TROUBLES = ALARMS | {LineKind.WARNING, LineKind.MENTION}
+DULL = frozenset(
     {LineKind.CONTROL, LineKind.BLANK, LineKind.PASSED, LineKind.SKIPPED, LineKind.ADVICE}
     | {LineKind.PROGRESS, LineKind.FRAME, LineKind.LIBRARY_FRAME}
 )
@@ -215,12 +218,19 @@ _UNMISTAKABLE = (
 
 def classify(row: str) -> LineKind:
     """The kind of a line."""
-    row = bare(row)
+    return next(_kinds_of(bare(row), _ALL_KINDS), LineKind.OTHER)
+
+
+def has_sign_of_trouble(row: str) -> bool:
+    """Whether a line warns or complains, whatever else it is."""
+    return any(_kinds_of(row, _TROUBLES))
+
+
+def _kinds_of(row: str, kinds: frozenset[LineKind]) -> Iterator[LineKind]:
     found = keywords(words_of(_ALL_KINDS)).find(row.encode(errors="replace"))
     for kind, pattern in _patterns_for(frozenset([word for _, word in found])):
-        if pattern.search(row):
-            return kind
-    return LineKind.OTHER
+        if kind in kinds and pattern.search(row):
+            yield kind
 
 
 @lru_cache(2048)

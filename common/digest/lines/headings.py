@@ -1,6 +1,9 @@
 """The lines that say where another line belongs: its heading, its name and its place."""
 
 import re
+from bisect import bisect_right
+from collections import defaultdict
+from itertools import accumulate, chain
 
 from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.lines.reader import Line, LineReader
@@ -17,6 +20,9 @@ _BLOCK = 30
 _DETAILS = 500  # characters
 _STATEMENT = 6  # lines that a failed statement may take
 _FARTHEST = 5000
+_MOST_SCANNED = 50_000
+_FEWEST = 5  # records
+_LONGEST_TRACEBACK = 1000
 _PLACE_OFFSETS = (1, -1, 2, -2, -3, *range(3, 16))
 
 
@@ -37,7 +43,15 @@ def located(reader: LineReader, line: Line) -> list[Line]:
         above = None
     at = None if needs_heading(line) else place(reader, line)
     source = reader.line(at.number + 1) if at and 'File "' in at.text else None
-    lines = (above, _statement(reader, line), line, *_details(reader, line, at), at, source)
+    lines = (
+        above,
+        *_own_frame(reader, above, line),
+        _statement(reader, line),
+        line,
+        *_details(reader, line, at),
+        at,
+        source,
+    )
     return [found for found in lines if found]
 
 
@@ -56,8 +70,11 @@ def block(reader: LineReader, line: Line) -> list[Line]:
 
 
 def named(reader: LineReader, line: Line) -> list[Line]:
-    """A line with its heading and the names of the records that it is in."""
-    return [found for found in (heading(reader, line), *names(reader, line), line) if found]
+    """A line with all the headings that it stands under, and the names of its records."""
+    lines = [line, *names(reader, line)]
+    while line.text[:1].isspace() and (above := heading(reader, line, _FARTHEST)):
+        lines.append(line := above)
+    return lines
 
 
 def heading(reader: LineReader, line: Line, within: int = _NEAR) -> Line | None:
@@ -65,9 +82,11 @@ def heading(reader: LineReader, line: Line, within: int = _NEAR) -> Line | None:
     text = reader.peek(line.number) or ""
     if _BANNER.match(text) or not (indent(text) or text.startswith(("E ", ">"))):
         return None
-    for number in range(
-        line.number - 1, line.number - (_FARTHEST if needs_heading(line) else within), -1
-    ):
+    if needs_heading(line):
+        within = _FARTHEST
+    elif text.startswith("E ") and within == _NEAR:  # a library's source can stand in between
+        within = _LONGEST_TRACEBACK
+    for number in range(line.number - 1, line.number - within, -1):
         if (above := reader.peek(number)) is None:
             break
         if _BANNER.match(above) or (indent(above) < indent(text) and any(map(str.isalnum, above))):
@@ -91,6 +110,30 @@ def names(reader: LineReader, line: Line) -> list[Line]:
         if above[:1].strip() and above[0] in "-{}]":  # the start of the outermost record
             break
     return found
+
+
+def record_names(reader: LineReader, most: int) -> list[Line]:
+    """A line that names each record, of as many levels from the outermost as have at most `most`.
+
+    That is its `name:` line, or else a line that follows a blank one, or that has others under it.
+    """
+    named, starting, opening = (defaultdict[int, dict[str, int]](dict) for _ in range(3))
+    above = ""
+    for number, row in reader.rows() if reader.length <= _MOST_SCANNED else ():
+        if _NAME.match(row):
+            named[indent(row)].setdefault(row, number)
+        if row.strip() and not above.strip("- "):
+            starting[indent(row)].setdefault(row, number)
+        if above.strip() and row.strip() and indent(row) > indent(above):
+            opening[indent(above)].setdefault(above, number - 1)
+        above = row
+    for by_depth in named, starting, opening:
+        levels = [rows.values() for _, rows in sorted(by_depth.items())]
+        totals = list(accumulate(map(len, levels)))
+        if totals and totals[-1] >= _FEWEST:
+            numbers = chain.from_iterable(levels[: bisect_right(totals, most)])
+            return [line for line in map(reader.line, numbers) if line]
+    return []
 
 
 def place(reader: LineReader, line: Line) -> Line | None:
@@ -126,6 +169,21 @@ def _statement(reader: LineReader, line: Line) -> Line | None:
             if (reader.peek(number) or "").startswith("> "):
                 return reader.line(number)
     return None
+
+
+def _own_frame(reader: LineReader, title: Line | None, line: Line) -> list[Line]:
+    """A test's own statement and place, which start the traceback under its title."""
+    if not (title and line.text.startswith("E ")):
+        return []
+    numbers: list[int] = []
+    for number in range(title.number + 1, line.number):
+        row = reader.peek(number) or ""
+        if row.startswith("> ") and not numbers:
+            numbers.append(number)
+        elif row[:1].strip() and PLACE.match(row):  # in short tracebacks, the statement follows
+            numbers += [number] if numbers else [number, number + 1]
+            break
+    return [found for found in map(reader.line, numbers) if found]
 
 
 def _details(reader: LineReader, line: Line, at: Line | None) -> list[Line]:

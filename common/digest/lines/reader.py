@@ -72,6 +72,15 @@ class LineReader:
         for segment in self.segments[: self._unbroken]:
             yield from segment.rows(WIDEST)
 
+    def whole_rows(self, longest: int) -> Iterator[tuple[int, str]]:
+        """As `rows`, but a line is cut only somewhere past `longest` characters."""
+        start = b""
+        for segment in self.segments[: self._unbroken]:
+            rows = segment.data.split(b"\n")[: segment.last - segment.first + 1]
+            rows[0] = start if len(start) > 4 * longest else start + rows[0]
+            start = rows.pop() if segment.continues else b""
+            yield from enumerate([row.decode(errors="ignore") for row in rows], segment.first)
+
     @property
     def last_row(self) -> int:
         """The number of the last line that `rows` gives."""
@@ -117,6 +126,16 @@ class LineReader:
             if line.kind in cues.ALARMS:  # a long line is then quoted around its failure
                 self._lines.setdefault(line.number, line)
         return Found(sorted({line.number: line for line in lines}.values()), complete)
+
+    def lines_with(self, text: str) -> Iterator[tuple[Line, bool]]:
+        """The lines that hold the text, each quoted around it, and whether the text starts it."""
+        for segment in self.segments:
+            data, number, counted = segment.data, segment.first, 0
+            while (place := data.find(text.encode(), counted)) >= 0:
+                start = data.rfind(b"\n", 0, place) + 1
+                end = (data.find(b"\n", place) + 1 or len(data) + 1) - 1
+                number, counted = number + data.count(b"\n", counted, place), end
+                yield self._read(segment, data[start:end], number, place - start), place == start
 
     def last_with(self, text: str, after: int, before: int) -> int | None:
         """The number of the last line between these two that holds the text."""

@@ -7,8 +7,9 @@ without the words that few lines have.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import TypeVar
 
 from ctxkeep.common.digest.lines.reader import WIDEST, LineReader
@@ -29,6 +30,9 @@ _ENTRY = 100  # bytes that a dictionary takes for each of them
 _MOST_WORDS = 24
 _MOST_COMPARED = 50_000  # lines whose columns are compared
 _FEWEST_ROUTINE = 5
+_MOST_LISTED = 100  # lines of one template whose numbers are kept
+_MOST_EXCEPTIONS = 150
+_FAR_FEWER = 8  # times
 
 
 @dataclass(slots=True)
@@ -37,12 +41,7 @@ class Template:
 
     first: int  # the number of the first
     count: int = 0
-    others: tuple[int, ...] = ()  # a few more, which differ from the first in more than digits
-
-    def meet(self, number: int) -> None:
-        """Remember another line of this template, unless there are enough."""
-        if number != self.first and len(self.others) < 2:
-            self.others += (number,)
+    lines: list[int] = field(default_factory=list)  # the numbers of all, if they are few
 
 
 @dataclass
@@ -67,6 +66,17 @@ class Census:
     @property
     def odd(self) -> list[Template]:
         return self.rare + self.odd_cells
+
+    @cached_property
+    def exceptions(self) -> list[Template]:
+        """Templates with far fewer lines than the commonest, as many as can be listed in full."""
+        if not (self.routine and self.complete) or len(self.rare) > _MOST_EXCEPTIONS:
+            return []
+        most = min(_MOST_LISTED, self.routine[0].count // _FAR_FEWER)
+        few = [template for template in self.odd + self.routine if template.count <= most]
+        few.sort(key=lambda template: template.count)
+        totals = accumulate(template.count for template in few)
+        return [each for each, total in zip(few, totals, strict=True) if total <= _MOST_EXCEPTIONS]
 
     @property
     def routine_share(self) -> float:
@@ -95,8 +105,7 @@ def census(reader: LineReader) -> Census:
             merged[key] = Template(template.first)
             novelty[template.first] = min((frequency[word] for word in form), default=total)
         merged[key].count += template.count
-        for number in template.first, *template.others:
-            merged[key].meet(number)
+        merged[key].lines += template.lines if merged[key].count <= _MOST_LISTED else []
     routine = [template for template in merged.values() if template.count >= fewest]
     rare = [template for template in merged.values() if template.count < fewest]
     rare.sort(key=lambda template: (novelty[template.first], template.count))
@@ -127,9 +136,9 @@ def _count_forms(reader: LineReader) -> tuple[dict[Form, Template], bool]:
             by_key, by_words, remembered = {}, {}, 0
         lines = slice(segment.resumes, segment.last - segment.first + 1)
         keys = (data := segment.data).translate(None, digits).split(b"\n")[lines]
-        counts = Counter(keys)
+        counts, first = Counter(keys), segment.first + segment.resumes
         if new := [key for key in counts if key not in by_key]:
-            first, rows = segment.first + segment.resumes, data.split(b"\n")[lines]
+            rows = data.split(b"\n")[lines]
             remembered += sum(map(len, new)) + _ENTRY * len(new)
             places = _places(new, keys)
             new_words = _without_values([rows[place][:WIDEST] for place in places])
@@ -137,10 +146,13 @@ def _count_forms(reader: LineReader) -> tuple[dict[Form, Template], bool]:
                 if (template := by_words.get(words)) is None:
                     form = _merged_runs(words.split()[:_MOST_WORDS])
                     template = by_words[words] = forms.setdefault(form, Template(first + place))
-                template.meet(first + place)
                 by_key[key] = template
         for key, count in counts.items():
             by_key[key].count += count
+        if few := {key for key in counts if by_key[key].count <= _MOST_LISTED}:
+            for number, key in enumerate(keys, first):
+                if key in few:
+                    by_key[key].lines.append(number)
     forms.pop((), None)
     return forms, reader.whole
 
@@ -185,6 +197,6 @@ def _rare_cells(reader: LineReader) -> Iterator[Template]:
         for column in zip(*table, strict=True) if len(table) >= 50 else ():
             counts = Counter(column)
             for value in rare_values(counts):
-                first = numbers[width][column.index(value)]
-                found.setdefault(first, Template(first, counts[value]))
+                lines = [n for n, cell in zip(numbers[width], column, strict=True) if cell == value]
+                found.setdefault(lines[0], Template(lines[0], len(lines), lines))
     return iter(sorted(found.values(), key=lambda template: template.count))

@@ -14,9 +14,18 @@ WHAT = Phrase(
     "a diff of {files} files, +{added} -{removed}", "{files} 个文件的差异，+{added} -{removed}"
 )
 LOG = Phrase("a log of {commits} commits", "{commits} 个提交的日志")
+LOG_WITH_DIFFS = Phrase(
+    "a log of {commits} commits that change {files} files, +{added} -{removed}",
+    "{commits} 个提交的日志，涉及 {files} 个文件，+{added} -{removed}",
+)
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _OTHER_HUNK = re.compile(r"@@@ |\d+(?:,\d+)?[acd]\d+(?:,\d+)?$")
 _COMMIT = re.compile(r"(?:commit|From) [0-9a-f]{7,64}\b")
+_SHORT_COMMIT = re.compile(r"[0-9a-f]{7,40} \S")
+# What `git log --graph` draws before the lines of a commit is as wide as before its headers.
+_GRAPH = re.compile(r"[|*\\/_ .-]*?(?=commit [0-9a-f]{7}|[0-9a-f]{7,40} |diff --(?:git|cc) )")
+_REMOVED_WORDS, _ADDED_WORDS = r"\[-.*?-\]", r"\{\+.*?\+\}"
+_WORDS = re.compile(f"{_REMOVED_WORDS}|{_ADDED_WORDS}")
 _STATE = re.compile(r"(new|deleted) file mode|(Binary) files |GIT (binary) patch|(new mode \d+)")
 _HEADER = re.compile(
     r"(?:diff|index|---|\+\+\+|rename|copy|(?:dis)?similarity|(?:new|old|deleted)(?: file)? mode"
@@ -42,7 +51,12 @@ class _File:
 def share(output: LongOutput) -> float:
     """The share of the lines that belong to a diff; all of them, if it is a log of commits."""
     rows = [row for row in output.reader.sample if row]
-    if len(re.findall(r"(?m)^commit [0-9a-f]{40}.*\n(?:Merge|Author):", output.edges.head)) > 1:
+    commits = r"(?m)^[|*\\/ ]*commit [0-9a-f]{40}.*\n[|\\/ ]*(?:Merge|Author):"
+    if (
+        len(re.findall(commits, output.edges.head)) > 1
+        or _has_graph(output)
+        or _is_by_words(output)
+    ):
         return 1
     starts = rows + output.edges.head.split("\n")
     if not any(_HUNK.match(r) or _OTHER_HUNK.match(r) or r.startswith("diff --") for r in starts):
@@ -59,8 +73,10 @@ def share(output: LongOutput) -> float:
 def digest(output: LongOutput) -> str | None:
     """Name every file and commit. Spare room goes to other lines, small changes and hunks."""
     overview = Overview(output)
-    files = added = removed = commits = 0
-    for part in _parts(output.reader.rows(), output.room):
+    names: set[str | int] = set()
+    added = removed = commits = 0
+    rows = _without_graph(output.reader.rows()) if _has_graph(output) else output.reader.rows()
+    for part in _parts(rows, output.room, by_words=_is_by_words(output)):
         if isinstance(part, Row):
             if part.rank:
                 overview.add_detail(part)
@@ -68,8 +84,9 @@ def digest(output: LongOutput) -> str | None:
                 commits += 1
                 overview.add_part(part.first, part.last, part.text)
             continue
-        files, added, removed = files + 1, added + part.added, removed + part.removed
-        counts = f" +{part.added} -{part.removed}" if part.hunks else ""
+        names.add(part.name or part.first)
+        added, removed = added + part.added, removed + part.removed
+        counts = f" +{part.added} -{part.removed}" if part.added or part.removed else ""
         overview.add_part(part.first, part.last, f"{part.name}{part.state}{counts}")
         if part.text and part.hunks:
             overview.add_detail(Row(part.hunks[0][0], part.last, part.text, 2 + len(part.text)))
@@ -77,13 +94,38 @@ def digest(output: LongOutput) -> str | None:
             ends = [number - 1 for number, _ in part.hunks[1:]] + [part.last]
             for (number, text), end in zip(part.hunks, ends, strict=True):
                 overview.add_detail(Row(number, end, f"  {text}", output.room))
-    what = WHAT(output.language, files=files, added=added, removed=removed)
-    if not files:
-        return overview.write(LOG(output.language, commits=commits)) if commits else None
-    return overview.write(what)
+    what = WHAT if commits < 2 and names else LOG_WITH_DIFFS if names else LOG
+    totals = {"commits": commits, "files": len(names), "added": added, "removed": removed}
+    return overview.write(what(output.language, **totals)) if names or commits else None
 
 
-def _parts(rows: Iterable[tuple[int, str]], room: int) -> Iterator[_File | Row]:
+def _has_graph(output: LongOutput) -> bool:
+    return bool(re.match(r"\* +(?:commit )?[0-9a-f]{7,}\b", output.edges.head)) and any(
+        "diff --git " in row or "Author: " in row for row in output.reader.sample
+    )
+
+
+def _without_graph(rows: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    width = 0
+    for number, row in rows:
+        # Each branch takes two columns. An odd width is that of a line within a hunk.
+        if (drawn := _GRAPH.match(row)) and drawn.end() % 2 == 0:
+            is_header = "*" in drawn[0] or row.startswith("diff", drawn.end())
+            width = drawn.end() if is_header else width
+        yield number, row[width:]
+
+
+def _is_by_words(output: LongOutput) -> bool:
+    """Whether changes are marked within lines, or only by colour, and not in the first column."""
+    if not re.search(r"(?m)^[|\\/ ]*diff --git ", output.edges.head):
+        return False
+    rows = output.reader.sample
+    signed = sum(row.startswith(("+", "-")) and not _HEADER.match(row) for row in rows)
+    named = re.search(r"--word-diff(?!=porcelain)|--color-words", output.call.command)
+    return bool(named) or sum(bool(_WORDS.search(row)) for row in rows) > 2 * signed
+
+
+def _parts(rows: Iterable[tuple[int, str]], room: int, *, by_words: bool) -> Iterator[_File | Row]:
     """The files, the commits, and as details the lines that belong to neither."""
     file: _File | None = None
     commit: Row | None = None
@@ -92,6 +134,17 @@ def _parts(rows: Iterable[tuple[int, str]], room: int) -> Iterator[_File | Row]:
     before = ""
     for number, row in rows:
         mark = row[:1]
+        if file and by_words and (old > 0 or new > 0) and not row.startswith(("@@ ", "diff --")):
+            changed = bool(_WORDS.search(row))
+            in_old = not changed or bool(re.sub(_ADDED_WORDS, "", row).strip())
+            in_new = not changed or bool(re.sub(_REMOVED_WORDS, "", row).strip())
+            file.added, file.removed = (
+                file.added + (changed and in_new),
+                file.removed + (changed and in_old),
+            )
+            old, new = old - in_old, new - in_new
+            _extend(file, number, row, room)
+            continue
         if file and (
             ((old > 0 or new > 0) and mark in " +-\\")
             or (uncounted and row and (mark in " +-<>\\") and not row.startswith("--- "))
@@ -110,6 +163,9 @@ def _parts(rows: Iterable[tuple[int, str]], room: int) -> Iterator[_File | Row]:
             if len(file.hunks) < _MOST_HUNKS:
                 file.hunks.append((number, shortened(row, WIDEST // 2)))
             _extend(file, number, row, room)
+        elif _SHORT_COMMIT.match(row):
+            yield from filter(None, (file, commit, Row(number, number, shortened(row, WIDEST))))
+            file = commit = None
         elif row.startswith("diff ") or _COMMIT.match(row):
             yield from filter(None, (file, commit))
             is_file = row.startswith("diff ")

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 from ctxkeep.common.digest.lines import cues, templates
@@ -12,8 +11,17 @@ from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.lines.quotation import count_note
 from ctxkeep.common.digest.lines.reader import shortened
 from ctxkeep.common.digest.maps import json_values
+from ctxkeep.common.digest.maps.json_names import (
+    MOST_KEYS,
+    WIDEST_RECORD,
+    record_with,
+    short,
+    step,
+    top_records,
+    value_at,
+)
 from ctxkeep.common.digest.maps.json_values import Document, JsonPath, written
-from ctxkeep.common.digest.maps.overview import URGENT, Overview, Row
+from ctxkeep.common.digest.maps.overview import URGENT, Overview, Row, offset_mark
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.runs import problems
 from ctxkeep.common.text.phrase import Phrase
@@ -26,29 +34,12 @@ ITEMS = Phrase("{count} items", "{count} 个元素")
 KEYS = Phrase("{count} keys: {keys}", "{count} 个键：{keys}")
 VARIED = Phrase("{count} values, such as {example}", "{count} 个值，例如 {example}")
 
-_NAMES = (
-    "name",
-    "id",
-    "filePath",
-    "path",
-    "file",
-    "filename",
-    "title",
-    "fullName",
-    "nodeid",
-    "key",
-)
-_MESSAGES = ("message", "msg", "reason")
 _BAD = frozenset({"error", "fatal", "critical", "panic", "fail", "failed", "failure"})
-_PLAIN_KEY = re.compile(r"[^\W\d]\w*$")
-_MOST_KEYS = 30  # an object with more is a table of records, and its keys are data
 _MOST_FIELDS = 2000
 _MOST_DISTINCT = 200
 _MOST_NUMBERS = 4  # with more values, a number is a measure and not a state
 _MOST_NOTABLE = 25
 _MOST_CLASSIFIED = 3000
-_WIDEST_VALUE = 100
-_WIDEST_RECORD = 300
 
 
 @dataclass
@@ -65,37 +56,51 @@ class _JsonField:
 
 
 def digest(output: LongOutput, document: Document) -> str:
-    """Map the document. Errors and rare values come first, then the fields from the outside in."""
+    """Map the document. Its outer records are named, then errors, rare values and fields."""
     fields: dict[str, _JsonField] = {}
     _gather(document.value, (), "", fields)
     rows: list[tuple[JsonPath, str, float]] = []
     for rank, (path, count) in enumerate(_notable(document, fields)):
-        record, text = _record(document.value, path)
+        record, text = record_with(document.value, path)
         note = count_note(count, output.language, exact=True)
-        rows.append((record, text + note, 0 if rank < 4 else 3 + rank / 4))
+        rows.append((record, text + note, URGENT if rank < 4 else 3 + rank / 4))
+    notable = {path for path, _, _ in rows}
     siblings: Counter[str] = Counter()
     for name, found in fields.items():
-        parent = name.removesuffix(_step(found.first[-1])) if found.first else ""
+        parent = name.removesuffix(step(found.first[-1])) if found.first else ""
         siblings[parent] += 1
-        if siblings[parent] > _MOST_KEYS:  # its keys are data too, though each object has few
+        if siblings[parent] > MOST_KEYS:  # its keys are data too, though each object has few
             continue
         order = 0.5 + len(found.first) + (len(found.values) == 1 and found.count > 1) * 2
         rows.append((found.first, f"{name or '.'}: {_described(found, output.language)}", order))
-    lines = json_values.locate(document, [path for path, _, _ in rows])
-    overview = Overview(output)
-    for path, text, order in rows:
-        overview.add_detail(Row(*lines[path], text, order))
-    for row in _around(document):
-        overview.add_detail(row)
-    return overview.write(WHAT(output.language, fields=len(fields)))
+    named = list(top_records(document.value, output.limit - output.room))
+    places = json_values.locate(document, [p for p, _ in named] + [p for p, _, _ in rows])
+    is_one_line = not document.is_lines and places[()].first == places[()].last
+
+    def row(path: JsonPath, text: str, order: float = 0) -> Row:
+        first, last, offset = places[path]
+        return Row(
+            first,
+            last,
+            offset_mark(output, offset) + text if is_one_line and path in records else text,
+            order,
+        )
+
+    overview, records = Overview(output), {path for path, _ in named} | notable
+    for part in (parts := [row(*each) for each in named]):
+        overview.add_part(part.first, part.last, part.text)
+    for detail in (*(row(*each) for each in rows), *_around(document)):
+        overview.add_detail(detail)
+    more_room = sum(len(part.text) for part in parts)
+    return overview.write(WHAT(output.language, fields=len(fields)), more_room=more_room)
 
 
 def _gather(value: Any, path: JsonPath, name: str, fields: dict[str, _JsonField]) -> None:
     if len(path) > 30:
         return
-    if isinstance(value, dict) and len(value) <= _MOST_KEYS:
+    if isinstance(value, dict) and len(value) <= MOST_KEYS:
         for key, member in value.items():
-            _gather(member, (*path, key), name + _step(key), fields)
+            _gather(member, (*path, key), name + step(key), fields)
         return
     if (found := fields.get(name)) is None:
         if len(fields) == _MOST_FIELDS:
@@ -112,7 +117,7 @@ def _gather(value: Any, path: JsonPath, name: str, fields: dict[str, _JsonField]
         for index, member in enumerate(value):
             _gather(member, (*path, index), f"{name}[]", fields)
     elif len(found.values) <= _MOST_DISTINCT:
-        text = _short(value)
+        text = short(value)
         found.is_numeric = isinstance(value, json_values.Number)
         found.values[text] += 1
         found.places.setdefault(text, path)
@@ -121,7 +126,7 @@ def _gather(value: Any, path: JsonPath, name: str, fields: dict[str, _JsonField]
 def _described(found: _JsonField, language: str) -> str:
     if found.keys:
         keys = ", ".join(map(written, found.keys))
-        return KEYS(language, count=found.members, keys=shortened(keys, _WIDEST_RECORD))
+        return KEYS(language, count=found.members, keys=shortened(keys, WIDEST_RECORD))
     if not found.values:
         return ITEMS(language, count=found.members)
     if len(found.values) > 6 or 1 < found.count == len(found.values):
@@ -141,7 +146,7 @@ def _notable(document: Document, fields: dict[str, _JsonField]) -> list[tuple[Js
     seldom = [
         (found.first, found.count) for name, found in fields.items() if _is_seldom(name, fields)
     ]
-    rare += seldom if len(seldom) <= _MOST_KEYS else []
+    rare += seldom if len(seldom) <= MOST_KEYS else []
     records: dict[JsonPath, tuple[JsonPath, int]] = {}
     votes = Counter(path[:-1] for path, _ in rare)
     rare.sort(key=lambda entry: (entry[1], -votes[entry[0][:-1]]))
@@ -168,7 +173,7 @@ def _errors(document: Document) -> Iterator[tuple[JsonPath, int]]:
             continue
         start = value[:300].lower()
         if path[-1] in ("error", "err") or start in _BAD:
-            beside = _at(document.value, path[:-1])
+            beside = value_at(document.value, path[:-1])
             said = beside.get("message") or beside.get("msg") if isinstance(beside, dict) else ""
             sort = problems.sort_of(
                 f"{path[-1]} {value[:200]} {said if isinstance(said, str) else ''}"
@@ -185,63 +190,13 @@ def _errors(document: Document) -> Iterator[tuple[JsonPath, int]]:
     return ((firsts[sort], counts[sort]) for sort in sorted(counts, key=counts.__getitem__))
 
 
-def _record(root: Any, path: JsonPath) -> tuple[JsonPath, str]:
-    """The object that holds a value, described by its path, its owners' names and its scalars."""
-    holder = _at(root, path[:-1])
-    names = [name for depth in range(1, len(path) - 1) if (name := _name(_at(root, path[:depth])))]
-    owners = f" ({', '.join(dict.fromkeys(names[:3]))})" if names else ""
-    if not isinstance(holder, dict) or len(holder) > _MOST_KEYS:
-        return path, f"{_spelled(path)}{owners} = {_short(_at(root, path), _WIDEST_RECORD)}"
-    keys = dict.fromkeys(
-        [path[-1], *(key for key in (*_NAMES, *_MESSAGES) if key in holder), *holder]
-    )
-    members, size = [], 0
-    for key in keys:
-        if not isinstance(holder[key], dict | list) and size < _WIDEST_RECORD:
-            widest = 2 * _WIDEST_VALUE if key in (path[-1], *_MESSAGES) else _WIDEST_VALUE // 2
-            members.append(f"{_short(key)}: {_short(holder[key], widest)}")
-            size += len(members[-1])
-    members += ["…"] * (len(members) < len(holder))
-    return path[:-1], f"{_spelled(path[:-1])}{owners} = {{{', '.join(members)}}}"
-
-
-def _name(value: Any) -> str:
-    """What an object calls itself, there or in an object inside it such as `metadata`."""
-    if not isinstance(value, dict) or len(value) > _MOST_KEYS:
-        return ""
-    for holder in (value, *(member for member in value.values() if isinstance(member, dict))):
-        for key in _NAMES:
-            if isinstance(name := holder.get(key, holder.get(key.title())), str):
-                return _short(name)
-    return ""
-
-
 def _around(document: Document) -> Iterator[Row]:
     """The lines of other text before and after the document."""
+    if document.is_lines:
+        return
     before, after = document.text[: document.start], document.text[document.end :]
     last = document.text.count("\n", 0, document.end) + 1
     for first, text in (1, before), (last, after):
         for number, row in enumerate(text.split("\n"), first):
             if row.strip():
-                yield Row(number, number, shortened(row, _WIDEST_RECORD), URGENT)
-
-
-def _at(value: Any, path: JsonPath) -> Any:
-    for key in path:
-        value = value[key]
-    return value
-
-
-def _short(value: Any, most: int = _WIDEST_VALUE) -> str:
-    return shortened(written(value[: most + 1] if type(value) is str else value), most)
-
-
-@lru_cache(256)
-def _step(key: str | int) -> str:
-    if isinstance(key, int):
-        return f"[{key}]"
-    return f".{key}" if len(key) < _WIDEST_VALUE and _PLAIN_KEY.match(key) else f"[{_short(key)}]"
-
-
-def _spelled(path: JsonPath) -> str:
-    return "".join(map(_step, path)) or "."
+                yield Row(number, number, shortened(row, WIDEST_RECORD), URGENT)

@@ -83,22 +83,27 @@ def written(value: Any) -> str:
     return _ENCODER.encode(value).encode(errors="backslashreplace").decode()
 
 
-def locate(document: Document, paths: list[JsonPath]) -> dict[JsonPath, tuple[int, int]]:
-    """The first and last line of the value at each path."""
+class Place(NamedTuple):
+    """Where a value is."""
+
+    first: int  # line
+    last: int
+    offset: int = 0
+
+
+def locate(document: Document, paths: list[JsonPath]) -> dict[JsonPath, Place]:
+    """The place of the value at each path."""
     if document.is_lines:
-        whole = (1, len(document.value))
-        return {path: (int(path[0]) + 1,) * 2 if path else whole for path in paths}
+        whole = Place(1, len(document.value))
+        return {p: Place(int(p[0]) + 1, int(p[0]) + 1) if p else whole for p in paths}
     text = document.text
     spans: dict[JsonPath, tuple[int, int]] = {(): (document.start, document.end)}
-    if text.find("\n", document.start, document.end) < 0:
-        spans = dict.fromkeys(paths, spans[()])
-    else:
-        _find_spans(text, document.start, (), paths, spans)
+    _find_spans(text, document.start, (), paths, spans)
     lines, number, counted = {}, 1, 0
     for position in sorted({position for span in spans.values() for position in span}):
         number, counted = number + text.count("\n", counted, position), position
         lines[position] = number
-    return {path: (lines[start], lines[end]) for path, (start, end) in spans.items()}
+    return {path: Place(lines[start], lines[end], start) for path, (start, end) in spans.items()}
 
 
 def _find_spans(
@@ -115,7 +120,7 @@ def _find_spans(
             wanted[path[len(here)]].append(path)
     if not wanted or text[start] not in "[{":
         return
-    position, index = _skip(text, start + 1), 0
+    position, index, last = _skip(text, start + 1), 0, max(wanted)
     while text[position] not in "]}":
         key: str | int = index
         if text[start] == "{":
@@ -125,6 +130,8 @@ def _find_spans(
         if key in wanted:
             spans[(*here, key)] = (position, end)
             _find_spans(text, position, (*here, key), wanted[key], spans)
+            if isinstance(key, int) and key == last:
+                return
         position, index = _skip(text, end), index + 1
 
 

@@ -3,14 +3,14 @@
 import heapq
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
 
-from ctxkeep.common.digest.lines import cues
-from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.lines.reader import CUT, shortened
-from ctxkeep.common.digest.maps.overview import URGENT, Overview, Row
+from ctxkeep.common.digest.maps.overview import MOST_NAMED, WIDEST, Overview, Row
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.text.sections import Heading, Sections
 
 WHAT = Phrase("an outline of {lines} lines", "{lines} 行文本的大纲")
 SOME = Phrase(", without its smaller parts", "，较小的部分未列出")
@@ -31,14 +31,16 @@ _DEFINITION = re.compile(
     r"(?:[\w:<>*&\[\],~]++ ){0,6}[*\w:~]++ ?\([^;=]*\)[\w ,:<>\[\]]*\{$"
     r"|(?!return)(?:\w++ ){1,5}\**[\w:]++ ?\("
 )
-_MARKDOWN = re.compile(r"(#{1,6}) \S")
 _PARAMETERS = re.compile(r"(?<=\w)(?<!func) ?\(.{4,}")
-_TREE = " \t│├└─|`\u00a0"
+_MARGIN = re.compile(
+    r"(?:\[INFO\](?: |$))?((?:[\s│├└─┬|]|[+\\`|]-++ )*+)"
+)  # with a tree's branches
+_BRANCH = re.compile(r"(?:\[INFO\] )?[\s│|]*+(?:[├└]─|[+\\`]-++ |(?<=\|)-- )")
 _FEWEST_HEADINGS = 4
 _MOST_HEADINGS = 2000
 _TITLE = 130  # characters
 _WIDEST = 100
-_MOST_COMPLAINTS = 5
+_AT_ONCE = 20_000  # lines in which headings are sought
 
 
 def sample(output: LongOutput) -> list[str]:
@@ -57,19 +59,34 @@ def is_source(output: LongOutput) -> bool:
     rows = sample(output)
     marks = sum(row.startswith("```") for row in rows)
     marks += len(re.findall(r"\n\n#{2,3} .+\n\n", "\n".join(output.reader.sample)))
+    if (underlined := _underlined(output)) > len(list(_definitions(enumerate(rows)))) // 4:
+        marks += underlined
     return marks < 2 and sum(bool(_CODE.match(row)) for row in rows) > 0.35 * len(rows)
 
 
 def has_sections(output: LongOutput) -> bool:
     """Whether headings stand after blank lines, as in Markdown or in `ls -R`."""
     after_blank = (row for above, row in pairwise(output.reader.sample) if not above)
-    return sum(bool(_MARKDOWN.match(row)) or row.endswith(":") for row in after_blank) > 2
+    marked = sum(bool(re.match(r"#{1,6} \S", row)) or row.endswith(":") for row in after_blank)
+    return marked + _underlined(output) > 2
+
+
+def is_tree(output: LongOutput) -> bool:
+    """Whether most lines are drawn as the branches of a tree."""
+    rows = sample(output)
+    return sum(bool(_BRANCH.match(row)) for row in rows) > len(rows) / 2
+
+
+def _underlined(output: LongOutput) -> int:
+    found = Sections().read("\n".join(output.reader.sample))
+    return sum(isinstance(each, Heading) and each.underlined for each in found)
 
 
 def digest(output: LongOutput) -> str | None:
     """Outline the output by the first sort of heading that it has enough of."""
-    best = _definitions if is_source(output) else _markdown_headings
-    for find in best, _block_headings:
+    best = _definitions if is_source(output) else _document_headings
+    nested = sum(bool(_depth(row)) for row in sample(output)) > len(sample(output)) / 2
+    for find in best, partial(_block_headings, all_blocks=nested):
         found = _with_ends(output, find(_unnumbered(output, output.reader.rows())))
         if len(rows := _outermost(found)) >= _FEWEST_HEADINGS:
             return _write(output, rows, name_all=find is best)
@@ -82,26 +99,43 @@ def _outermost(rows: Iterator[Row]) -> list[Row]:
 
 
 def _write(output: LongOutput, rows: list[Row], *, name_all: bool) -> str:
-    """The map. With `name_all`, it may outgrow the room to name the two outer levels."""
+    """The map. It may outgrow the room to name the outer levels, and to list exceptions.
+
+    Without `name_all`, the rows are records, which are all named only if they are not too many.
+    """
 
     def size(rows: list[Row]) -> int:
         return sum(len(row.text) + 2 * len(str(row.last)) + 3 for row in rows) + _TITLE
 
     if name_all and size(rows) > output.room:
         rows = [row._replace(text=_PARAMETERS.sub(CUT, row.text)) for row in rows]
-    outer = [row for row in rows if row.rank <= 1]
-    if not name_all or size(outer) > output.limit // 2:
-        outer = []
+    outer: list[Row] = []
+    for depth, most in (0, output.limit - output.room // 2), (1, output.limit // 2):
+        level = [row for row in rows if row.rank <= depth]
+        if size(level) <= most and (name_all or len(level) <= MOST_NAMED):
+            outer = level
     overview = Overview(output)
     for row in sorted(outer):
         overview.add_part(row.first, row.last, row.text)
-    for order, row in enumerate(rows[len(outer) :]):
+    for order, row in enumerate(rows[len(outer) :], 1):
         overview.add_detail(row._replace(rank=order))
-    for row in _complaints(output):
+    for row in (exceptions := [] if name_all else _exceptions(output, rows)):
         overview.add_detail(row)
     is_full = len(outer) == len(rows) or size(rows) <= output.room
     what = WHAT(output.language, lines=output.reader.length)
-    return overview.write(what if is_full else what + SOME(output.language))
+    what += "" if is_full else SOME(output.language)
+    return overview.write(what, more_room=size(exceptions) if exceptions else 0)
+
+
+def _exceptions(output: LongOutput, headings: list[Row]) -> list[Row]:
+    """The rows that are unlike nearly all others, each under the innermost heading that has it."""
+    numbers = {n for template in output.census.exceptions for n in template.lines}
+    rows = []
+    for line in filter(None, map(output.reader.line, numbers - {row.first for row in headings})):
+        owner = max((row for row in headings if row.first < line.number <= row.last), default=None)
+        text = " " * int(owner.rank + 1 if owner else 0) + shortened(line.text.strip(), WIDEST)
+        rows.append(Row(line.number, line.number, text, 0, owner.first if owner else 0))
+    return rows if output.census.routine_share > 0.9 else []
 
 
 def _unnumbered(output: LongOutput, rows: Rows) -> Rows:
@@ -118,25 +152,37 @@ def _definitions(rows: Rows) -> Iterator[Row]:
             yield Row(number, number, row, len(row) - len(row.lstrip()))
 
 
-def _markdown_headings(rows: Rows) -> Iterator[Row]:
-    fenced = False
-    for number, row in rows:
-        fenced ^= row.lstrip().startswith(("```", "~~~"))
-        if not fenced and (match := _MARKDOWN.match(row)):
-            yield Row(number, number, row, len(match[1]))
+def _document_headings(rows: Rows) -> Iterator[Row]:
+    """The headings of Markdown and reStructuredText, each ranked by its level."""
+    sections, rest = Sections(), iter(rows)
+    while part := list(islice(rest, _AT_ONCE)):
+        text, place, counted = "\n".join(row for _, row in part), 0, 0
+        for found in sections.read(text):
+            if isinstance(found, Heading):
+                place, counted = place + text.count("\n", counted, found.start), found.start
+                number, row = part[place]
+                yield Row(number, number, found.name if found.underlined else row, found.level)
 
 
-def _block_headings(rows: Rows) -> Iterator[Row]:
-    """Lines with indented ones under them, and short lines that stand after a blank one."""
+def _block_headings(rows: Rows, *, all_blocks: bool) -> Iterator[Row]:
+    """Lines with indented ones under them, and short lines that stand after a blank one.
+
+    With `all_blocks`, any line in the first column that follows a blank one.
+    """
     before, above, above_depth = "", "", 0
     for number, row in rows:
-        depth = len(row) - len(row.lstrip(_TREE))
+        depth = _depth(row)
         if any(map(str.isalnum, above[:80])):
             opens = bool(row.strip()) and depth > above_depth
-            stands_out = not before and len(above) < 80 and (not row or above.endswith(":"))
-            if opens or stands_out:
+            is_title = len(above) < 80 and (not row or above.endswith(":"))
+            if opens or (not before and (is_title or (all_blocks and not above_depth))):
                 yield Row(number - 1, number - 1, above, above_depth)
         before, above, above_depth = above.strip(), row, depth
+
+
+def _depth(row: str) -> int:
+    margin = _MARGIN.match(row)
+    return len(margin[1]) if margin else 0
 
 
 def _with_ends(output: LongOutput, headings: Iterator[Row]) -> Iterator[Row]:
@@ -144,23 +190,14 @@ def _with_ends(output: LongOutput, headings: Iterator[Row]) -> Iterator[Row]:
     enclosing: list[Row] = []
     for index, heading in enumerate(headings):
         if not index and heading.first > 1 and (start := output.reader.line(1)):
-            yield _closed(Row(1, 1, start.text), heading.first - 1, 0)
+            yield _closed(Row(1, 1, start.text), heading.first - 1, [])
         while enclosing and enclosing[-1].rank >= heading.rank:
-            yield _closed(enclosing.pop(), heading.first - 1, len(enclosing))
+            yield _closed(enclosing.pop(), heading.first - 1, enclosing)
         enclosing.append(heading)
     while enclosing:
-        yield _closed(enclosing.pop(), output.reader.last_row, len(enclosing))
+        yield _closed(enclosing.pop(), output.reader.last_row, enclosing)
 
 
-def _closed(heading: Row, last: int, depth: int) -> Row:
-    text = " " * depth + shortened(heading.text.strip(), _WIDEST)
-    return Row(heading.first, last, text, depth)
-
-
-def _complaints(output: LongOutput) -> list[Row]:
-    """What a command that failed said in the first column, such as `cat: x: No such file`."""
-    if not output.origin.failed:
-        return []
-    lines = output.reader.find(frozenset({LineKind.TROUBLE, LineKind.FAILURE}), 200).lines
-    said = [line for line in lines if re.match(r"[\w-]+: ", cues.bare(line.text))]
-    return [Row(line.number, line.number, line.text, URGENT) for line in said[:_MOST_COMPLAINTS]]
+def _closed(heading: Row, last: int, enclosing: list[Row]) -> Row:
+    text = " " * len(enclosing) + shortened(heading.text.strip(), _WIDEST)
+    return Row(heading.first, last, text, len(enclosing), enclosing[-1].first if enclosing else 0)

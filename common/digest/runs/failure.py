@@ -103,7 +103,7 @@ def _odd_lines(output: LongOutput) -> list[Line]:
     if (has_error and output.reader.size > _MOST_COMPARED) or output.census.routine_share < 0.8:
         return []
     lines = (output.reader.line(template.first) for template in output.census.odd[:200])
-    odd = [line for line in lines if line and line.kind not in cues.ROUTINE]
+    odd = [line for line in lines if line and line.kind not in cues.DULL]
     return [] if has_error and len(odd) > _MOST_ODD else odd[:_MOST_ODD]
 
 

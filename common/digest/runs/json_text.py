@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from ctxkeep.common.commands.intent import Intent
 from ctxkeep.common.digest.lines.reader import LineReader
 from ctxkeep.common.digest.maps import json_values
 from ctxkeep.common.digest.maps.json_values import Document, JsonPath
@@ -25,6 +26,8 @@ def inner(output: LongOutput, document: Document) -> LongOutput | None:
         (path, value) for path, value in json_values.strings(document.parsed()) if "\n" in value
     ]
     if len(strings) > _FEW:
+        if not (document.is_lines or output.origin.failed or output.intent is Intent.WORK):
+            return None  # records, which may well quote errors
         strings = [(path, value) for path, value in strings if _holds_output(path)]
     if not strings or (document.is_lines and all(len(path) == 1 for path, _ in strings)):
         return None
@@ -37,8 +40,7 @@ def inner(output: LongOutput, document: Document) -> LongOutput | None:
         for (path, _), text in zip(strings, texts, strict=True)
         for _ in range(text.count("\n"))
     ]
-    room = output.room - len(TITLE(output.language)) - 1
-    return replace(output, reader=LineReader(texts, homes, output.reader.before), room=room)
+    return replace(output, reader=LineReader(texts, homes, output.reader.before))
 
 
 def _holds_output(path: JsonPath) -> bool:

@@ -1,6 +1,6 @@
-"""The digest of noise that succeeded: its errors, ending, warnings and rare lines.
+"""The digest of a log or a run that is too long to show: errors, ending, warnings and rare lines.
 
-Routine lines are counted, each template after one example.
+Common lines are counted, each template after one example.
 """
 
 from collections import Counter
@@ -12,6 +12,7 @@ from ctxkeep.common.digest.lines.cues import LineKind
 from ctxkeep.common.digest.lines.quotation import Quotation, count_note
 from ctxkeep.common.digest.lines.reader import Line, LineReader
 from ctxkeep.common.digest.lines.templates import Template
+from ctxkeep.common.digest.maps.overview import MOST_NAMED
 from ctxkeep.common.digest.output import LongOutput
 from ctxkeep.common.digest.runs import files, problems
 from ctxkeep.common.digest.runs.problems import Family
@@ -27,37 +28,73 @@ _DETAILS = 25  # lines under an error
 _PREAMBLE = 15  # lines before the first test, in which a runner describes itself
 _FEWEST_INDEXED = 20  # findings
 _INDEX_ROOM = 900
+_GAP = 36  # characters of a marker
+_MOST_MISFITS = 30
+_MOST_TWINS = 3  # lines of a rare template that are each shown
 
 
 def digest(output: LongOutput) -> str:
-    """Quote what is not routine."""
-    reader, found, language = output.reader, output.problems, output.language
-    findings = [problem for problem in found.reported if problem.family is Family.FINDING]
-    by_file = files.count(reader, findings)
-    index = ""
-    if len(by_file) > 1 and len(findings) >= _FEWEST_INDEXED:
-        index = "\n" + files.index(by_file, _INDEX_ROOM, language, exact=found.complete)
+    """Quote what is unlike the rest. It outgrows the room only to list records and exceptions."""
+    reader, index, exceptions = output.reader, findings_by_file(output), _exceptions(output)
     room = output.room - len(index)
-    quotation = Quotation(reader, room, language, stamps=True)
+    listing = sum(len(line.text) + _GAP for line in exceptions)
+    quotation = Quotation(
+        reader, min(room + listing, output.limit - len(index)), output.language, stamps=True
+    )
     errors, warnings = _problems(output, quotation)
-    examples, rare = _by_template(output, quotation)
+    examples, rare = _by_template(output, quotation, {line.number for line in exceptions})
 
     for line in errors:
         quotation.add(headings.located(reader, line), keep=room // 2)
     for line in _ending(reader):
         if line not in errors + warnings:
             quotation.notes.pop(line.number, None)
-        quotation.add([line], keep=room // 3)
+        quotation.add(headings.named(reader, line), keep=room // 3)
+    quotation.add(output.complaints, keep=room // 3)
     for line in errors[:3]:
         for detail in _details(reader, line):
             quotation.add([detail], keep=room // 3)
     for line in warnings:
         quotation.add(headings.located(reader, line), keep=room // 4)
     for line in examples:
-        quotation.add([line], keep=room // 4)
-    for line in [*errors, *rare, *warnings]:
-        quotation.add(headings.named(reader, line))
+        lines = [line] if line.kind in cues.DULL else headings.named(reader, line)
+        quotation.add(lines, keep=room // 4)
+    misfits = 0
+    for line in [*errors, *exceptions, *rare, *warnings]:
+        if (misfits := misfits + (not quotation.add(headings.named(reader, line)))) > _MOST_MISFITS:
+            break
     return str(quotation) + index
+
+
+def findings_by_file(output: LongOutput) -> str:
+    """A last line that counts the findings in each file, if there are many. Otherwise empty."""
+    found = output.problems
+    findings = [problem for problem in found.reported if problem.family is Family.FINDING]
+    by_file = files.count(output.reader, findings)
+    if len(by_file) < 2 or len(findings) < _FEWEST_INDEXED:
+        return ""
+    return "\n" + files.index(by_file, _INDEX_ROOM, output.language, exact=found.complete)
+
+
+def _exceptions(output: LongOutput) -> list[Line]:
+    """The names of records, and the rows unlike nearly all others. Events are counted instead."""
+    reader = output.reader
+
+    def is_row(line: Line | None) -> bool:
+        return bool(
+            line and not cues.TIME.search(line.stamp + line.text) and _is_news(reader, line)
+        )
+
+    rows = list(filter(is_row, headings.record_names(reader, MOST_NAMED)))
+    for template in output.census.exceptions:
+        if is_row(reader.line(template.first)):
+            rows += filter(None, map(reader.line, template.lines))
+    return rows
+
+
+def _is_news(reader: LineReader, line: Line) -> bool:
+    has_words = any(map(str.isalnum, line.text))
+    return has_words and line.kind not in cues.DULL and not _belongs_to_another(reader, line)
 
 
 def _problems(output: LongOutput, quotation: Quotation) -> tuple[list[Line], list[Line]]:
@@ -90,8 +127,10 @@ def _sort(line: Line) -> str:
     return problems.sort_of(text)
 
 
-def _by_template(output: LongOutput, quotation: Quotation) -> tuple[list[Line], list[Line]]:
-    """Examples of the commonest routine lines, and the rare lines. Notes their counts."""
+def _by_template(
+    output: LongOutput, quotation: Quotation, listed: set[int]
+) -> tuple[list[Line], list[Line]]:
+    """Examples of common lines, and the rare lines that are not `listed`. Notes their counts."""
     reader, census = output.reader, output.census
     groups: dict[LineKind | int, Template] = {}
     rare: list[tuple[Line, int]] = []
@@ -99,17 +138,17 @@ def _by_template(output: LongOutput, quotation: Quotation) -> tuple[list[Line], 
         *((template, False) for template in census.routine),
         *((template, True) for template in census.odd),
     ]:
-        if not (line := reader.line(template.first)) or not any(map(str.isalnum, line.text)):
+        if not (line := reader.line(template.first)) or line.number in listed:
             continue
         if line.kind in (LineKind.PASSED, LineKind.PROGRESS):
             group = groups.setdefault(line.kind, Template(line.number))
             group.first, group.count = min(group.first, line.number), group.count + template.count
-        elif line.kind in cues.ROUTINE or _belongs_to_another(reader, line):
+        elif not _is_news(reader, line):
             continue
         elif not is_rare:
             groups[line.number] = template
         elif len(rare) < _MOST_RARE:
-            twins = template.others if len(template.others) == template.count - 1 else ()
+            twins = template.lines[1:] if template.count <= _MOST_TWINS else []
             rare.append((line, template.count - len(twins)))
             rare += ((twin, 1) for twin in map(reader.line, twins) if twin)
     tests = groups.get(LineKind.PASSED)

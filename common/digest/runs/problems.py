@@ -57,7 +57,7 @@ _ARROW = re.compile(rf"\s*+--> {headings.FILE}:\d")  # the place of the message 
 _TEST = re.compile(
     r"(?:FAILED|ERROR) (\S+?\.\w+(?:::\S+?(?:\[.*?\])?)?)(?= - |$)"
     r"|(\S+::\S+(?:\[.*\])?) (?:FAILED|ERROR)\b|\s*+--- FAIL: (\S+)|\s*+not ok \d++ (?:- )?(.+)"
-    r"|test (\S+) \.\.\. FAILED|(?:FAIL|ERROR): (\w+ \(.+\))|\s*+● (?!Console)(.+)"
+    r"|test (\S+) \.\.\. FAILED|(?:FAIL|ERROR): (\w+ \(.+\))|\s++● (?!Console)(.+)"
     r"|\s*+[✖✘✗] (?!\d+ problem|failing tests)(.+?)(?: \([\d.]+ ?m?s\))?$|rspec \S+ # (.+)"
     r"|\[  FAILED  \] (\w+\.\S+)|\[ERROR\] (\S+).* <<< (?:FAILURE|ERROR)!$|(\S+ > .+) FAILED$"
     r"| FAIL  (\S+ > .+)"
@@ -103,7 +103,12 @@ def sort_of(message: str) -> str:
     """A message's rule, or else its words without names and numbers."""
     if rule := _RULE.search(message):
         return rule[rule.lastindex or 0]
-    return " ".join(_VALUES.sub("#", message[:200]).split()[:14])
+    return " ".join(without_values(message[:200]).split()[:14])
+
+
+def without_values(message: str) -> str:
+    """The message with `#` for each quoted name, path and number."""
+    return " ".join(_VALUES.sub("#", message).split())
 
 
 def short_name(test: str) -> str:

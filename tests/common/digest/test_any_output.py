@@ -31,7 +31,7 @@ def test_short_text_is_whole(text):
 @pytest.mark.parametrize("ending", ["", "\n"])
 def test_the_cut_ends_at_whole_lines_and_says_what_it_left_out(ending):
     rows = [f"price={n}" for n in range(100_000, 101_001)]
-    result = reply("\n".join(rows) + ending)
+    result = reply("\n".join(rows) + ending, whole_chars=5000)
     head, size, first, last, tail = CUT_GAP.split(result.text)
     assert result.kind == "cut"
     assert head.split("\n") == rows[: int(first) - 1]
@@ -41,11 +41,14 @@ def test_the_cut_ends_at_whole_lines_and_says_what_it_left_out(ending):
 
 def test_an_endless_line_is_marked_where_it_is_cut():
     marker = "... [8000 characters omitted, in lines 1-1] ..."
-    assert reply("好" * 12_000).text == f"{'好' * 2000}[…]\n{marker}\n[…]{'好' * 2000}"
+    assert (
+        reply("好" * 12_000, whole_chars=5000).text
+        == f"{'好' * 2000}[…]\n{marker}\n[…]{'好' * 2000}"
+    )
 
 
 def test_encoded_data_is_cut():
-    assert reply(base64.encodebytes(random.Random(0).randbytes(9000)).decode()).kind == "cut"
+    assert reply(base64.encodebytes(random.Random(0).randbytes(19_000)).decode()).kind == "cut"
 
 
 def test_markers_in_chinese():

@@ -1,7 +1,10 @@
 """A failure is quoted with what it takes to mend it, however many others there are."""
 
+import subprocess
+import sys
 from itertools import product
 
+import pytest
 from digest_tools import chatter, reply
 
 NAMES = ["".join(letters) for letters in product("bdfklm", "aeiou", "nrst")]
@@ -18,12 +21,13 @@ def pytest_block(name, message):
 
 def tap(titles):
     frames = "          at Test.run (/app/node_modules/tape/lib/test.js:211:28)\n" * 8
-    return "".join(
+    failures = "".join(
         f"not ok {n} {title}\n  ---\n    operator: equal\n    expected: {n}\n    actual:   -{n}\n"
         f"    at: Test.<anonymous> (/app/test/cart.js:{n}:7)\n    stack: |-\n"
         f"      Error: {title}\n{frames}  ...\n"
         for n, title in enumerate(titles, 1)
     )
+    return f"{failures}\n1..{len(titles)}\n# fail  {len(titles)}\n"
 
 
 def test_an_assertion_comes_with_its_statement_and_its_place():
@@ -71,7 +75,7 @@ def test_errors_differ_by_the_message_under_their_place():
 def test_the_notes_of_a_repeated_warning_are_not_news():
     text = "".join(
         f"warning: unexpected name `{name}`\n  --> src/lib.rs:{n}:1\n   |\n"
-        f"   = help: consider adding this:\n           allow {name} {name[::-1]}\n\n"
+        f"   = help: consider adding this:\n           allow `{name}` `{name[::-1]}`\n\n"
         for n, name in enumerate(NAMES, 1)
     )
     shown = reply(f"{text}    Finished in 1.5s\n", "cargo build").text
@@ -86,3 +90,16 @@ def test_a_moved_file_is_named_with_the_shared_end_once():
         for name in NAMES
     )
     assert "\n1-42 {v1 => v2}/src/ban.py +40 -0\n" in reply(text, "git diff").text
+
+
+@pytest.mark.parametrize("style", ["long", "short"])
+def test_failures_in_one_line_of_a_library_each_come_with_their_own(tmp_path, style):
+    calls = {name: f"json.loads('{name}' * {n})" for n, name in enumerate(NAMES[:6], 1)}
+    tests = "".join(f"def test_{name}():\n    {call}\n" for name, call in calls.items())
+    (tmp_path / "test_cart.py").write_text(f"import json\n{tests}")
+    run = [sys.executable, "-m", "pytest", f"--tb={style}"]
+    text = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True).stdout
+    shown = reply(text, "pytest", 1).text
+    for n, call in enumerate(calls.values()):
+        assert call in shown
+        assert f"test_cart.py:{3 + 2 * n}:" in shown

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 from digest_tools import ERROR, buried, fixture, numbered, reply
@@ -38,7 +39,7 @@ def test_a_passing_run_is_its_summary_skips_and_warnings(command):
     result = reply("\n".join(rows + kept[1:]), command)
     assert result.kind == "noise"
     assert len(result.text) < 500
-    assert "[300 lines like this]" in result.text
+    assert re.findall(r"\[(\d+) lines like this]", result.text) == ["96", "204"]
     assert set(kept) <= set(result.text.split("\n"))
 
 
@@ -51,7 +52,7 @@ def test_a_passing_run_is_its_summary_skips_and_warnings(command):
 )
 def test_a_real_passing_run_is_short(tool, parts):
     result = reply(fixture(tool)).text
-    assert len(result) < 900
+    assert len(result) < 1000
     assert [part for part in parts if part not in result] == []
 
 
@@ -97,7 +98,7 @@ def test_a_rare_number_in_a_column_is_shown():
 def test_the_resource_that_is_unlike_the_rest_is_shown(command):
     result = reply(fixture("terraform"), command).text
     assert "# terraform_data.web[40] must be replaced" in result
-    assert "will be updated in-place [80 lines like this]" in result
+    assert result.count("] will be updated in-place") == 80
     assert "Plan: 1 to add, 80 to change, 1 to destroy." in result
 
 

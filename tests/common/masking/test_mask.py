@@ -264,7 +264,7 @@ def test_no_file_holds_a_credential(home, ctx, monkeypatch):
     assert run.text.startswith("before [MASKED] [MASKED] false after\n[MASKED]\n\n\n\n\npadding")
     ctx.digest(text, tool=value)
     ctx.index(text, title=TOKEN, origin=value)
-    assert len(ctx.search("false after", limit=9)) >= 3
+    assert [bool(ctx.search("false after", ref=each.ref)) for each in ctx.sources()] == [True] * 3
     written = everything_written(home).lower()
     assert b"false after" in written
     assert [s for s in (TOKEN[4:], value[:-1], BODY) if s.lower().encode() in written] == []

@@ -5,6 +5,7 @@ import sys
 import threading
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
@@ -215,3 +216,85 @@ def test_a_server_is_started_called_and_stopped_through_the_tools(ctx):
     assert "GET /?quokka" in call("ctx_job", ref=ref, until="quokka", waitMs=20_000)
     assert ref in call("ctx_search", query="GET /?quokka")
     assert call("ctx_job", ref=ref, stop=True).endswith("[stopped]")
+
+
+@linux
+@pytest.mark.parametrize("timeout", [None, 1])
+def test_a_command_that_fails_and_leaves_a_daemon_reports_both(ctx, timeout):
+    job = ctx.start("sleep 300 & echo $! >pid; echo no config; exit 1", timeout=timeout)
+    first = job.wait(until="ready", timeout=300)
+    assert (first.exit_code, first.ending, first.is_error, first.job) == (
+        1,
+        "exited",
+        True,
+        job.ref,
+    )
+    assert re.search(r"no config\n(?s:.*)\(pid \d+\)]\n\[exit code: 1]$", first.text)
+    last = job.wait() if timeout else job.stop()
+    assert (last.exit_code, last.job, alive(written_pid("pid"))) == (1, None, False)
+    assert last.text.endswith("has been stopped]\n[exit code: 1]")
+
+
+@linux
+def test_a_command_that_starts_a_daemon_and_succeeds_runs_on_as_that(ctx):
+    job = ctx.start("(until [ -e go ]; do sleep 0.01; done; echo ready) &")
+    assert until(lambda: job.wait(timeout=0).exit_code == 0)
+    assert job.wait(timeout=0).ending == "running"
+    Path("go").touch()
+    assert job.wait().text == "ready\n[exit code: 0]"
+
+
+@pytest.mark.parametrize("ending", ["", "exit 3\n"])
+def test_a_look_whose_reply_is_lost_is_made_up_for(ctx, monkeypatch, ending):
+    job, call = ctx.start(ECHO), ctx.cluster.call
+
+    def cancelled_too_late(*arguments):
+        call(*arguments)
+        raise ctxkeep.Cancelled("cancelled while the reply was made")
+
+    say(f"kept\n{ending}")
+    with monkeypatch.context() as patch:
+        patch.setattr(ctx.cluster, "call", cancelled_too_late)
+        with pytest.raises(ctxkeep.Cancelled):
+            job.wait(until=None if ending else "kept")
+    result = job.wait(until="kept")
+    assert (body(result), result.exit_code) == ("kept", 3 if ending else None)
+
+
+@pytest.mark.parametrize(
+    "line", ["-----BEGIN RSA PRIVATE KEY-----", "no -----BEGIN PRIVATE KEY----- in it"]
+)
+def test_the_header_of_a_key_holds_no_lines_back(ctx, line):
+    job = ctx.start(ECHO)
+    say(f"{line}\n1\nup\n")
+    until(lambda: ctx.read(job.ref).text.endswith("\n1\nup\n"))
+    assert "no new line" not in job.wait(until="^up").text
+
+
+def test_erasing_reaches_a_running_job(ctx):
+    job = ctx.start(ECHO)
+    say("quokka\nand more quokka")
+    until(lambda: ctx.read(job.ref).text)
+    ctx.forget(job.ref)
+    result = job.wait(timeout=0)
+    assert ("quokka" in result.text, "was erased" in result.text) == (False, True)
+    say("\nlater\nexit 2\n")
+    assert re.search(r"\nlater\n.*erased]\n\[exit code: 2]", job.wait().text)
+
+
+def test_prune_leaves_the_log_of_a_running_job(home, ctx):
+    job = ctx.start(ECHO)
+    say("early\n")
+    job.wait(until="early")
+    assert (ctx.prune(older_than=0).sources, ctx.prune(max_size=0).sources) == (0, 0)
+    assert ctx.read(job.ref).text == "early\n"
+    job.stop()
+    assert ctx.prune(older_than=0).sources == 1
+
+
+@linux
+def test_a_first_write_in_latin_1_does_not_spoil_later_ones(ctx):
+    job = ctx.start(r"printf 'caf\351\n'; until [ -e go ]; do sleep 0.01; done; echo 完成")
+    assert "output_encoding" in job.wait(until=r"caf\\xe9").text
+    Path("go").touch()
+    assert job.wait().text == "完成\n[exit code: 0]"

@@ -1,10 +1,11 @@
 """The lines of a stored text that match a pattern, as `grep -n` prints them."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.text.json_records import LONGEST_RECORD, records_in
 from ctxkeep.common.text.line_matcher import LineMatcher
 from ctxkeep.common.text.normalise import Span
 from ctxkeep.common.wire.index import MAX_COUNTED, Page, Read
@@ -33,16 +34,20 @@ def grep(
     room: int,
     deadline: Deadline,
 ) -> Page:
-    """A page of the matches within these spans of characters, and the number of matching lines."""
+    """A page of the matches in these spans of characters, and how many lines or records match."""
     pattern = LineMatcher(request.grep or "")
     pieces = (piece for span in spans for piece in _whole_lines(reader, source.text, *span))
     rows: dict[int, list[str]] = {}  # by line
     matching: set[int] = set()
-    following = None
+    following, count = None, 0
     for piece in pieces:
         deadline.check("searching the text")
         for number, offset, line in _matching_lines(pattern, piece):
-            for excerpt in _excerpts(pattern, number, offset, line) if following is None else ():
+            is_new = number not in matching  # a very long line comes in parts
+            records = _matching_records(pattern, number, offset, line)
+            for excerpt in (
+                () if following is not None else records or _excerpts(pattern, number, offset, line)
+            ):
                 added = _context(reader, source, pattern, number, request.context, rows)
                 added[number] = [*rows.get(number, [])] if number in matching else []
                 added[number].append(f"{number}:{excerpt.text}")
@@ -52,10 +57,11 @@ def grep(
                     break
                 rows |= added
                 matching.add(number)
+            count += len(records) or is_new
             matching.add(number)
-            if len(matching) >= MAX_COUNTED and following is not None:
+            if count >= MAX_COUNTED and following is not None:
                 return _page(rows, source, following, pattern, MAX_COUNTED)
-    return _page(rows, source, following, pattern, len(matching))
+    return _page(rows, source, following, pattern, count)
 
 
 def _page(
@@ -78,6 +84,20 @@ def _matching_lines(pattern: LineMatcher, piece: BlockText) -> Iterator[tuple[in
     for begins, line in pattern.lines(piece.text.removesuffix("\n")):
         number, counted = number + piece.text.count("\n", counted, begins), begins
         yield number, piece.start + begins, line
+
+
+def _matching_records(pattern: LineMatcher, number: int, offset: int, line: str) -> list[Excerpt]:
+    """If a long line is JSON: each record that matches, whole, and any matches between records."""
+    spans = list(records_in(line)) if len(line) > _SHOWN_LINE else []
+    edges = [0, *chain(*spans), len(line)] if spans else []
+    found: list[Excerpt] = []
+    for place, (start, end) in enumerate(pairwise(edges)):
+        if (part := line[start:end]).strip(", ") and pattern.has_line(part):
+            is_record, mark = place % 2, f"…[offset {offset + start}] " * (len(part) < len(line))
+            whole = [Excerpt(number, offset + start, mark + part)]
+            is_short = is_record or len(part) <= _SHOWN_LINE
+            found += whole if is_short else _excerpts(pattern, number, offset + start, part)
+    return found
 
 
 def _excerpts(pattern: LineMatcher, number: int, offset: int, line: str) -> Iterator[Excerpt]:
@@ -121,7 +141,9 @@ def _whole_lines(reader: BlockReader, text: int, start: int, end: int) -> Iterat
         if block.end >= end:
             yield held
             return
-        if cut := held.text.rfind("\n") + 1:
+        if (cut := held.text.rfind("\n") + 1) or (
+            len(held.text) > _LONGEST_LINE and (cut := _last_record_end(held.text))
+        ):
             yield held._replace(text=held.text[:cut])
         elif len(held.text) > _LONGEST_LINE:
             # The ellipses keep ^ and $ from matching where we cut.
@@ -129,6 +151,13 @@ def _whole_lines(reader: BlockReader, text: int, start: int, end: int) -> Iterat
             yield held._replace(text=held.text + "…")
             held = held._replace(text=f"{held.text[:cut]}…{held.text[cut + 1 :]}")
         held = BlockText(held.start + cut, held.line_at(held.start + cut), held.text[cut:])
+
+
+def _last_record_end(text: str) -> int:
+    """Where the last record ends that is surely a whole one. 0 unless that is near the end."""
+    safe = len(text) - LONGEST_RECORD
+    last = max((end for _, end in records_in(text) if end <= safe), default=0)
+    return last if last > safe // 2 else 0
 
 
 def _clip(line: str, column: int, offset: int = 0) -> str:

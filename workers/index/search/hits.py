@@ -34,6 +34,9 @@ class Tier(IntEnum):
     NONE = 3
 
 
+_GOOD = Tier.ALL, False
+
+
 @dataclass
 class Contender:
     """A chunk that may become a hit."""
@@ -43,6 +46,11 @@ class Contender:
     tier: Tier
     lowered: str
     roots: list[str]  # of the query's terms
+    by_command: bool  # it is output, and has a term only in its title, as all of its chunks do
+
+    @property
+    def rank(self) -> tuple[Tier, bool]:
+        return self.tier, self.by_command
 
     @cached_property
     def words(self) -> set[str]:
@@ -57,6 +65,19 @@ class Contender:
     @property
     def place(self) -> tuple[str, int]:
         return self.passage.ref, self.passage.chunk
+
+    def is_copy_of(self, other: "Contender") -> bool:
+        """Whether one is a document and the other is output that prints the same passage."""
+        if self.passage.is_document == other.passage.is_document:
+            return False
+        return self._is_within(other) or other._is_within(self)
+
+    def _is_within(self, other: "Contender") -> bool:
+        """Whether the other has the line that matches best, and much of the rest."""
+        lines = [line.strip() for line in self.lowered.split("\n")]
+        best = max(lines, key=lambda line: (sum(root in line for root in self.roots), len(line)))
+        shared = sum(len(line) for line in lines if line in other.lowered)
+        return best in other.lowered and shared >= 0.3 * sum(map(len, lines))
 
     def repeats(self, other: "Contender") -> bool:
         """Whether it is like the other, numbers aside, as a whole and in the lines that match."""
@@ -77,7 +98,11 @@ class Shortlist:
         self._seen: set[Passage] = set()
 
     def full(self, tier: Tier) -> bool:
-        return sum(found.tier <= tier for found in self._distinct) >= self._size
+        good = (found.tier <= tier and not found.by_command for found in self._distinct)
+        return sum(good) >= self._size
+
+    def has_any_by_command(self) -> bool:
+        return any(found.by_command for found in self._distinct + self._repeats)
 
     def wants_weaker(self) -> bool:
         """Whether a chunk with only some of the terms could still be among the `best`."""
@@ -105,30 +130,39 @@ class Shortlist:
 
         Repeats of a good hit go before weaker hits, but never take the last place from one.
         """
-        distinct = sorted(self._distinct, key=lambda found: found.tier)
-        repeats = sorted(self._repeats, key=lambda found: found.tier)
-        chosen = [found for found in distinct if found.tier < Tier.ANY]
+        distinct = sorted(self._distinct, key=lambda found: found.rank)
+        repeats = sorted(self._repeats, key=lambda found: found.rank)
+        chosen = [found for found in distinct if found.rank <= _GOOD]
         weak = distinct[len(chosen) :]
-        good_repeats = [found for found in repeats if found.tier < Tier.ANY]
+        good_repeats = [found for found in repeats if found.rank <= _GOOD]
         room = self._size - len(chosen) - (len(chosen) == 1 and bool(weak))
         chosen += [*good_repeats[: max(0, room)], *weak, *repeats[len(good_repeats) :]]
-        return sorted(chosen[: self._size], key=lambda found: found.tier)
+        return sorted(chosen[: self._size], key=lambda found: found.rank)
 
     def _add(self, passage: Passage, at_least: Tier | None) -> None:
         text = self._finder.reader.between(passage.text, passage.start, passage.end)
         lowered, roots = caseless(text), [term.root for term in self._query.terms]
-        with_title = f"{caseless(tokens.title(passage.title, passage.heading))}\0{lowered}"
-        if self._query.needle in with_title:
+        title = caseless(tokens.title(passage.title, passage.heading))
+        with_title, needle = f"{title}\0{lowered}", self._query.needle
+        by_command = not passage.is_document and any(r in title and r not in lowered for r in roots)
+        if needle in lowered or (needle in title and passage.is_document):
             tier = Tier.EXACT
+        elif needle in title:
+            tier = Tier.ALL
         elif at_least is None:
             tier = Tier.ALL if all(root in with_title for root in roots) else Tier.ANY
         else:
             tier = at_least
-        found = Contender(passage, text, tier, lowered, roots)
+        found = Contender(passage, text, tier, lowered, roots, by_command)
         for held in self._distinct, self._repeats:  # the same chunk, found again with more text
-            if any(other.place == found.place and other.tier <= tier for other in held):
+            same = [o for o in held if o.place == found.place or found.is_copy_of(o)]
+            # Of two copies that match as well, the document stays.
+            if any(
+                (o.rank, not o.passage.is_document) <= (found.rank, not passage.is_document)
+                for o in same
+            ):
                 return
-            held[:] = [other for other in held if other.place != found.place]
+            held[:] = [other for other in held if not any(other is each for each in same)]
         repeated = any(found.repeats(other) for other in self._distinct)
         (self._repeats if repeated else self._distinct).append(found)
 
@@ -145,6 +179,11 @@ def search(db: Connection, request: Search, deadline: Deadline) -> list[Hit]:
         finder = Finder(db, scope, size, crowded, deadline)
         shortlist = Shortlist(finder, query, size)
         _gather(shortlist, finder, query, to_beat)
+        if shortlist.has_any_by_command() and not shortlist.full(Tier.ALL):
+            terms = " AND ".join(term.match for term in query.terms if term.match)
+            shortlist.gather(
+                finder.ranked_unless_common(f"body: ({terms})") if terms else (), Tier.ALL, Tier.ALL
+            )
         return [found for found in shortlist.best() if found.tier < to_beat]
 
     if request.ref is not None:
@@ -168,7 +207,9 @@ def search(db: Connection, request: Search, deadline: Deadline) -> list[Hit]:
     only_output = not any(found.passage.is_document for found in chosen)
     if only_output and len(chosen) == request.limit > 1 and documents.exists(db):
         as_good = Tier(max(Tier.ALL, chosen[-1].tier) + 1)
-        chosen[-1:] = best(documents, 1, as_good, crowded=project is None) or chosen[-1:]
+        for document in best(documents, 1, as_good, crowded=project is None):
+            copies = (place for place, found in enumerate(chosen) if document.is_copy_of(found))
+            chosen[next(copies, -1)] = document
     return [_hit(found, query, request.full, found in older) for found in chosen]
 
 

@@ -1,10 +1,13 @@
 """ctx_read: one bounded page of a source, by lines, by offset or by pattern."""
 
+from itertools import takewhile
+
 from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.digest.lines.quotation import GAP
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.json_records import LONGEST_RECORD, records_in
 from ctxkeep.common.text.normalise import Span
 from ctxkeep.common.wire.index import TO_THE_END, LineRange, Page, Read
 from ctxkeep.workers.index.store import lookups
@@ -60,8 +63,9 @@ def _page(
         gap = GAP(language, first=last + 1, last=line - 1) + "\n" if parts else ""
         room = max(0, room - len(gap))
         text = reader.between(source.text, start, min(end, start + room))
-        if start + len(text) < end:  # end at a line's end, unless one line takes much of the page
-            text = text[: text.rfind("\n", 0 if parts else room // 2) + 1 or (0 if parts else room)]
+        if start + len(text) < end:
+            beyond = reader.between(source.text, start + room, start + room + LONGEST_RECORD)
+            text = text[: text.rfind("\n") + 1 if parts else _end_of_page(text, beyond)]
             following = start + len(text)
         if text:
             parts += [gap, text]
@@ -69,3 +73,12 @@ def _page(
         if following is not None:
             break
     return Page("".join(parts), first, last, source.lines, following)
+
+
+def _end_of_page(text: str, beyond: str) -> int:
+    """At a line's end. If one line takes much of the page, at the end of a record of JSON in it."""
+    line = text.rfind("\n") + 1
+    if line > len(text) // 2:
+        return line
+    ends = (line + end for _, end in records_in(text[line:] + beyond))
+    return max(takewhile(lambda end: end <= len(text), ends), default=len(text))

@@ -1,22 +1,14 @@
 """Cuts text into the chunks that search returns. The chunks of a text tile it exactly."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ctxkeep.common.text.normalise import Span
+from ctxkeep.common.text.sections import Fence, Sections
 
 TARGET, LONGEST = 1200, 1600
 _SHORTEST = 600
-_HEADING_CHARS = 120
-
-_STRUCTURE = re.compile(
-    r"^(?:[ \t]*+(?P<fence>`{3,}+|~{3,}+)(?P<info>.*)"
-    r"| {0,3}(?P<level>#{1,6})[ \t]++(?P<heading>.+)"
-    r"| {0,3}(?P<underline>={2,}+|-{2,}+)[ \t]*+)$",
-    re.MULTILINE,
-)
 _SEPARATORS = ("\n", "。", ". ", "！", "？", "; ", "},", " ", ",", "，")
 
 
@@ -35,7 +27,7 @@ class MarkdownChunker:
 
     def __init__(self) -> None:
         self._path: list[tuple[int, str]] = []  # the level and name of each open heading
-        self._fence = ""  # that opened the code in which the last part ended
+        self._sections = Sections()
 
     def chunks(self, text: str) -> list[Chunk]:
         sections, fences = self._outline(text)
@@ -45,46 +37,24 @@ class MarkdownChunker:
         """The text under each heading, and the code fences that must stay whole."""
         sections: list[Chunk] = []
         fences: list[Span] = []
-        start = body = settled = opened = 0
-        for line in _STRUCTURE.finditer(text):
-            fence = line["fence"]
-            if self._fence:
-                if fence and fence.startswith(self._fence) and not line["info"].strip():
-                    fences.append((opened, line.end()))
-                    self._fence = ""
-            elif fence:
-                if not (fence[0] == "`" and "`" in line["info"]):
-                    self._fence, opened = fence, line.start()
-            elif heading := _heading(text, line, settled):
-                begins, level, name = heading
-                # A heading with nothing of its own joins the first heading below it.
-                if text[body:begins].strip() or (self._path and level <= self._path[-1][0]):
-                    sections.append(Chunk(start, begins, self._title()))
-                    start = begins
-                above = [entry for entry in self._path if entry[0] < level]
-                self._path, body = [*above, (level, name[:_HEADING_CHARS])], line.end()
-            settled = line.end() + 1
-        if self._fence:
-            fences.append((opened, len(text)))
+        start = body = 0
+        for found in self._sections.read(text):
+            if isinstance(found, Fence):
+                fences.append(found)
+                continue
+            # A heading with nothing of its own joins the first heading below it.
+            if text[body : found.start].strip() or (
+                self._path and found.level <= self._path[-1][0]
+            ):
+                sections.append(Chunk(start, found.start, self._title()))
+                start = found.start
+            above = [entry for entry in self._path if entry[0] < found.level]
+            self._path, body = [*above, (found.level, found.name)], found.end
         sections.append(Chunk(start, len(text), self._title()))
         return sections, [(begin, end) for begin, end in fences if end - begin <= LONGEST]
 
     def _title(self) -> str:
         return " > ".join(name for _, name in self._path)
-
-
-def _heading(text: str, line: re.Match[str], settled: int) -> tuple[int, int, str] | None:
-    """Where the heading begins, its level and its name."""
-    if line["level"]:
-        name = line["heading"].strip()
-        unclosed = name.rstrip("#")
-        return line.start(), len(line["level"]), unclosed.strip() if unclosed[-1:] == " " else name
-    begins = text.rfind("\n", 0, max(0, line.start() - 1)) + 1
-    name = text[begins : line.start()].strip()
-    alone = begins == 0 or text[begins - 2 : begins] == "\n\n"
-    if name and alone and begins >= settled and len(name) <= _HEADING_CHARS:
-        return begins, 1 if line["underline"][0] == "=" else 2, name
-    return None
 
 
 def _cut(text: str, section: Chunk, fences: Sequence[Span]) -> Iterator[Chunk]:

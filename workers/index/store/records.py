@@ -6,7 +6,7 @@ from typing import Literal
 
 from apsw import Connection
 
-from ctxkeep.common.wire.index import JournalAppend, Withdraw
+from ctxkeep.common.wire.index import JournalAppend, Supersede, Withdraw
 from ctxkeep.workers.index.store import aliases
 
 FollowUp = Literal["read", "search", "rerun"]
@@ -20,18 +20,30 @@ def project_id(db: Connection, path: str) -> int:
     return int(db.execute("SELECT id FROM projects WHERE path = ?", (path,)).get)
 
 
-def displace(db: Connection, project: int, key: bytes) -> None:
+def displace(db: Connection, project: int, key: bytes, new_text: int | None = None) -> None:
     """Make way for a source with this key. A run becomes an earlier one; a document is erased."""
     query = "SELECT id, kind, text, ref, created FROM sources WHERE project = ? AND key = ?"
     match db.execute(query, (project, key)).fetchone():
         case source, "output", text, ref, created:
-            if time.time() - created < _SOON:
+            # Another output means that something was changed, so the run was of use in itself.
+            if text == new_text and time.time() - created < _SOON:
                 add_follow_ups(db, {(ref, "rerun"): 0})
             update = "UPDATE sources SET state = 'superseded', key = NULL WHERE id = ?"
             db.execute(update, (source,))
             _follow_sources(db, text)
         case source, *_:
             erase(db, source, "replaced")
+
+
+def supersede(db: Connection, request: Supersede) -> None:
+    """Displace a source, with nothing in its place. It keeps its key if it is to hold a summary."""
+    project = project_id(db, request.project)
+    query = "SELECT id FROM sources WHERE project = ? AND key = ?"
+    source = db.execute(query, (project, request.key)).get
+    displace(db, project, request.key)
+    if request.summary:
+        update = "UPDATE sources SET key = ?, summary = ? WHERE id = ? AND state = 'superseded'"
+        db.execute(update, (request.key, request.summary, source))
 
 
 def withdraw(db: Connection, request: Withdraw) -> None:

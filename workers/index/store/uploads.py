@@ -73,6 +73,16 @@ def extend(db: Connection, request: Extend) -> None:
         "UPDATE sources SET chars = ?2, lines = ?3, shown = ?4 WHERE ref = ?1 AND chars <= ?2",
         (request.ref, request.chars, request.lines, request.shown),
     )
+    if request.blocks:  # its age counts from its last line
+        db.execute("UPDATE sources SET created = ? WHERE ref = ?", (time.time(), request.ref))
+    if request.ended:
+        db.execute("UPDATE texts SET pid = NULL WHERE id = ?", (text,))
+
+
+def growing(db: Connection) -> set[int]:
+    """The texts that a running job still adds to."""
+    rows = db.execute("SELECT id, pid FROM texts WHERE pid IS NOT NULL AND state != 'uploading'")
+    return {text for text, pid in rows if psutil.pid_exists(pid)}
 
 
 def abandon(db: Connection, upload: bytes) -> None:
@@ -134,7 +144,8 @@ def _finish(db: Connection, project: int, request: Commit) -> int:
     if db.execute("SELECT total(chars) FROM chunks WHERE text = ?", (text,)).get != request.chars:
         raise StoreError("part of the text was lost while it was being stored")
     db.execute(
-        "UPDATE texts SET title = ?, hash = ?, upload = NULL, pid = NULL WHERE id = ?",
+        "UPDATE texts SET title = ?1, hash = ?2, upload = NULL, pid = iif(?2 IS NULL, pid, NULL)"
+        " WHERE id = ?3",
         (request.title, request.hash, text),
     )
     db.execute("INSERT INTO backlog SELECT id, ?, 0 FROM blocks WHERE text = ?", (project, text))
@@ -166,7 +177,7 @@ def _add_source(db: Connection, project: int, text: int, request: Commit) -> Non
     if db.execute(query, (text,)).get != request.title:
         aliases.add(db, source)
     if request.key:  # only now, so that a text that takes its own place stays in the index
-        records.displace(db, project, request.key)
+        records.displace(db, project, request.key, text)
         db.execute("UPDATE sources SET key = ? WHERE id = ?", (request.key, source))
 
 

@@ -4,11 +4,10 @@ import json
 import math
 from contextlib import suppress
 
-import msgspec
 import psutil
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.errors import StoreError, StoreFull
+from ctxkeep.common.errors import BadInput, StoreError, StoreFull
 from ctxkeep.common.system import file_size
 from ctxkeep.common.wire.index import Erased, Forget, Prune
 from ctxkeep.workers.index.store import lookups, records
@@ -52,17 +51,22 @@ class Eraser:
             self._check_room([], deadline)
             self.finish(deadline)
         with self._database.reading(deadline) as db:
-            idle = pruning.idle_conversations(db, request)
             chosen, size = pruning.choose(db, request)
-        count, chars = len(chosen), sum(chosen.values())
+        erased = chosen if request.dry_run else []
         while not request.dry_run:
-            size = self._erase(list(chosen), idle, deadline)
-            with self._database.reading(deadline) as db:  # the sizes were estimates, so look again
-                chosen, _ = pruning.choose(db, msgspec.structs.replace(request, before=None))
+            # Sizes are estimates, so documents wait until the size without the rest is known.
+            now = [each for each in chosen if not each.is_document] or chosen
+            sources = [each.source for each in now if each.source]
+            journals = [each.conversation for each in now if each.conversation]
+            size, chosen = self._erase(sources, journals, deadline), []
+            erased += now
+            with suppress(BadInput), self._database.reading(deadline) as db:
+                chosen = pruning.choose(db, request).chosen
             if not chosen:
                 break
-            count, chars = count + len(chosen), chars + sum(chosen.values())
-        return Erased(count, chars, len(idle), before, size)
+        journals_erased = sum(bool(each.conversation) for each in erased)
+        chars = sum(each.chars for each in erased)
+        return Erased(len(erased) - journals_erased, chars, journals_erased, before, size)
 
     def finish(self, deadline: Deadline) -> None:
         """Do all the erasing that is pending, until neither the file nor its WAL has a trace."""

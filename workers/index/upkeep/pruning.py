@@ -2,49 +2,123 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from apsw import Connection
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.wire.index import Prune
+from ctxkeep.workers.index.store import uploads
 from ctxkeep.workers.index.store.lookups import IN_PROJECT
 from ctxkeep.workers.index.upkeep import chores
 
-
-def idle_conversations(db: Connection, request: Prune) -> list[tuple[int, str]]:
-    """The project and the name of each conversation with no record since `request.before`."""
-    return list(
-        db.execute(
-            f"SELECT project, conversation FROM journal WHERE {IN_PROJECT}"
-            " GROUP BY project, conversation HAVING max(created) < :before",
-            {"project": request.project, "before": request.before},
-        )
-    )
+_EARLIER, _OUTPUT, _CONVERSATION, _DOCUMENT = range(4)  # the order in which they go for a size
+_LASTING = "sources", "follow_ups", "projects"  # tables whose rows stay when a text is erased
+_PAGES_OF_EMPTY_INDEX = 4  # beyond one for each table
 
 
-def choose(db: Connection, request: Prune) -> tuple[dict[int, int], int]:
-    """The sources to erase, with their characters, and an estimate of the size that is left.
+class Erasable(NamedTuple):
+    """A source, or the journal of a conversation."""
 
-    All that is too old goes. Then, for the size, earlier runs go first, then other output, and
-    documents last, the oldest of each first.
+    order: int
+    created: float
+    in_project: bool
+    source: int = 0
+    text: int = 0
+    chars: int = 0
+    conversation: tuple[int, str] | None = None  # its project and its name
+    stored: int = 0  # bytes of a journal's records
+
+    @property
+    def is_document(self) -> bool:
+        return self.order == _DOCUMENT
+
+
+class Choice(NamedTuple):
+    """What to erase, and an estimate of the size that is then left."""
+
+    chosen: list[Erasable]
+    size: int
+
+
+def choose(db: Connection, request: Prune) -> Choice:
+    """All that is too old, and then what must go for the size. A running job's log stays.
+
+    Raises BadInput if no choice meets the size. A size of 0 asks for all that there is.
     """
-    rows = list(
-        db.execute(
-            f"SELECT id, text, chars, {IN_PROJECT}, created < :before AS old FROM sources"
-            " WHERE text IS NOT NULL ORDER BY old DESC, state = 'live', kind != 'output', created",
-            {"project": request.project, "before": request.before or 0},
-        )
-    )
-    packed = dict(db.execute("SELECT text, total(length(data)) FROM blocks GROUP BY text"))
-    size = float(chores.file_bytes(db) - db.pragma("freelist_count") * db.pragma("page_size"))
-    growth = size / (sum(packed.values()) or 1)  # a text's share of the indexes is not known
+    growing, before = uploads.growing(db), request.before or 0
+    found = [*_sources(db, request), *_conversations(db, request)]
+    found.sort(key=lambda each: (each.created >= before, each.order, each.created))
+    sizes = _Sizes(db, found)
     limit = math.inf if request.max_size is None else request.max_size
-    holders, chosen = Counter(row[1] for row in rows), {}
-    for id, text, chars, in_project, old in rows:
-        if in_project and (old or size > limit):
-            chosen[id] = chars
-            holders[text] -= 1
-            size -= 0 if holders[text] else packed.get(text, 0) * growth
-    if size > limit and not all(row[3] for row in rows):
+    chosen = []
+    for each in found:
+        is_due = each.created < before or sizes.left > limit
+        if is_due and each.in_project and each.text not in growing:
+            chosen.append(each)
+            sizes.take_out(each)
+    if sizes.left > limit and not all(each.in_project for each in found):
         raise BadInput("other projects alone take more than that size; prune all projects instead")
-    return chosen, max(0, round(size))
+    if sizes.left > limit > 0:
+        jobs = ", with the logs of running jobs," if growing else ""
+        raise BadInput(
+            f"nothing was erased: the store{jobs} cannot be smaller than about"
+            f" {math.ceil(sizes.left / 1000):,} kB. A size of 0 erases all that it can"
+        )
+    return Choice(chosen, round(sizes.left))
+
+
+def _sources(db: Connection, request: Prune) -> Iterator[Erasable]:
+    rows = db.execute(
+        f"SELECT iif(kind != 'output', {_DOCUMENT}, iif(state = 'live', {_OUTPUT}, {_EARLIER})),"
+        f" created, {IN_PROJECT}, id, text, chars FROM sources WHERE text IS NOT NULL",
+        {"project": request.project},
+    )
+    return (Erasable(*row) for row in rows)
+
+
+def _conversations(db: Connection, request: Prune) -> Iterator[Erasable]:
+    rows = db.execute(
+        f"SELECT max(created), {IN_PROJECT}, project, conversation,"
+        " sum(length(data) + 2 * length(conversation) + 2 * length(key))"
+        " FROM journal GROUP BY project, conversation",
+        {"project": request.project},
+    )
+    for created, in_project, project, name, stored in rows:
+        yield Erasable(
+            _CONVERSATION, created, in_project, conversation=(project, name), stored=stored
+        )
+
+
+class _Sizes:
+    """Estimates the store's size as things are taken out. Each has its share of the indexes."""
+
+    def __init__(self, db: Connection, found: list[Erasable]) -> None:
+        page = db.pragma("page_size")
+        self.left = float(chores.file_bytes(db) - db.pragma("freelist_count") * page)
+        trees = db.execute("SELECT count(*) FROM sqlite_schema WHERE rootpage").get
+        journals = _past_first_pages(db, "journal")
+        lasting = (trees + _PAGES_OF_EMPTY_INDEX) * page + _past_first_pages(db, *_LASTING)
+        self._packed = dict(
+            db.execute("SELECT text, total(length(data)) FROM blocks GROUP BY text")
+        )
+        self._text_growth = max(0, self.left - journals - lasting) / (
+            sum(self._packed.values()) or 1
+        )
+        self._journal_growth = journals / (sum(each.stored for each in found) or 1)
+        self._holders = Counter(each.text for each in found)
+
+    def take_out(self, erased: Erasable) -> None:
+        self._holders[erased.text] -= 1
+        if not self._holders[erased.text]:
+            self.left -= self._packed.get(erased.text, 0) * self._text_growth
+        self.left -= erased.stored * self._journal_growth
+
+
+def _past_first_pages(db: Connection, *tables: str) -> int:
+    """The bytes that these tables and their indexes take beyond those of empty ones."""
+    query = "SELECT name FROM sqlite_schema WHERE tbl_name = ? AND rootpage"
+    names = [name for table in tables for (name,) in db.execute(query, (table,))]
+    size = "SELECT pgsize - pgsize / pageno FROM dbstat WHERE name = ? AND aggregate = TRUE"
+    return sum(db.execute(size, (name,)).get for name in names)
