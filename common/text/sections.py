@@ -37,6 +37,7 @@ class Sections:
 
     def __init__(self) -> None:
         self._fence = ""  # that opened the code in which the last part ended
+        self._underlines = False  # so an indented `#` starts a comment in an example
 
     def read(self, text: str) -> Iterator[Heading | Fence]:
         """The headings and the blocks of code in the next part, in order."""
@@ -47,7 +48,10 @@ class Sections:
                 if fence and fence[1].startswith(self._fence) and not fence[2].strip():
                     yield Fence(opened, line.end())
                     self._fence = ""
+            elif self._underlines and line["level"] and line[0][0] == " ":
+                continue
             elif heading := _heading(text, line, settled):
+                self._underlines |= heading.underlined
                 yield heading
             elif fence and not _is_overline(text, line):
                 self._fence, opened = fence[1], line.start()

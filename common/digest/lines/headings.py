@@ -10,7 +10,7 @@ from ctxkeep.common.digest.lines.reader import Line, LineReader
 
 FILE = r"(?<![\w./\\@~+-])(?!//)(?P<file>(?:[A-Za-z]:)?[\w./\\@~+-]+\.[A-Za-z]\w{0,9})"
 PLACE = re.compile(FILE + r'(?::\[?| ?\(|", line |: ?line )\d')
-EXCERPT = re.compile(r"\s*+\d*+ *+\|| ++(?:\^|= |--> )")  # source that a compiler shows
+EXCERPT = re.compile(r"(?:\s*+\d++ ++|\s++)\|| ++(?:\^|= |--> )")  # source that a compiler shows
 _UNDER_FILE = re.compile(r"\s++\d++:\d++ ")  # a finding that only its heading gives a file
 _BANNER = re.compile(r"([_=─⎯-])\1{2,}+ \S.* \1{3,}+$")
 _NAME = re.compile(r"""[\s"'+~-]*+(?i:name|id)["']?\s*+[:=]""")
@@ -115,7 +115,7 @@ def names(reader: LineReader, line: Line) -> list[Line]:
 def record_names(reader: LineReader, most: int) -> list[Line]:
     """A line that names each record, of as many levels from the outermost as have at most `most`.
 
-    That is its `name:` line, or else a line that follows a blank one, or that has others under it.
+    That is a line that follows a blank one, or else a `name:`, or a line with others under it.
     """
     named, starting, opening = (defaultdict[int, dict[str, int]](dict) for _ in range(3))
     above = ""
@@ -127,11 +127,10 @@ def record_names(reader: LineReader, most: int) -> list[Line]:
         if above.strip() and row.strip() and indent(row) > indent(above):
             opening[indent(above)].setdefault(above, number - 1)
         above = row
-    for by_depth in named, starting, opening:
+    for by_depth in starting, named, opening:
         levels = [rows.values() for _, rows in sorted(by_depth.items())]
-        totals = list(accumulate(map(len, levels)))
-        if totals and totals[-1] >= _FEWEST:
-            numbers = chain.from_iterable(levels[: bisect_right(totals, most)])
+        fitting = bisect_right(list(accumulate(map(len, levels))), most)
+        if len(numbers := list(chain.from_iterable(levels[:fitting]))) >= _FEWEST:
             return [line for line in map(reader.line, numbers) if line]
     return []
 

@@ -52,11 +52,11 @@ def share(output: LongOutput) -> float:
     """The share of the lines that belong to a diff; all of them, if it is a log of commits."""
     rows = [row for row in output.reader.sample if row]
     commits = r"(?m)^[|*\\/ ]*commit [0-9a-f]{40}.*\n[|\\/ ]*(?:Merge|Author):"
-    if (
-        len(re.findall(commits, output.edges.head)) > 1
-        or _has_graph(output)
-        or _is_by_words(output)
-    ):
+    is_log = (
+        re.search(commits, output.edges.head)
+        and len(re.findall(commits, "\n".join([output.edges.head, *rows[100:]]))) > 1
+    )
+    if is_log or _has_graph(output) or _is_by_words(output):
         return 1
     starts = rows + output.edges.head.split("\n")
     if not any(_HUNK.match(r) or _OTHER_HUNK.match(r) or r.startswith("diff --") for r in starts):

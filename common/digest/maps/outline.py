@@ -2,9 +2,10 @@
 
 import heapq
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from ctxkeep.common.digest.lines.reader import CUT, shortened
 from ctxkeep.common.digest.maps.overview import MOST_NAMED, WIDEST, Overview, Row
@@ -86,7 +87,8 @@ def digest(output: LongOutput) -> str | None:
     """Outline the output by the first sort of heading that it has enough of."""
     best = _definitions if is_source(output) else _document_headings
     nested = sum(bool(_depth(row)) for row in sample(output)) > len(sample(output)) / 2
-    for find in best, partial(_block_headings, all_blocks=nested):
+    blocks = _records if _has_records(output) else partial(_block_headings, all_blocks=nested)
+    for find in best, blocks:
         found = _with_ends(output, find(_unnumbered(output, output.reader.rows())))
         if len(rows := _outermost(found)) >= _FEWEST_HEADINGS:
             return _write(output, rows, name_all=find is best)
@@ -162,6 +164,22 @@ def _document_headings(rows: Rows) -> Iterator[Row]:
                 place, counted = place + text.count("\n", counted, found.start), found.start
                 number, row = part[place]
                 yield Row(number, number, found.name if found.underlined else row, found.level)
+
+
+def _has_records(output: LongOutput) -> bool:
+    """Whether nearly all blocks between blank lines start with the same word, as `Package:`."""
+    starts = Counter(row.split()[0] for _, row in _starts(enumerate(output.reader.sample)))
+    return any(count > max(3, 0.7 * starts.total()) for count in starts.values())
+
+
+def _records(rows: Rows) -> Iterator[Row]:
+    return (Row(number, number, row) for number, row in _starts(rows))
+
+
+def _starts(rows: Rows) -> Rows:
+    """The lines that start in the first column, after a blank one."""
+    pairs = pairwise(chain([(0, "")], rows))
+    return ((n, row) for (_, above), (n, row) in pairs if row[:1].strip() and not above.strip())
 
 
 def _block_headings(rows: Rows, *, all_blocks: bool) -> Iterator[Row]:

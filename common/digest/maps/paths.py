@@ -103,7 +103,7 @@ def _enter(root: _Folder, number: int, path: str, *, may_grow: bool) -> int:
             new += 1
         folder = child
         folder.count, folder.last = folder.count + 1, number
-    if may_grow and len(folder.examples) < _EXAMPLES[0]:
+    if may_grow and path[end:] and len(folder.examples) < _EXAMPLES[0]:
         folder.examples.append(shortened(path[end:], 60))
     return new
 

@@ -85,7 +85,7 @@ def is_title(row: str, below: str) -> bool:
     """Whether a line only names the passing test, or the group of them, that is below it."""
     if compiled(_TEST_NAME).fullmatch(row):
         return below.startswith(("ok ", "# ")) if row[0] == "#" else " ... ok" in below
-    return 0 < indent(row) == indent(below) - 2
+    return indent(row) == indent(below) - 2 and row.startswith((" ", "▶ "))
 
 
 def leads_to_warning(row: str) -> bool:

@@ -19,7 +19,7 @@ MOST_LINES = 250_000
 _SHORTEST_RUN = 4  # lines; fewer may be prose that only looks routine, and save next to nothing
 _FEW_WARNINGS = 20  # so many of one sort are each shown, unless they are the very same
 _DEEPEST_TITLES = 12  # lines above a test, blank ones included
-_BLANK = "blank"
+_BLANK, _TITLE = "blank", "title"
 
 
 class Trimmed(NamedTuple):
@@ -101,7 +101,7 @@ class _Labeller:
     def _take_titles(self, below: str) -> None:
         for back, row in enumerate(reversed(self._above), 1):
             if self.labels[-back] is None and routine.is_title(row, below):
-                self.labels[-back], below = Routine.TEST, row
+                self.labels[-back], below = _TITLE, row
                 self.shown -= len(row) + 1
             elif self.labels[-back] is not _BLANK:
                 return
@@ -158,17 +158,20 @@ def _kept(
     language: str,
 ) -> set[int]:
     """The numbers of the lines to show. Notes the length of each run that is left out."""
+    forms: dict[Label, Routine] = {_TITLE: Routine.TEST, **{form: form for form in Routine}}
     telling = (
-        (number, label if isinstance(label, Routine) else None)
+        (number, forms.get(label))
         for number, label in enumerate(labels, 1)
         if label is not _BLANK and label not in repeats
     )
     kept: set[int] = set()
     for form, group in groupby(telling, lambda entry: entry[1]):
         numbers = [number for number, _ in group]
-        if form and len(numbers) >= _SHORTEST_RUN:
-            notes[numbers[0]] = count_note(len(numbers), language, exact=True)
-            numbers[1:] = numbers[-1:] if _must_stay(reader, numbers[-1], labels) else []
+        counted = [number for number in numbers if labels[number - 1] is form]
+        if form and len(counted) >= _SHORTEST_RUN:
+            notes[counted[0]] = count_note(len(counted), language, exact=True)
+            last = numbers[-1:] if _must_stay(reader, numbers[-1], labels) else []
+            numbers = numbers[: numbers.index(counted[0]) + 1] + last
         kept.update(numbers)
     blanks = (n for n, label in enumerate(labels, 1) if label is _BLANK)
     for number in blanks:  # in order, so that each follows the one before

@@ -91,7 +91,8 @@ def test_every_block_of_a_tree_is_named_and_rows_stand_under_their_owners():
 
 
 @pytest.mark.parametrize(
-    "start", ["Name: {}\n", "\n[{}]\n", "- kind: Pod\n  name: {}\n", "{} is up\n"]
+    "start",
+    ["Name: {}\n", "\n[{}]\n", "- kind: Pod\n  name: {}\n", "{} is up\n", "\nPackage: {}\nTags:\n"],
 )
 def test_records_that_are_alike_are_each_named(start):
     body = "".join(f"    {word} limit is {n}\n" for n in range(6) for word in WORDS)
@@ -162,7 +163,7 @@ def test_a_page_is_mapped_as_its_text(before, between):
 
 def test_restructured_text_gets_its_headings():
     def section(name, mark):
-        example = f"Use it so::\n\n    {name}(rate=1)\n    total = {name}()\n\n"
+        example = f"Use it so::\n\n  # first\n  {name}(rate=1)\n    total = {name}()\n\n"
         return f"{name}\n{mark * len(name)}\n\n{prose(90)}\n\n{example * 3}"
 
     text = "======\nManual\n======\n\n" + "".join(
