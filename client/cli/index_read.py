@@ -38,7 +38,7 @@ def read_document(
         raise NotText("a binary file, or text in another encoding: index it alone, with --encoding")
     if not encoding and "\ufffd" in first:
         warn(f"{file} has unreadable characters, stored as \ufffd; it may need --encoding")
-    elif not encoding and not codec.lower().startswith("utf"):
+    elif not encoding and not codec.lower().startswith("utf-8"):
         warn(f"{file} is not UTF-8, and was read as {codec}; --encoding names another")
     origin = "standard input" if file == "-" else os.path.abspath(file)
     suffix = os.path.splitext(file)[1].lower()

@@ -71,7 +71,8 @@ def test_files_are_read_as_people_save_them(ctx, project):
     }
     for name, (_, data) in saved.items():
         (project / name).write_bytes(data)
-    assert re.findall(r"ctxkeep: \W*([\w-]+)-\d", cli("index", ".").stderr) == ["gbk"] * 2
+    named = re.findall(r"ctxkeep: \W*([\w-]+)-\d", cli("index", ".").stderr)
+    assert named == ["gbk"] * 2 + ["utf-16"] * 5
     read = {entry["title"]: ctx.read(entry["ref"]).text for entry in cli_json("index", ".")}
     assert read == {
         name: text.replace("\x1b[1m", "").replace("\x1b[0m", "")

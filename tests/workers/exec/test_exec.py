@@ -93,7 +93,7 @@ def test_odd_bytes_are_no_error(ctx):
     """
     run = ctx.exec(python(code))
     assert not run.is_error
-    assert whole(ctx, run.ref) == "bad �� nul␀afterwards " + "." * 6000 + "中"
+    assert whole(ctx, run.ref) == r"bad \xff\xfe nul␀afterwards " + "." * 6000 + "中"
     assert "nul␀afterwards" in ctx.search("afterwards")[0].text
 
 

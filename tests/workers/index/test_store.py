@@ -14,7 +14,7 @@ from ctxkeep import Client
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.wire.index import Probe
 
-LONG = python("print('long output\\n' * 1000)")
+LONG = python("print('long output\\n' * 3000)")
 
 
 def assert_runs_unstored(ctx, reason):
