@@ -58,6 +58,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     screener_model: str = ""
     screener_base_url: str = ""
     screener_api_key_env: str = ""
+    model: str = ""
+    keep_reasoning: bool = False
     tariff: Literal["", "deepseek", "anthropic", "openai", "gemini"] = ""
     cache_hit_price: Annotated[float, Meta(ge=0, le=1)] | None = None
     cache_write_price: Annotated[float, Meta(ge=1, le=100)] | None = None

@@ -28,8 +28,8 @@ from ctxkeep.replay.savings import Savings, savings
 CHART_WIDTH, CHART_HEIGHT = 60, 8
 LITTLE = 5  # per cent of the whole bill
 BOUND = (
-    "The model's reasoning is signed together with all before it, so nothing can be folded:\n"
-    "results are shortened only as they arrive."
+    "The model's reasoning is signed together with all before it. So folds come only at a user's\n"
+    "input, and leave the earlier reasoning out."
 )
 CAVEAT = (
     "A replay holds the agent's actions fixed: it shows neither task success nor all that an\n"
@@ -151,7 +151,7 @@ def _replay(client: Client, file: Path) -> _Replayed:
     try:
         recording = transcripts.parse(decode(file.read_bytes()) or "")
         name = client.settings.tariff or tariffs.tariff_name(recording.model)
-        own: dict[str, Any] = {"tariff": name}
+        own: dict[str, Any] = {"model": client.settings.model or recording.model}
         if recording.hour_long_cache and name == "anthropic":
             own |= tariffs.HOUR_LONG_CACHE
         keeper = client.keeper(str(file), digests=True, **own)

@@ -4,9 +4,18 @@ A provider signs reasoning together with all that came before it. So the blocks 
 only while our edits are those of the request that they answered.
 """
 
+from enum import Enum, auto
+
 from ctxkeep.conversation.journal import Journal, Sent
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.view import View
+
+
+class Break(Enum):
+    """Why the next request does not extend the last."""
+
+    BY_HOST = auto()  # it has changed the history, which voids the reasoning with or without us
+    BY_US = auto()  # our edits differ, or are not known
 
 
 class Binding:
@@ -21,38 +30,50 @@ class Binding:
         """Take note of a request that went out with these edits, and with no decision."""
         self._unplanned.add(fingerprint)
 
-    def is_broken(self, view: View) -> bool:
-        """Whether the next request cannot be shown to extend the last. Ask once for each."""
-        unplanned, self._unplanned = self._unplanned, set()
-        planned = self._planned
-        self._planned = view.log.branches[-1] if self._journal.loaded else None
-        if not view.holds_signatures:
-            return False
-        if unplanned - {view.fingerprint} or not (self._journal.loaded or view.last):
-            return True
-        return self._last_fingerprint(view.log, planned) != view.fingerprint
+    def check(self, view: View, last_edits: int | None) -> Break | None:
+        """None if the next request can be shown to extend the last. Ask once for each.
 
-    def _last_fingerprint(self, log: Log, planned: int | None) -> int | None:
+        `last_edits` is the fingerprint of the last request, if the host knows it.
+        """
+        journal = self._journal
+        unplanned, self._unplanned = self._unplanned, set()
+        planned = self._planned if journal.current and not journal.shared else None
+        self._planned = view.log.branches[-1] if journal.loaded else None
+        if not view.holds_signatures:
+            return None
+        if last_edits is not None:
+            return None if last_edits == view.fingerprint else Break.BY_US
+        if unplanned - {view.fingerprint} or not (journal.loaded or view.last):
+            return Break.BY_US
+        position, answered, on_branch = self._answered(view.log)
+        if self._last_fingerprint(view.log, planned, position, answered) == view.fingerprint:
+            return None
+        return Break.BY_HOST if journal.current and not on_branch else Break.BY_US
+
+    def _last_fingerprint(
+        self, log: Log, planned: int | None, position: int, answered: Sent
+    ) -> int | None:
         """The fingerprint of this history's last request. None if that cannot be known."""
-        position, answered = self._answered(log)
-        # Requests that left no record may have held anything, unless this process saw none made.
+        # Requests that left no record may have held anything, unless this process would have
+        # been the one to make them.
         unrecorded = position >= 0 and log.steps[position] + 1 < log.steps[-1]
         for branch in reversed(log.branches[log.latest_step :]):
             if unanswered := self._journal.sent_for_branch.get(branch):
                 return unanswered.fingerprint if unanswered.order > answered.order else None
         return None if unrecorded and log.branches[position] != planned else answered.fingerprint
 
-    def _answered(self, log: Log) -> tuple[int, Sent]:
+    def _answered(self, log: Log) -> tuple[int, Sent, bool]:
         """The last request on record before the latest step, and the position of its last item.
 
-        If the host has since changed what came before, it is found by that item alone.
+        If the host has since changed what came before, it is found by that item alone. The third
+        value is then False.
         """
         journal, elsewhere = self._journal, []
-        found = -1, Sent(-1, 0)
+        found = -1, Sent(-1, 0), True
         for position in reversed(range(log.latest_step)):
             if on_branch := journal.sent_for_branch.get(log.branches[position]):
-                found = position, on_branch
+                found = position, on_branch, True
                 break
             if by_item := journal.sent_for_anchor.get(log.items[position].identity):
-                elsewhere.append((position, by_item))
+                elsewhere.append((position, by_item, False))
         return max([found, *elsewhere], key=lambda candidate: candidate[1].order)

@@ -16,6 +16,7 @@ from ctxkeep.conversation.formats.writing import write
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.keeper import Keeper, Selection
 from ctxkeep.conversation.log import same_items
+from ctxkeep.conversation.render import notes
 from ctxkeep.conversation.render.release import Ids
 
 UNKNOWN_EDITS = -1  # a fingerprint that no view has
@@ -136,9 +137,15 @@ class Conversation:
         if last and same_items(last.items, items) == len(last.items):
             edits = last.edits
         else:
-            steps = {item.step: item for item in items if item.signed and self._keeper.tariff.binds}
+            binds, language = self._keeper.tariff.binds, self._keeper.language
+            steps = {item.step: item for item in items if item.signed and binds}
             left_out = (Replacement(item, "signature", "", True) for item in steps.values())
-            edits = Edits(tuple(left_out), fingerprint=UNKNOWN_EDITS if steps else 0)
+            new_turn = (
+                [notes.opening_turn(items[-1], language)]
+                if steps and items[-1].kind == "tool"
+                else []
+            )
+            edits = Edits(tuple(left_out), tuple(new_turn), UNKNOWN_EDITS if steps else 0)
         self._keeper.sent_unplanned(edits)
         return write(message_format, history, edits)
 

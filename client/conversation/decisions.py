@@ -10,7 +10,7 @@ import msgspec
 
 from ctxkeep.conversation.items import ItemKind, Part, Piece
 
-VERSION = 2
+VERSION = 3
 Folds = tuple[Piece, ...]
 Spans = tuple[tuple[int, int], ...]  # each a start and an end in a text
 
@@ -22,6 +22,7 @@ class Repeat(msgspec.Struct, frozen=True, array_like=True):
     stop: int
     source: int
     part: Part
+    place: int | None = None  # where they start in the source; not known before version 3
 
 
 class Abridgement(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -39,6 +40,7 @@ class Note(msgspec.Struct, frozen=True, omit_defaults=True):
     released: tuple[int, ...] = ()
     stored: tuple[int, ...] = ()  # those released in part, whose rest ctx_read can give
     media: tuple[int, ...] = ()  # those whose images and files come back
+    opens_turn: bool = False  # it is the user's message, so that no earlier reasoning is needed
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -48,6 +50,8 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     abridged: dict[int, Abridgement] = {}
     folded: Folds = ()  # a note goes by its decision's anchor
     names: dict[int, Spans] = {}  # what each stub keeps, by its place in `folded`
+    failed: tuple[int, ...] = ()  # calls whose results say that they failed, as their stubs do
+    running: dict[int, Spans] = {}  # by call: the handles of what it left running, in its result
     language: str = ""
     dropped: tuple[int, ...] = ()  # the host has removed these items
     altered: tuple[int, ...] = ()  # and has put a text that we do not know in these results' place
@@ -68,11 +72,13 @@ class Decision(Change, frozen=True, omit_defaults=True):
     note: Note | None = None
     serial: int = 0  # a later record with this branch and serial takes this one's place
     time: float | None = None
+    refreshed: float | None = None  # until when the host had kept the cache warm
     # All results that were sent whole because their digests could not be had in time.
     awaiting_digest: tuple[int, ...] = msgspec.field(default=(), name="owed")
     # The request had none of the earlier decisions' edits.
     starts_over: bool = msgspec.field(default=False, name="afresh")
     unsigned: bool = False  # all signed reasoning so far is left out
+    keeps_turn: bool = False  # but for that of the turn under way
     fingerprint: int | None = None  # of the request's edits, if known
     size: int = 0  # of the request, in bytes
 

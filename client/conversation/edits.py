@@ -24,6 +24,7 @@ class AddedNote(NamedTuple):
     anchor: Item
     text: str
     media: tuple[Item, ...] = ()  # the items whose images and files follow the text
+    opens_turn: bool = False  # it must be sent in the user's role, after the results
 
 
 class Edits(NamedTuple):

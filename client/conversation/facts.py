@@ -38,14 +38,17 @@ class Facts:
         self.files = Files(settings.verbatim_tools)
         self.stub_sizes: dict[Piece, int] = {}  # without names, of all that is worth folding
         self.sources: list[Piece] = []  # all that a later result could refer to, in order
+        self.compacted = 0  # how many of the first items the provider ignores
         self.lines = cache(self._lines)
         self.names_in = cache(_names_in)
+        self.call_name = cache(lambda identity: catalogue.call_name(log[identity]))
         self._known = 0  # items
 
     def follow(self) -> None:
         """Take in the items that the log has gained."""
         for position in range(self._known, len(self.log.items)):
             self._add(self.log.items[position], self.log.steps[position])
+            self.compacted = position if self.log.items[position].compacted else self.compacted
         self._known = len(self.log.items)
 
     def may_change(self, item: Item, part: Part) -> bool:

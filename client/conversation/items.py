@@ -42,6 +42,8 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     media: int = 0  # how many images and files come with the text
     signed: bool = False  # its step carries signed or encrypted reasoning
     fixed: tuple[Part, ...] = ()  # parts of this item that must be sent as they are
+    late: bool = False  # a result that does not follow its call, and is of no assistant message
+    compacted: bool = False  # the provider ignores all that comes before this item
     # The log fills in the rest.
     number: int = 0  # stays 0 for a call of context_release
     identity: int = 0
@@ -77,8 +79,3 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
         """The bytes that all of this item takes in a request."""
         frame = CALL_BYTES if self.kind == "tool" else 0
         return frame + size(self.text) + size(self.arguments) + self.part_size("media")
-
-    @property
-    def blocks(self) -> int:
-        """How many content blocks a provider counts for it."""
-        return 2 if self.kind == "tool" else 1

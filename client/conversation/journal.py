@@ -1,12 +1,14 @@
-"""A conversation's decisions: those that the store had, and those made since."""
+"""A conversation's decisions: those in the store, of any process, and those that wait to be."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.conversation.decisions import Decision
-from ctxkeep.conversation.store import ConversationStore
+from ctxkeep.conversation.store import ConversationStore, Saving
 
 
 class Sent(NamedTuple):
@@ -23,36 +25,54 @@ class Journal:
     """
 
     def __init__(self, store: ConversationStore, mode: str) -> None:
-        self.loaded = False
+        self.loaded = False  # the store has answered once
+        self.current = False  # and it did when it was last asked
+        self.shared = False  # another process has decided something since then
         self.by_branch: dict[int, list[Decision]] = {}
         self.sent_for_branch: dict[int, Sent] = {}  # the latest, in any mode
         self.sent_for_anchor: dict[int, Sent] = {}  # and on any branch
         self.numbers: dict[int, int] = {}  # by identity
         self._store, self._mode = store, mode
+        self._saved: list[Decision] = []
+        self._latest = ""  # the key of the last record that is known here
         self._unsaved: list[Decision] = []
         self._order = itertools.count()
 
-    def load(self, unanswered: Collection[int], deadline: Deadline) -> bool:
-        """Read what earlier processes decided. Returns whether the store answered.
+    def catch_up(self, unanswered: Collection[int], deadline: Deadline) -> list[Decision]:
+        """Read what other processes have decided. Returns the decisions that have come or gone.
 
-        What was decided meanwhile stands, but for the `unanswered` branches: no model acted on it.
+        What waits to be saved stands, but for the `unanswered` branches: no model acted on it.
         """
-        if (decisions := self._store.load(deadline)) is not None:
-            self._unsaved = [made for made in self._unsaved if made.branch not in unanswered]
-            for found in self.by_branch, self.sent_for_branch, self.sent_for_anchor:
-                found.clear()
-            for decision in (*decisions, *self._unsaved):
+        found = self._store.load(self._latest, deadline)
+        self.current = found is not None
+        if found is None:
+            return []
+        (news, self._latest), first_time, self.loaded = found, not self.loaded, True
+        self._saved += news
+        self.shared |= bool(news) and not first_time
+        if not (self._unsaved and (news or first_time)):
+            for decision in news:
                 self._remember(decision)
-            self.loaded = True
-        return self.loaded
+            return news
+        waiting, theirs = self._unsaved, {made.branch: made.fingerprint for made in news}
+        self._unsaved = [_contested(d, theirs) for d in waiting if d.branch not in unanswered]
+        for known in self.by_branch, self.sent_for_branch, self.sent_for_anchor:
+            known.clear()
+        for decision in (*self._saved, *self._unsaved):
+            self._remember(decision)
+        return news + waiting
 
-    def save(self, decision: Decision, deadline: Deadline) -> bool:
-        """Put a decision on record, after any that wait. Returns whether that worked."""
-        if not self.loaded or not self._store.append([*self._unsaved, decision], deadline):
-            return False
-        self._unsaved.clear()
-        self._remember(decision)
-        return True
+    def save(self, decision: Decision, deadline: Deadline) -> Saving:
+        """Put a decision on record, after any that wait, unless another process has added one."""
+        if not self.current:
+            return Saving.FAILED
+        made = [*self._unsaved, decision]
+        saving, key = self._store.append(made, self._latest, deadline)
+        if saving is Saving.DONE:
+            self._saved += made
+            self._unsaved, self._latest = [], key
+            self._remember(decision)
+        return saving
 
     def save_later(self, decision: Decision) -> None:
         """Keep a decision until the store works again."""
@@ -69,3 +89,9 @@ class Journal:
             if decision.serial:
                 made[:] = [other for other in made if other.serial != decision.serial]
             made.append(decision)
+
+
+def _contested(ours: Decision, theirs: Mapping[int, int | None]) -> Decision:
+    """If another process made a different request, nobody knows which one was answered."""
+    agree = theirs.get(ours.branch, ours.fingerprint) == ours.fingerprint
+    return ours if agree else replace(ours, fingerprint=None)

@@ -12,8 +12,9 @@ The edits are all that is in force, not only what is new. A note that they lack 
 result that they lack is sent whole again.
 
 Set `signed` on the items of a step that has signed or encrypted reasoning. Each request then
-extends the one before. If one cannot, the part "signature" tells the adapter to leave that
-reasoning out; a host that cannot do so omits "signature" from `foldable`, and gets no folds.
+extends the one before, until the part "signature" tells the adapter to leave a step's reasoning
+out. In mid-turn that comes with a note that `opens_turn`. A host that cannot do so omits
+"signature" from `foldable`, and gets no folds.
 
 Items are the whole history in order, with their original text, and without system prompts, the
 host's own notices or our notes. `key` is the host's name for an item. It must be the same in every
@@ -26,7 +27,8 @@ can still be released. Keep those items in the list. If it says which results ha
 it gets references too, and a replacement with the whole text when one is to be restored.
 
 `deadline` is in seconds, and `cancel` is an event. No call raises for a broken cluster. One thread
-at a time may use a Keeper, except for `release` and `sent_unplanned`.
+at a time may use a Keeper, except for `release` and `sent_unplanned`. Any number of Keepers, in any
+processes, may serve one conversation.
 """
 
 import secrets
@@ -42,7 +44,7 @@ from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.size import size
 from ctxkeep.conversation import auto_mode, release_mode
-from ctxkeep.conversation.binding import Binding
+from ctxkeep.conversation.binding import Binding, Break
 from ctxkeep.conversation.decisions import Change, Decision, Note
 from ctxkeep.conversation.digests import Digests
 from ctxkeep.conversation.edits import Edits
@@ -55,7 +57,7 @@ from ctxkeep.conversation.policy.budget import Room, room_for
 from ctxkeep.conversation.policy.references import abridgements
 from ctxkeep.conversation.render import quoting, release
 from ctxkeep.conversation.screener import Screened, Screener
-from ctxkeep.conversation.store import ConversationStore
+from ctxkeep.conversation.store import ConversationStore, Saving
 from ctxkeep.conversation.surface import Surface, changes_in, edits_for
 from ctxkeep.conversation.tariffs import tariff_of
 from ctxkeep.conversation.view import View
@@ -67,6 +69,17 @@ class Selection(NamedTuple):
     baseline: list[Item]
     screened: list[Item]
     fallback: str | None  # why the screener was not used
+
+
+class _Request(NamedTuple):
+    """What the host says of the request that is to be planned."""
+
+    overhead: int
+    surface: Surface | None
+    time: float
+    counted_tokens: int
+    refreshed: float | None
+    last_edits: int | None
 
 
 class Keeper:
@@ -84,7 +97,7 @@ class Keeper:
         foldable: Collection[Part] | None,
         digests: bool,
     ) -> None:
-        self.tariff = tariff_of(settings)
+        self.tariff, self.language = tariff_of(settings), settings.language
         self._store, self._screener, self._settings = store, screener, settings
         self._foldable = get_args(Part) if foldable is None else foldable
         self._log = Log()
@@ -115,6 +128,8 @@ class Keeper:
         surface: Surface | None = None,
         now: float | None = None,
         input_tokens: int | None = None,
+        refreshed: float | None = None,
+        last_edits: int | None = None,
         deadline: float | Deadline | None = None,
         cancel: threading.Event | None = None,
     ) -> Edits:
@@ -122,32 +137,18 @@ class Keeper:
 
         `overhead` is its bytes that belong to no item, and `now` its time in seconds.
         `input_tokens` is the provider's count, cached tokens included, for the request that the
-        latest assistant message answered.
+        latest assistant message answered. A host that knows can say until when it has `refreshed`
+        the cache by itself, and give the fingerprint of the `last_edits` that it sent.
         """
         until = Deadline.of(deadline, cancel)
         now = time.time() if now is None else _amount("now", now)
         counted = int(_amount("input_tokens", input_tokens or 0))
         if not self._log.items:
             return Edits()
-        self._load(until)
-        view = self._view = self._current_view(surface, until)
-        minimal = self._minimal_decision(view, now)
-        if not self._journal.loaded:
-            decision = replace(minimal, starts_over=view.bound and not view.last)
-        elif self._settings.mode == "auto":
-            decision = auto_mode.decide(minimal, view)
-        else:
-            references = surface is None or surface.abridged is not None
-            room = self._room(overhead, counted)
-            decision = self._decide_release(minimal, view, room, references, until)
-        changes = decision.numbers or decision.folded or decision.digested or decision.unsigned
-        if view.grew or changes:  # otherwise this is a retry, and the same request
-            shown = view.after(decision)
-            if not self._journal.save(_with_outcome(decision, shown, overhead), until):
-                decision = _safe_to_lose(decision, minimal, view.bound)
-                shown = view.after(decision)
-                self._journal.save_later(_with_outcome(decision, shown, overhead))
-            view = self._view = shown
+        request = _Request(overhead, surface, now, counted, refreshed, last_edits)
+        while (view := self._next_view(request, until)) is None:
+            request = request._replace(last_edits=None)  # another process came first
+        self._view = view
         return edits_for(surface, view) if surface else view.edits()
 
     def sent_unplanned(self, edits: Edits) -> None:
@@ -159,7 +160,7 @@ class Keeper:
     ) -> Selection:
         """The baseline, and the screener's picks for the latest user input."""
         until = Deadline.of(deadline, cancel)
-        self._load(until)
+        self._catch_up(until)
         screened = self._screener.latest_input(self._log, until)
         picked = self._log.present(item.identity for item in screened.items)
         return Selection(baseline(self._log, self._settings), picked, screened.fallback)
@@ -176,12 +177,43 @@ class Keeper:
         archive = self._store.archiver(Deadline.of(deadline, cancel))
         return release.reply(ids, self._log, absent, self._settings, self._store.scope, archive)
 
-    def _load(self, deadline: Deadline) -> None:
-        """Take over the decisions and numbers of earlier processes, unless that was done."""
-        log, journal = self._log, self._journal
-        if not journal.loaded and journal.load(log.branches[log.latest_step :], deadline):
-            if journal.numbers:
-                log.adopt(journal.numbers)
+    def _next_view(self, request: _Request, deadline: Deadline) -> View | None:
+        """Decide on the request, and put that on record. None if it has to be decided again."""
+        self._catch_up(deadline)
+        view = self._view = self._current_view(request.surface, deadline)
+        minimal = self._minimal_decision(view, request)
+        if not self._journal.loaded:
+            decision = replace(minimal, starts_over=view.bound and not view.last)
+        elif self._settings.mode == "auto":
+            decision = auto_mode.decide(minimal, view)
+        else:
+            decision = self._decide_release(minimal, view, request, deadline)
+        changes = decision.numbers or decision.folded or decision.digested or decision.unsigned
+        sent = self._journal.sent_for_branch.get(decision.branch)
+        differs = sent is not None and sent.fingerprint != view.fingerprint
+        if not (view.grew or changes or differs):  # this is a retry, and the same request
+            return view
+        shown = view.after(decision)
+        saving = self._journal.save(_with_outcome(decision, shown, request.overhead), deadline)
+        if saving is Saving.OVERTAKEN:
+            return None
+        if saving is Saving.FAILED:
+            decision = _safe_to_lose(decision, minimal, view.bound)
+            shown = view.after(decision)
+            self._journal.save_later(_with_outcome(decision, shown, request.overhead))
+        return shown
+
+    def _catch_up(self, deadline: Deadline) -> None:
+        """Take over the decisions and numbers of other processes."""
+        log, journal, was_loaded = self._log, self._journal, self._journal.loaded
+        news = journal.catch_up(log.branches[log.latest_step :], deadline)
+        is_first = journal.loaded and not was_loaded
+        if journal.numbers and (is_first or not all(log.agrees_with(d.numbers) for d in news)):
+            log.adopt(journal.numbers)
+            self._view = None
+        # A view takes in the decisions for later items by itself.
+        known = len(self._view.sizes) if self._view else 0
+        if any(log.position.get(decision.anchor, known) < known for decision in news):
             self._view = None
 
     def _current_view(self, surface: Surface | None, deadline: Deadline) -> View:
@@ -196,26 +228,36 @@ class Keeper:
         recalled = self._digests.fetch(self._digests.missing(view), deadline)
         return view.after(Change(digested=recalled)) if recalled else view
 
-    def _minimal_decision(self, view: View, now: float) -> Decision:
+    def _minimal_decision(self, view: View, request: _Request) -> Decision:
         """The least that this history needs: a valid request, with nothing new folded or added."""
-        unsigned = self._binding.is_broken(view)
+        broken = self._binding.check(view, request.last_edits)
+        unsigned, last = broken is not None, self._log.items[-1]
+        # A turn needs its reasoning. What the host has voided stays, as it would without us. To
+        # leave out what we have voided, we start a new turn.
+        keeps_turn = broken is Break.BY_HOST and not self._log.at_input
+        opens_turn = broken is Break.BY_US and last.kind == "tool"
         return Decision(
-            anchor=self._log.items[-1].identity,
+            anchor=last.identity,
             branch=self._log.branches[-1],
             mode=self._settings.mode,
             budget=self._settings.context_budget,
             numbers=self._new_numbers() if self._journal.loaded else {},
             serial=secrets.randbits(31) + 1,
-            time=now,
+            time=request.time,
+            refreshed=request.refreshed,
             language=self._settings.language,
             awaiting_digest=tuple(item.identity for item in self._digests.due(view, unsigned)),
             unsigned=unsigned,
+            keeps_turn=keeps_turn,
+            note=Note(opens_turn=True) if opens_turn else None,
         )
 
     def _decide_release(
-        self, decision: Decision, view: View, room: Room, references: bool, deadline: Deadline
+        self, decision: Decision, view: View, request: _Request, deadline: Deadline
     ) -> Decision:
         """Take a decision through the steps of release mode, and fetch what each step needs."""
+        references = request.surface is None or request.surface.abridged is not None
+        room = self._room(request.overhead, request.counted_tokens)
         made = self._digests.fetch(release_mode.digests_to_make(decision, view), deadline)
         decision = release_mode.with_digests(decision, view, made, self._digests.whole)
         if deadline.cancelled or deadline.left <= 0:  # no more could be put on record
@@ -248,14 +290,19 @@ class Keeper:
         return Room(room.total, room.unseen + overhead)
 
     def _new_numbers(self) -> dict[int, int]:
-        new, self._recorded = self._log.items[self._recorded :], len(self._log.items)
-        known = self._journal.numbers
-        return {i.identity: i.number for i in new if known.get(i.identity) != i.number}
+        items, known = self._log.items, self._journal.numbers
+        new = {
+            i.identity: i.number
+            for i in items[self._recorded :]
+            if known.get(i.identity) != i.number
+        }
+        self._recorded = min(map(self._log.position.__getitem__, new), default=len(items))
+        return new
 
 
 def _with_outcome(decision: Decision, view: View, overhead: int) -> Decision:
     """The decision, with the fingerprint and the size of the request that it gave."""
-    return replace(decision, fingerprint=view.fingerprint, size=view.total + overhead)
+    return replace(decision, fingerprint=view.fingerprint, size=view.size + overhead)
 
 
 def _safe_to_lose(decision: Decision, minimal: Decision, bound: bool) -> Decision:
@@ -265,7 +312,7 @@ def _safe_to_lose(decision: Decision, minimal: Decision, bound: bool) -> Decisio
     """
     if bound:
         decision = replace(minimal, picked=decision.picked, starts_over=decision.starts_over)
-    return replace(decision, folded=(), names={}, abridged={}, budget=None)
+    return replace(decision, folded=(), names={}, failed=(), running={}, abridged={}, budget=None)
 
 
 def _amount(name: str, value: object) -> float:

@@ -68,10 +68,18 @@ class Log:
     @property
     def at_input(self) -> bool:
         """Whether the history ends with a user's input, in a message that holds no result."""
-        *before, last = self.items[-2:]
-        return last.kind == "user" and not any(
-            item.kind == "tool" and item.message == last.message for item in before
+        return (
+            self.items[-1].kind == "user"
+            and self.turn_start(len(self.items)) == len(self.items) - 1
         )
+
+    def turn_start(self, end: int) -> int:
+        """The position of the last input before `end` that is not beside a result, or else 0."""
+        for position in reversed(self.inputs[: bisect_left(self.inputs, end)]):
+            before = self.items[max(0, position - 1)]
+            if before.kind != "tool" or before.message != self.items[position].message:
+                return position
+        return 0
 
     def cut(self, keep: int) -> None:
         """Remove all but the first `keep` items."""
@@ -100,6 +108,10 @@ class Log:
                 self._numbers[identity] = number
             self._append(msgspec.structs.replace(item, number=number, identity=identity))
 
+    def agrees_with(self, numbers: dict[int, int]) -> bool:
+        """Whether these identities have these numbers here."""
+        return all(self._numbers.get(identity) == number for identity, number in numbers.items())
+
     def adopt(self, numbers: dict[int, int]) -> None:
         """Number the items as an earlier process did."""
         items = list(self.items)
@@ -116,7 +128,7 @@ class Log:
     def _append(self, item: Item) -> None:
         last = self.items[-1] if self.items else None
         continues = last is not None and last.kind != "user" and last.step == item.step
-        begins_step = item.kind != "user" and not continues
+        begins_step = item.kind != "user" and not (continues or item.late)
         self.steps.append((self.steps[-1] if self.steps else 0) + begins_step)
         if item.kind == "user":
             self.inputs.append(len(self.items))

@@ -14,7 +14,7 @@ from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.policy import folding
 from ctxkeep.conversation.policy.baseline import baseline
 from ctxkeep.conversation.policy.budget import Room
-from ctxkeep.conversation.policy.candidates import candidates, names_to_keep
+from ctxkeep.conversation.policy.candidates import candidates, names_to_keep, outcomes_to_keep
 from ctxkeep.conversation.render import quoting
 from ctxkeep.conversation.screener import Screened
 from ctxkeep.conversation.view import View
@@ -26,6 +26,7 @@ def digests_to_make(decision: Decision, view: View) -> list[Item]:
     """Of the results that await a digest, those that this request may change, newest first."""
     log = view.log
     first = 0 if _may_rewrite(view) or decision.unsigned else log.latest_step
+    first = view.decided if decision.keeps_turn else first  # the host's own change comes after that
     due = log.present(reversed(decision.awaiting_digest))
     return [i for i in due if log.position[i.identity] >= first and i.identity not in view.digested]
 
@@ -48,55 +49,66 @@ def may_fold(decision: Decision, view: View, room: Room) -> bool:
 
 def needs_screening(decision: Decision, view: View, room: Room) -> bool:
     """Whether the user has just spoken, and something is folded or about to be."""
-    return view.opens_turn and bool(view.absent or _choose(view, room, decision.time, ())[0])
+    return view.opens_turn and bool(view.absent or _choose(view, room, decision, ())[0])
 
 
 def with_folds(decision: Decision, view: View, room: Room, screened: Screened) -> Decision:
     """The decision with its folds, the screener's picks and the note."""
     picks = _picks(screened, view)
     picked = tuple(item.identity for item in picks)
-    folds, spare = _choose(view, room, decision.time, picked)
+    folds, spare = _choose(view, room, decision, picked)
     if screened.fallback and not _nears_budget(view, room):
         folds = ()
-    note = None
+    note = decision.note
     if view.grew:
         wanted = baseline(view.log, view.settings) + picks if view.opens_turn else []
         quoted, spare = _fitting(view, _out_of_sight(view, wanted, folds), spare)
-        note = _note(view, quoted, folds)
-    names = names_to_keep(view, folds, spare) if folds else {}
-    unsigned = decision.unsigned or (view.bound and bool(folds))
-    return replace(decision, folded=folds, names=names, picked=picked, note=note, unsigned=unsigned)
+        if made := _note(view, quoted, folds):
+            note = replace(made, opens_turn=note is not None)
+    failed, running = outcomes_to_keep(view, folds)
+    return replace(
+        decision,
+        folded=folds,
+        names=names_to_keep(view, folds, spare) if folds else {},
+        failed=failed,
+        running=running,
+        picked=picked,
+        note=note,
+        unsigned=decision.unsigned or (view.bound and bool(folds)),
+    )
 
 
 def _may_rewrite(view: View) -> bool:
     """Under bound reasoning only the latest step can change, until the reasoning can go."""
-    return not view.bound or (view.log.at_input and "signature" in view.facts.foldable)
+    return not view.bound or (view.log.at_input and view.can_unsign)
 
 
 def _nears_budget(view: View, room: Room) -> bool:
-    return folding.nears(view.total + room.unseen, room.total)
+    return folding.nears(view.size + room.unseen, room.total)
 
 
 def _choose(
-    view: View, room: Room, now: float | None, picked: Collection[int]
+    view: View, room: Room, decision: Decision, picked: Collection[int]
 ) -> tuple[Folds, float]:
     """The folds, and the bytes that the budget then leaves for names and a note."""
     log, pressed = view.log, _nears_budget(view, room)
-    allowed = _may_rewrite(view) and (pressed or not view.bound)
+    allowed, now = _may_rewrite(view), decision.time
     # With none on record, the last request is taken to have been untouched.
     cache = view.cache if view.last else view.cache.after(log.latest_step, 0, now)
+    cache = cache.refreshed(decision.refreshed)
     snapshot = folding.Snapshot(
         candidates=candidates(view, reserve=pressed or view.tariff.hit == 1) if allowed else (),
         baseline={item.identity for item in baseline(log, view.settings)},
         picked={*view.picked, *picked},
-        sizes=view.sizes,
+        sizes=[0] * view.facts.compacted + view.sizes[view.facts.compacted :],
         cached=cache.length(now),
         marks=cache.marks(log.items),
-        total=view.total + room.unseen,
+        total=view.size + room.unseen,
         at_input=log.items[-1].kind == "user",
         tariff=view.tariff,
         room=room.total,
         bound=view.bound,
+        keep_reasoning=view.settings.keep_reasoning,
     )
     chosen = folding.choose_folds(snapshot)
     folds = tuple((fold.identity, fold.part) for fold in chosen)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from enum import Enum, auto
 from hashlib import sha256
 
 import msgspec
@@ -28,6 +29,14 @@ from ctxkeep.conversation.render import quoting
 from ctxkeep.conversation.tool_rules import RELEASE_TOOL
 
 
+class Saving(Enum):
+    """What became of an attempt to put decisions on record."""
+
+    DONE = auto()
+    OVERTAKEN = auto()  # another process has added a record since
+    FAILED = auto()
+
+
 class ConversationStore:
     """One conversation's journal and long texts.
 
@@ -45,29 +54,28 @@ class ConversationStore:
         # An id can hold anything, so only its hash is written.
         self.scope = sha256(ascii([project, id]).encode()).hexdigest()
 
-    def load(self, deadline: Deadline) -> list[Decision] | None:
-        """The decisions on record, oldest first. None if the store cannot say."""
+    def load(self, after: str, deadline: Deadline) -> tuple[list[Decision], str] | None:
+        """The decisions after the record with this key, and the last key. None if it cannot say."""
         records: list[bytes] = []
-        after: int | None = 0
+        page = JournalPage([], after, more=True)
         try:
-            while after is not None:
-                request = JournalLoad(self._project, self.scope, after)
+            while page.more:
+                request = JournalLoad(self._project, self.scope, page.last)
                 page = self._caller().call(request, JournalPage, deadline.at_most(STORE_TIMEOUT))
                 records += page.records
-                after = page.next
-            return decisions.decode(records)
+            return decisions.decode(records), page.last
         except (Error, msgspec.DecodeError):
             return None
 
-    def append(self, made: list[Decision], deadline: Deadline) -> bool:
-        """Put decisions on record. Returns whether that worked."""
-        data = decisions.encode(made)
-        request = JournalAppend(self._project, self.scope, sha256(data).hexdigest()[:32], data)
+    def append(self, made: list[Decision], after: str, deadline: Deadline) -> tuple[Saving, str]:
+        """Put decisions on record, if `after` is the last record's key. Returns their key too."""
+        key = sha256(data := decisions.encode(made)).hexdigest()[:32]
+        request = JournalAppend(self._project, self.scope, key, data, after)
         try:
-            self._caller().call(request, type(None), deadline.at_most(STORE_TIMEOUT))
+            saved = self._caller().call(request, bool, deadline.at_most(STORE_TIMEOUT))
         except Error:
-            return False
-        return True
+            return Saving.FAILED, key
+        return Saving.DONE if saved else Saving.OVERTAKEN, key
 
     def digests(self, items: list[Item], deadline: Deadline) -> dict[int, str | None]:
         """By identity, each result's digest, or None if it is to stay whole or was erased.

@@ -20,6 +20,12 @@ _USERS_WORDS = re.compile(
     r"|answered|replied|responded|provided|chose|selected|approved|rejected|declined|denied|refused"
     r"|dismissed|skipped|cancell?ed|interrupted|aborted)\b"
 )
+# How our own tools' replies start or end, for a result whose call is not in the history.
+_OUR_REPLY = re.compile(
+    r"^(?:Fenced text is quoted|围栏内的文字|\[1\] .*ref |\[(?:lines|第) \d+-\d+ (?:of|行)"
+    r"|\[.* ref[ 为]+\w{12})",
+    re.MULTILINE,
+)
 _EXIT_CODE = r'(?:exit(?:ed with)?[ _]code|returncode)[":=> ]+-?[1-9]'
 _FAILURE = re.compile(
     rf"\W*(?:(?:process|command) )?{_EXIT_CODE}"
@@ -61,6 +67,7 @@ def is_pinned(call: CallDescription, result: str, settings: Settings) -> bool:
 def should_digest(call: CallDescription, result: str, settings: Settings) -> bool:
     """Whether a long result is replaced by its digest, in `prepare` and in every host."""
     is_verbatim = is_ours(call.tool) or is_one_of(call.tool, settings.verbatim_tools)
+    is_verbatim |= not call.tool and bool(_OUR_REPLY.search(f"{result[:100]}\n{result[-300:]}"))
     return not is_verbatim and not is_pinned(call, result, settings)
 
 

@@ -75,7 +75,18 @@ class View:
     @property
     def holds_signatures(self) -> bool:
         """Whether the request has bound reasoning that the host could leave out."""
-        return bool(self._signed) and "signature" in self.facts.foldable
+        return bool(self._signed) and self.can_unsign
+
+    @property
+    def can_unsign(self) -> bool:
+        """Whether the host and the history allow all bound reasoning to be left out."""
+        stays = any("signature" in item.fixed for item in self._signed)
+        return "signature" in self.facts.foldable and not stays
+
+    @property
+    def size(self) -> int:
+        """The bytes of the items that the provider reads."""
+        return self.total - sum(self.sizes[: self.facts.compacted])
 
     def edits(self) -> Edits:
         """The replacements and notes in force."""
@@ -136,19 +147,24 @@ class View:
             self.digested.discard(identity)
             self._show_result(identity)
         self._apply(decision)
-        if decision.unsigned:
-            self._unsign(end)
+        # Reasoning can also count as bound only now, as when the host returns to an earlier model.
+        if decision.unsigned or (decision.folded and self.holds_signatures):
+            self._unsign(log.turn_start(end) if decision.keeps_turn else end)
         if log.inputs and end > log.inputs[-1]:
             self.picked.update(decision.picked)
-        if decision.note and decision.anchor not in self.notes:
+        if decision.note and (decision.note.opens_turn or decision.anchor not in self.notes):
             settings = replace(self.settings, language=decision.language or self.settings.language)
             text = notes.render(decision.note, log, end, settings, self.facts.scope)
             media = tuple(log.present(decision.note.media))
-            self._set_note(decision.anchor, AddedNote(log[decision.anchor], text, media))
+            self._set_note(
+                decision.anchor,
+                AddedNote(log[decision.anchor], text, media, decision.note.opens_turn),
+            )
             self._listings[decision.anchor] = decision.note
         changed = [*decision.digested, *(identity for identity, _ in decision.folded)]
         unchanged = min((log.position[identity] for identity in changed), default=end)
-        self.cache = self.cache.after(end, 0 if decision.unsigned else unchanged, decision.time)
+        cache = self.cache.refreshed(decision.refreshed)
+        self.cache = cache.after(end, 0 if decision.unsigned else unchanged, decision.time)
         self.last, self.decided = decision, max(self.decided, end)
 
     def _apply(self, change: Change) -> None:
@@ -162,7 +178,7 @@ class View:
         for identity, how in change.abridged.items():
             self._abridge(identity, how, language)
         for place, piece in enumerate(change.folded):
-            self._fold(piece, language, change.names.get(place, ()))
+            self._fold(piece, change, change.names.get(place, ()))
         for identity in change.altered:
             self.altered.add(identity)
             self.abridged[identity] = Abridgement()
@@ -175,14 +191,20 @@ class View:
             self.referrers[source] = self.referrers.get(source, frozenset()) | {identity}
         self._show_result(identity)
 
-    def _fold(self, piece: Piece, language: str, spans: Spans) -> None:
+    def _fold(self, piece: Piece, change: Change, spans: Spans) -> None:
         """Put a stub in place of a part, or remove a note. References to the part are undone."""
         identity, part = piece
         if part == "note":
             self._set_note(identity, None)
         elif self.may_change(item := self.log[identity], part):
             text = item.readable(part) if spans else ""
-            stub = catalogue.stub(item, part, language, [text[a:b] for a, b in spans])
+            stub = catalogue.stub(
+                replace(item, failed=item.failed or identity in change.failed),
+                part,
+                change.language or self.settings.language,
+                names=[text[a:b] for a, b in spans],
+                running=[item.text[a:b] for a, b in change.running.get(identity, ())],
+            )
             self._replace(piece, Replacement(item, part, stub, folded=True))
             self.folded.add(piece)
             self.absent.add(identity)
@@ -207,7 +229,7 @@ class View:
         item = self.log[identity]
         text = self.facts.digests.get(identity) if identity in self.digested else None
         if text is None and (how := self.abridged.get(identity, Abridgement())) != Abridgement():
-            text = abridged(item, how, self.log, self._languages[identity])
+            text = abridged(item, how, self.log, self._languages[identity], self.facts.call_name)
         self._replace(piece, None if text is None else Replacement(item, "result", text, False))
         if identity in self.digested:
             self._restore_referrers(piece)

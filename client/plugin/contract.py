@@ -12,7 +12,7 @@ from ctxkeep.common.settings import Language
 from ctxkeep.plugin.copies import SHARED
 from ctxkeep.plugin.results import OUTPUT_TOOLS
 
-PROTOCOL = 1  # of the channel; a host's copy of the plugin can be older than this package
+PROTOCOL = 2  # of the channel; a host's copy of the plugin can be older than this package
 
 
 def render() -> str:

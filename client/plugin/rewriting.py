@@ -6,8 +6,7 @@ from ctxkeep.conversation.items import Part
 from ctxkeep.plugin.channel import HostRequest, Json
 from ctxkeep.plugin.sessions import Session, SessionRules
 
-# Signed reasoning is the host's to send, so once a history has some, nothing folds.
-_FOLDABLE: tuple[Part, ...] = ("result", "arguments", "reply", "note")
+_FOLDABLE: tuple[Part, ...] = ("result", "arguments", "reply", "note", "signature")
 
 
 def rules(compacts_at: Callable[[int, int], int], *, lends_model: bool) -> SessionRules:
@@ -21,7 +20,9 @@ def _plan(session: Session, request: Json, host_request: HostRequest) -> Json:
     if edits is None or (fingerprint := str(edits.fingerprint)) == request.get("fingerprint"):
         return {}
     changes = [(new.item, new.part, new.text) for new in edits.replacements]
-    notes = [(note.anchor, "note", note.text) for note in edits.notes]
+    notes = [(note.anchor, "note", note.text) for note in edits.notes if not note.opens_turn]
+    # These add messages. So they come last, and from the end, which moves no other edit's place.
+    notes += [(note.anchor, "turn", note.text) for note in edits.notes[::-1] if note.opens_turn]
     return {
         "fingerprint": fingerprint,
         "edits": [

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
@@ -16,7 +17,8 @@ from ctxkeep.conversation import Edits, Surface
 from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.keeper import Keeper
 from ctxkeep.conversation.render.release import Ids
-from ctxkeep.conversation.tariffs import HOUR_LONG_CACHE, TARIFFS, tariff_name
+from ctxkeep.conversation.signatures import is_signed
+from ctxkeep.conversation.tariffs import HOUR_LONG_CACHE, follows_model, tariff_name
 from ctxkeep.plugin.channel import HostRequest, Json
 
 # A locked store must not slow every step: after two slow plans in a row, steps go without for a
@@ -37,16 +39,18 @@ class SessionRules(NamedTuple):
 
 def model_settings(settings: Settings, state: Json, rules: SessionRules) -> dict[str, Any]:
     """The settings that follow from a session's model, where the user has set none."""
-    tariff = settings.tariff or tariff_name(state.get("model") or "")
-    found: dict[str, Any] = {"tariff": tariff}
+    found: dict[str, Any] = {"model": state.get("model") or ""}
+    own = replace(settings, model=settings.model or found["model"])
+    price, hit, write = state.get("prices") or (0, 0, 0)
+    if follows_model(own) and 0 < (hit or 0) <= (price or 0):  # a host has 0 for what it lacks
+        found["cache_hit_price"] = hit / price
+        found["cache_write_price"] = min(max(1, (write or 0) / price), 100)
     if window := state.get("window"):  # folding loses nothing, so it comes before compaction
         limit = rules.compacts_at(window, state.get("maxTokens") or 0)
         found["context_budget"] = limit if limit > 0 else window * 4 // 5
-    if tariff == "anthropic" and state.get("longCache"):
+    if (own.tariff or tariff_name(own.model)) == "anthropic" and state.get("longCache"):
         found |= HOUR_LONG_CACHE
-    elif (kept_warm := state.get("keptWarm") or 0) > TARIFFS[tariff].lifetime:
-        found["cache_lifetime"] = kept_warm
-    return {name: value for name, value in found.items() if not getattr(settings, name)}
+    return {name: value for name, value in found.items() if getattr(settings, name) in ("", None)}
 
 
 class Session:
@@ -70,7 +74,8 @@ class Session:
         """Take the items from `start` on. False if those before it are not here."""
         if start > len(self.items):
             return False
-        self._keeper.update(msgspec.convert(entries, list[Item]), start)
+        judged = [entry | {"signed": is_signed(entry.get("reasoning"))} for entry in entries]
+        self._keeper.update(msgspec.convert(judged, list[Item]), start)
         return True
 
     def plan(
@@ -86,6 +91,8 @@ class Session:
             overhead=state["overhead"],
             surface=surface,
             input_tokens=state.get("inputTokens"),
+            refreshed=state.get("refreshed"),
+            last_edits=int(state["lastEdits"]) if state.get("lastEdits") else None,
             deadline=STORE_TIMEOUT + screens * self._settings.screener_timeout_ms / 1000,
             cancel=host_request.cancel,
         )
@@ -127,7 +134,9 @@ class Sessions:
         options["project"] = state.get("folder")
         opened_with, session = self._open.pop(id, (None, None))
         if session is None or opened_with != options:
-            open_keeper = partial(client.keeper, id, foldable=rules.foldable, **options)
+            kept = {"signature"} if client.settings.keep_reasoning else set()
+            foldable = [part for part in rules.foldable if part not in kept]
+            open_keeper = partial(client.keeper, id, foldable=foldable, **options)
             session = Session(open_keeper, client.settings, rules.lends_model)
         self._open[id] = options, session
         if len(self._open) > _REMEMBERED:

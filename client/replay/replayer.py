@@ -134,7 +134,7 @@ def _steps(items: list[Item]) -> Iterator[tuple[int, list[Item]]]:
     start = 0
     for _, group in groupby(items, lambda item: item.step):
         step = list(group)
-        if step[0].kind != "user":
+        if step[0].kind != "user" and not step[0].late:
             yield start, step
         start += len(step)
 
@@ -151,7 +151,7 @@ def _edited(items: Sequence[Item], edits: Edits) -> list[Item]:
             shown[item.identity] = replace(item, media=0)
         elif part != "signature":
             shown[item.identity] = replace(item, text=text)
-    for anchor, text, media in edits.notes:
+    for anchor, text, media, _ in edits.notes:
         item = shown[anchor.identity]
         count = item.media + sum(released.media for released in media)
         shown[item.identity] = replace(item, text=f"{text}\n{item.text}", media=count)

@@ -121,12 +121,13 @@ class Withdraw(Write):
 
 
 class JournalAppend(Write):
-    """Add a record to a conversation's journal."""
+    """Add a record to a conversation's journal, unless one follows `after`. Says whether it did."""
 
     project: str
     conversation: str
     key: str
     data: bytes
+    after: str  # the key of the last record that the sender knows
 
 
 class Forget(Write):
@@ -299,12 +300,13 @@ class JournalLoad(Lookup):
 
     project: str
     conversation: str
-    after: Natural = 0
+    after: str  # a record's key; from the start, if there is none with it
 
 
 class JournalPage(Struct, frozen=True):
     records: list[bytes]
-    next: int | None  # ask again with this as `after`; None at the end
+    last: str  # the key of the last of them, or else `after`
+    more: bool
 
 
 class GetDigests(Lookup):

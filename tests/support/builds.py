@@ -3,6 +3,9 @@
 import sys
 
 ERROR = "src/cart.c:41:9: error: 'total' undeclared (first use in this function)"
+# Long enough for a digest, and too short for any host to cut.
+LONG_COMMAND = "seq -f 'step %g is done' 1500"
+LONG_OUTPUT = "".join(f"step {n} is done\n" for n in range(1, 1501))
 MCP_SERVER = [
     sys.executable,
     "-c",

@@ -2,14 +2,18 @@
 
 The rules: calls pair with results, roles alternate, no text is empty, at most four cache marks,
 plain reasoning comes back unchanged, and signed reasoning holds only after what it was made for.
-Earlier signed reasoning may be left out from the oldest on, and must then stay out.
+Earlier turns' signed reasoning may be left out from the oldest on, and must then stay out. The
+current turn must have all of its own.
 """
 
 import itertools
 import json
+import re
 from hashlib import sha256
 
 from model_server import ModelServer
+
+CALL_ID = re.compile(r"'(c\d+c)'")
 
 
 class Refused(Exception):
@@ -19,6 +23,10 @@ class Refused(Exception):
 def require(condition, rule):
     if not condition:
         raise Refused(rule)
+
+
+def is_input(content):
+    return bool(content) and content.get("role") == "user"
 
 
 def canonical(value):
@@ -38,9 +46,10 @@ class Provider(ModelServer):
     def __init__(self, signs):
         super().__init__()
         self.signs, self.steps, self.script = signs, [], self._answer
+        self.binds = True  # False: it checks only that the current turn has its reasoning
         self._ids = itertools.count()
         self._signed = {}  # by signature: the hash of what came before, and the signatures in it
-        self._thoughts = {}  # by call
+        self._thoughts, self._signers, self._new_calls = {}, {}, []  # by call; the latest calls
 
     def _answer(self, handler, body):
         name = handler.path.rpartition("/")[2]
@@ -54,8 +63,12 @@ class Provider(ModelServer):
     def _sign(self, entries):
         """Check (signature, content) pairs, and sign what they make up."""
         seen, held = sha256(), []
+        start = max(n for n, (_, content) in enumerate(entries) if is_input(content))
+        calls = {id for _, content in entries[start:] for id in CALL_ID.findall(str(content))}
+        needed = {self._signers[id] for id in calls}
+        require(needed <= {signature for signature, _ in entries}, "this turn lacks its reasoning")
         for signature, content in entries:
-            if signature:
+            if signature and self.binds:
                 before, earlier = self._signed[signature]
                 require(before == seen.hexdigest(), "the text before signed reasoning changed")
                 require(earlier[len(earlier) - len(held) :] == held, "reasoning has a gap")
@@ -64,10 +77,13 @@ class Provider(ModelServer):
                 seen.update(json.dumps(canonical(content), sort_keys=True).encode())
         signature = f"signature-{next(self._ids)}"
         self._signed[signature] = seen.hexdigest(), held
+        self._signers.update(dict.fromkeys(self._new_calls, signature))
         return signature
 
     def _calls(self, step):
-        return [] if isinstance(step, str) else [(f"c{next(self._ids)}", *call) for call in step]
+        calls = [] if isinstance(step, str) else [(f"c{next(self._ids)}c", *call) for call in step]
+        self._new_calls = [id for id, _, _ in calls]
+        return calls
 
     def _completions(self, body, step):
         entries, waiting, last = [], [], None
@@ -114,7 +130,8 @@ class Provider(ModelServer):
                     require(block["thinking"] == "Let me think.", "thinking changed")
                     entries.append((block["signature"], None))
                 else:
-                    entries.append((None, block))
+                    said = message["role"] == "user" and block["type"] != "tool_result"
+                    entries.append((None, block | {"role": "user"} if said else block))
         content = [{"type": "text", "text": step}] if isinstance(step, str) else []
         content += [
             {"type": "tool_use", "id": id, "name": n, "input": a} for id, n, a in self._calls(step)

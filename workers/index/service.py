@@ -62,7 +62,7 @@ class IndexService:
                 self._indexer.write_follow_ups()
                 self._eraser.finish(Deadline.after(_LAST_ERASING))
 
-    def _change(self, request: Change, deadline: Deadline) -> r.Stored | list[r.Stored] | None:
+    def _change(self, request: Change, deadline: Deadline) -> object:
         with self._database.writing() as db:
             deadline.check("waiting for the store")
             match request:
@@ -81,7 +81,7 @@ class IndexService:
                 case r.Withdraw():
                     records.withdraw(db, request)
                 case r.JournalAppend():
-                    records.add_to_journal(db, request)
+                    return records.add_to_journal(db, request)
         return None
 
     def _maintain(self, request: Maintenance, deadline: Deadline) -> r.Erased | str | None:

@@ -1,7 +1,7 @@
 """Content as all three formats have it: a string, or a list of typed blocks."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -16,6 +16,8 @@ Content = str | list[Message] | None
 TEXT_TYPES = "text", "input_text", "output_text"
 MEDIA_TYPES = "image", "image_url", "input_image", "document", "file", "input_file", "input_audio"
 THINKING_TYPES = "thinking", "redacted_thinking"
+STREAMS = "stdout", "stderr"
+_FARTHEST_CALL = 2000  # messages before a late result
 # For a message that held nothing but signed reasoning: providers refuse an empty one.
 NO_REASONING = "[reasoning left out]"
 
@@ -39,6 +41,12 @@ def text_of(content: Any) -> str:
     return "\n".join(block["text"] for block in _texts(content))
 
 
+def shell_runs(content: Any) -> list[Message]:
+    """What each command of a shell call printed, if the content is that."""
+    entries = content if isinstance(content, list) else []
+    return [entry for entry in entries if isinstance(entry, dict) and "stdout" in entry]
+
+
 def media_of(content: Any) -> list[Message]:
     """The content's images and files."""
     return blocks_of(content, *MEDIA_TYPES)
@@ -48,6 +56,9 @@ def with_text(content: Content, text: str) -> Content:
     """The content with this text in place of its own. Other blocks stay, and so do cache marks."""
     if not isinstance(content, list):
         return text
+    if runs := shell_runs(content):  # each keeps its outcome
+        emptied = [run | dict.fromkeys(STREAMS, "") for run in runs]
+        return [emptied[0] | {"stdout": text}, *emptied[1:]]
     texts = _texts(content)
     return _merged(content, texts, {**texts[0], "text": text})
 
@@ -99,19 +110,39 @@ def thinking_items(content: Any, index: int) -> Iterator[Item]:
         yield Item(kind="thinking", text=text, message=index, step=index, fixed=("thinking",))
 
 
-def has_signed_thinking(content: Any) -> bool:
-    """Whether a thinking block is signed or encrypted."""
-    return any(b.get("signature") or b.get("data") for b in blocks_of(content, *THINKING_TYPES))
-
-
 def without_thinking(content: list[Message]) -> list[Message]:
     """The content without its thinking blocks."""
-    return [block for block in content if block["type"] not in THINKING_TYPES]
+    return [block for block in content if block["type"] not in (*THINKING_TYPES, "reasoning")]
 
 
 def as_step(items: list[Item], signed: bool) -> list[Item]:
     """The items of one step, each marked if the step has signed reasoning."""
     return [msgspec.structs.replace(item, signed=True) for item in items] if signed else items
+
+
+def as_late(item: Item) -> Item:
+    """The item of a result that does not follow its call, or is not its first. The call stays."""
+    key = f"late:{item.key.partition(':')[2]}"
+    return msgspec.structs.replace(
+        item, step=item.message, key=key, late=True, fixed=("arguments",)
+    )
+
+
+def earlier(history: Sequence[Message], index: int) -> Iterator[Message]:
+    """The messages in which the call of a late result is sought, the nearest first."""
+    return (history[n] for n in range(index - 1, max(-1, index - _FARTHEST_CALL), -1))
+
+
+def after_compaction(items: list[Item]) -> list[Item]:
+    """The items, of which the first is marked as the first that the provider reads."""
+    return [msgspec.structs.replace(item, compacted=True) for item in items[:1]] + items[1:]
+
+
+def unread_size(content: Any, *read: str) -> int:
+    """The bytes of the blocks that no item has: all but text, media and those of these types."""
+    known = *TEXT_TYPES, *MEDIA_TYPES, *read
+    blocks = content if isinstance(content, list) else []
+    return sum(json_size(b) for b in blocks if isinstance(b, dict) and b.get("type") not in known)
 
 
 def call_key(place: int, id: object) -> str:

@@ -9,16 +9,21 @@ from ctxkeep.common.text.size import size
 from ctxkeep.conversation.edits import AddedNote
 from ctxkeep.conversation.formats import Draft, Message, Reading, Slot, blocks
 from ctxkeep.conversation.items import Item
+from ctxkeep.conversation.signatures import SIGNATURE_KEY, is_signed
 from ctxkeep.conversation.tool_rules import result_failed
 
 NAME, TEXT = "an OpenAI chat message", "text"
 THINKING_FIELDS = "reasoning_content", "reasoning"
-# Gateways put signed reasoning in these. Gemini's is on a call, in a field for extras.
-SIGNED_FIELDS = (
-    *("reasoning_details", "thinking_blocks", "reasoning_items", "reasoning_opaque"),
-    *("thought_signature", "thought_signatures"),
+# Gateways put signed reasoning in these, or in a field whose name says so. Gemini's is on a call.
+SIGNED_FIELDS = "reasoning_details", "thinking_blocks", "reasoning_items"
+EXTRA_FIELDS = (
+    "extra_content",
+    "google",
+    "provider_specific_fields",
+    "function",
+    "extras",
+    "additional_kwargs",
 )
-EXTRA_FIELDS = "extra_content", "google", "provider_specific_fields", "function"
 _FOREIGN_BLOCKS = "input_text", "output_text", "input_image", "input_file", "image", "document"
 
 
@@ -57,17 +62,23 @@ def read(history: Sequence[Message], changed: int) -> Reading:
     while 0 < start < len(history) and history[start]["role"] == "tool":
         start -= 1
     reading = Reading(start, [], {})
+    paired: set[int] = set()
     for index in range(start, len(history)):
-        message = history[index]
-        if message["role"] == "assistant":
-            items, signed = [*_step(history, index)], _is_signed(message)
+        message, role = history[index], history[index]["role"]
+        unread = blocks.unread_size(message.get("content"), *blocks.THINKING_TYPES, "reasoning")
+        if role == "assistant":
+            items, signed = [*_step(history, index)], is_signed(message)
             if signed and not items:  # the message holds nothing else
                 items = [Item(kind="thinking", text="", message=index, step=index)]
             reading.items.extend(blocks.as_step(items, signed))
-        elif message["role"] == "user":
+            paired = {item.message for item in items}
+        elif role == "user":
             reading.items.extend(blocks.user_items(message["content"], index))
-        elif message["role"] != "tool":
-            reading.overheads[index] = size(blocks.text_of(message.get("content")))
+        elif role != "tool":
+            unread += size(blocks.text_of(message.get("content")))
+        elif index not in paired:
+            reading.items.append(_late(history, index))
+        reading.overheads[index] = unread
     return reading
 
 
@@ -91,8 +102,12 @@ def unsign(draft: Draft, step: int) -> None:
     """Leave out a step's signed reasoning."""
     message = draft[step]
     for holder in list(_signature_holders(message)):
-        for field in SIGNED_FIELDS:
-            holder.pop(field, None)
+        for field in [
+            name for name in holder if name in SIGNED_FIELDS or SIGNATURE_KEY.search(name)
+        ]:
+            del holder[field]
+    for block in blocks.blocks_of(message.get("content"), "text", "function_call"):
+        block.pop("id", None)  # by which OpenAI would look for the reasoning
     if isinstance(message.get("content"), list):
         message["content"] = blocks.without_thinking(message["content"]) or None
     if not message.get("content") and not message.get("tool_calls"):
@@ -107,7 +122,8 @@ def add_after_results(draft: Draft, note: AddedNote, added: list[Message]) -> No
     last = note.anchor.step
     while last + 1 < len(draft) and draft.original(last + 1)["role"] == "tool":
         last += 1
-    if last > note.anchor.step and all(item.kind == "tool" for item in note.media):
+    in_result = not note.opens_turn and all(item.kind == "tool" for item in note.media)
+    if in_result and draft.original(last)["role"] == "tool":
         draft[last]["content"] = blocks.as_blocks(draft[last].get("content"), TEXT) + added
     elif last + 1 < len(draft) and draft.original(last + 1)["role"] == "user":
         draft[last + 1]["content"] = added + blocks.as_blocks(draft[last + 1]["content"], TEXT)
@@ -128,25 +144,37 @@ def _step(history: Sequence[Message], index: int) -> Iterator[Item]:
             break
         results.setdefault(history[after].get("tool_call_id"), []).append(after)
     for place, call in enumerate(message.get("tool_calls") or []):
-        made = call.get("function") or call.get("custom") or {"name": str(call.get("type"))}
-        arguments = made.get("arguments", made.get("input", ""))
         answers = results.get(call.get("id"))
-        where = answers.pop(0) if answers else index
-        result = history[where] if where != index else {}
-        text = blocks.text_of(result.get("content"))
-        yield Item(
-            kind="tool",
-            text=text,
-            message=where,
-            step=index,
-            key=blocks.call_key(place, call.get("id")),
-            tool=made["name"],
-            arguments=arguments if isinstance(arguments, str) else blocks.to_json(arguments),
-            failed=bool(result.get("is_error")) or result_failed(text),
-            media=len(blocks.media_of(result.get("content"))),
-            # A custom tool takes any string, so no stub is sure to be refused.
-            fixed=() if isinstance(made.get("arguments"), str) else ("arguments",),
-        )
+        yield _tool_item(history, call, place, index, answers.pop(0) if answers else None)
+
+
+def _late(history: Sequence[Message], index: int) -> Item:
+    unknown = {"id": history[index].get("tool_call_id"), "function": {"name": ""}}
+    calls = (call for m in blocks.earlier(history, index) for call in m.get("tool_calls") or ())
+    call = next((call for call in calls if call.get("id") == unknown["id"]), unknown)
+    return blocks.as_late(_tool_item(history, call, 0, index, index))
+
+
+def _tool_item(
+    history: Sequence[Message], call: Message, place: int, step: int, answer: int | None
+) -> Item:
+    made = call.get("function") or call.get("custom") or {"name": str(call.get("type"))}
+    arguments = made.get("arguments", made.get("input", ""))
+    result = {} if answer is None else history[answer]
+    text = blocks.text_of(result.get("content"))
+    return Item(
+        kind="tool",
+        text=text,
+        message=step if answer is None else answer,
+        step=step,
+        key=blocks.call_key(place, call.get("id")),
+        tool=made["name"],
+        arguments=arguments if isinstance(arguments, str) else blocks.to_json(arguments),
+        failed=bool(result.get("is_error")) or result_failed(text),
+        media=len(blocks.media_of(result.get("content"))),
+        # A custom tool takes any string, so no stub is sure to be refused.
+        fixed=() if isinstance(made.get("arguments"), str) else ("arguments",),
+    )
 
 
 def _thinking_fields(message: Message) -> list[str]:
@@ -155,15 +183,15 @@ def _thinking_fields(message: Message) -> list[str]:
     ]
 
 
-def _is_signed(message: Message) -> bool:
-    holders = _signature_holders(message)
-    in_field = any(holder.get(field) for holder in holders for field in SIGNED_FIELDS)
-    return in_field or blocks.has_signed_thinking(message.get("content"))
-
-
 def _signature_holders(value: Any) -> Iterator[Message]:
-    """The message, its calls, and the fields for extras in either."""
+    """The message, its calls and its blocks, and the fields for extras in each."""
     if isinstance(value, dict):
         yield value
-        for inner in (*map(value.get, EXTRA_FIELDS), *(value.get("tool_calls") or ())):
+        parts = [
+            each
+            for name in ("tool_calls", "content")
+            if isinstance(value.get(name), list)
+            for each in value[name]
+        ]
+        for inner in (*map(value.get, EXTRA_FIELDS), *parts):
             yield from _signature_holders(inner)

@@ -1,5 +1,6 @@
 """The input items of OpenAI's Responses. A step is a run of the model's entries, then outputs."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -8,11 +9,14 @@ import msgspec
 from ctxkeep.common.text.size import size
 from ctxkeep.conversation.edits import AddedNote
 from ctxkeep.conversation.formats import Draft, Message, Reading, Slot, blocks
-from ctxkeep.conversation.items import Item, Part
+from ctxkeep.conversation.items import MEDIA_BYTES, Item, Part
+from ctxkeep.conversation.signatures import is_signed
 from ctxkeep.conversation.tool_rules import result_failed
 
 NAME, TEXT = "an OpenAI Responses item", "input_text"
 _ONE_WORD_TYPES = "reasoning", "compaction", "program"
+_RETURNED = "output", "outputs", "results", "error"
+_WENT_WRONG = re.compile(r'"timeout"|"exit_code": -?[1-9]')
 _STATUS_LINES = 4  # a host's header says within these how a command ended
 
 
@@ -38,8 +42,12 @@ def check(message: Message) -> None:
         for block in shape.content if isinstance(shape.content, list) else ():
             if "tool" in block.type or block.type in ("text", "image", "image_url"):
                 raise ValueError(f"it has a block of type {block.type!r}")
-    elif "_" not in (kind := msgspec.convert(message, _Other).type) and kind not in _ONE_WORD_TYPES:
-        raise ValueError(f"its type {kind!r} is unknown")
+    else:
+        kind = msgspec.convert(
+            message | {"type": message.get("type") or _type(message)}, _Other
+        ).type
+        if "_" not in kind and kind not in _ONE_WORD_TYPES:
+            raise ValueError(f"its type {kind!r} is unknown")
 
 
 def read(history: Sequence[Message], changed: int) -> Reading:
@@ -49,18 +57,22 @@ def read(history: Sequence[Message], changed: int) -> Reading:
         start -= 1
     while start > 0 and _is_models(history[start - 1]):
         start -= 1
-    reading, index = Reading(start, [], {}), start
+    reading, index, paired = Reading(start, [], {}), start, set[int]()
     while index < len(history):
         entry, end = history[index], max(index + 1, _end_of_models(history, index))
+        items: list[Item] = []
         if _is_models(entry):
-            signed = any(map(_is_signed, history[index:end]))
-            reading.items.extend(blocks.as_step([*_step(history, index, end)], signed))
+            items = blocks.as_step(
+                [*_step(history, index, end)], any(map(_is_signed, history[index:end]))
+            )
+            paired = {item.message for item in items}
         elif _type(entry) == "message" and entry["role"] == "user":
-            reading.items.extend(blocks.user_items(entry["content"], index))
-        elif _type(entry) == "message":
-            reading.overheads[index] = size(blocks.text_of(entry["content"]))
-        elif not _is_output(entry):
-            reading.overheads[index] = blocks.json_size(entry)
+            items += blocks.user_items(entry["content"], index)
+        elif _is_output(entry) and index not in paired:
+            items.append(_late(history, index))
+        is_first = index and _type(history[index - 1]) == "compaction"
+        reading.items.extend(blocks.after_compaction(items) if is_first else items)
+        reading.overheads.update((n, _unread_size(history[n])) for n in range(index, end))
         index = end
     return reading
 
@@ -93,7 +105,11 @@ def unsign(draft: Draft, step: int) -> None:
 def add_after_results(draft: Draft, note: AddedNote, added: list[Message]) -> None:
     """Put a note's blocks into the anchor's output, or if that takes none, after the outputs."""
     last = note.anchor.message
-    if _type(draft.original(last)) in ("function_call_output", "custom_tool_call_output"):
+    takes_blocks = _type(draft.original(last)) in (
+        "function_call_output",
+        "custom_tool_call_output",
+    )
+    if takes_blocks and not note.opens_turn:
         draft[last]["output"] = blocks.as_blocks(draft[last].get("output"), TEXT) + added
         return
     while last + 1 < len(draft) and _is_output(draft.original(last + 1)):
@@ -102,14 +118,35 @@ def add_after_results(draft: Draft, note: AddedNote, added: list[Message]) -> No
 
 
 def _type(entry: Message) -> str:
-    return str(entry.get("type") or "message")
+    is_reference = "id" in entry and "role" not in entry
+    return str(entry.get("type") or ("item_reference" if is_reference else "message"))
+
+
+def _unread_size(entry: Message) -> int:
+    """The bytes of an entry that no item has, such as what a server's own tool returned."""
+    kind = _type(entry)
+    if kind == "message":
+        is_prompt = entry["role"] in ("system", "developer")
+        return blocks.unread_size(entry["content"]) + is_prompt * size(
+            blocks.text_of(entry["content"])
+        )
+    if _is_output(entry):
+        return (
+            0 if blocks.shell_runs(entry.get("output")) else blocks.unread_size(entry.get("output"))
+        )
+    if kind == "image_generation_call":
+        return MEDIA_BYTES
+    if kind.endswith("_call"):
+        returned = [entry[name] for name in _RETURNED if entry.get(name)]
+        return blocks.json_size(returned) if returned else 0
+    return 0 if kind == "reasoning" else blocks.json_size(entry)
 
 
 def _is_models(entry: Message) -> bool:
     kind = _type(entry)
     if kind == "message":
         return bool(entry["role"] == "assistant")
-    return kind == "reasoning" or kind.endswith("_call")
+    return _is_signed(entry) or kind == "reasoning" or kind.endswith("_call")
 
 
 def _is_output(entry: Message) -> bool:
@@ -117,9 +154,12 @@ def _is_output(entry: Message) -> bool:
 
 
 def _is_signed(entry: Message) -> bool:
-    """Whether this is reasoning that is encrypted, or that the provider keeps under its id."""
-    hidden = entry.get("encrypted_content") or not entry.get("content")
-    return _type(entry) == "reasoning" and bool(hidden)
+    return _type(entry) in ("reasoning", "item_reference") and is_signed(entry)
+
+
+def _call_id(entry: Message) -> object:
+    """A local shell's output has its call's id as its own."""
+    return entry.get("call_id") or (entry.get("id") if _is_output(entry) else None)
 
 
 def _end_of_models(history: Sequence[Message], index: int) -> int:
@@ -129,11 +169,11 @@ def _end_of_models(history: Sequence[Message], index: int) -> int:
 
 
 def _step(history: Sequence[Message], step: int, end: int) -> Iterator[Item]:
-    outputs: dict[str | None, list[int]] = {}
+    outputs: dict[object, list[int]] = {}
     for after in range(end, len(history)):
         if not _is_output(history[after]):
             break
-        outputs.setdefault(history[after].get("call_id"), []).append(after)
+        outputs.setdefault(_call_id(history[after]), []).append(after)
     for index in range(step, end):
         entry = history[index]
         if _type(entry) == "message":
@@ -143,32 +183,47 @@ def _step(history: Sequence[Message], step: int, end: int) -> Iterator[Item]:
             said = said or blocks.blocks_of(entry.get("summary"), "summary_text")
             text = "\n".join(str(block.get("text", "")) for block in said)
             yield Item(kind="thinking", text=text, message=index, step=step, fixed=("thinking",))
+        elif (
+            _type(entry) == "item_reference"
+        ):  # the entries after it are references too, and need it
+            fixed: tuple[Part, ...] = "thinking", "signature"
+            yield Item(kind="thinking", text="", message=index, step=step, fixed=fixed)
         else:
             answers = outputs.get(entry.get("call_id"))
-            yield _call(history, step, index, answers.pop(0) if answers else index)
+            answer = answers.pop(0) if answers else index
+            output = history[answer].get("output") if answer != index else ""
+            yield _tool_item(entry, output, step, index - step, answer)
 
 
-def _call(history: Sequence[Message], step: int, index: int, answer: int) -> Item:
-    call = history[index]
-    output = history[answer].get("output") if answer != index else ""
+def _late(history: Sequence[Message], index: int) -> Item:
+    unknown = {"type": "_call", "call_id": _call_id(history[index])}
+    calls = (entry for entry in blocks.earlier(history, index) if _type(entry).endswith("_call"))
+    call = next((call for call in calls if call.get("call_id") == unknown["call_id"]), unknown)
+    return blocks.as_late(_tool_item(call, history[index].get("output"), index, 0, index))
+
+
+def _tool_item(call: Message, output: object, step: int, place: int, answer: int) -> Item:
     arguments = next(
         (call[k] for k in ("arguments", "input", "action", "operation") if k in call), ""
     )
     is_function = _type(call) == "function_call" and isinstance(arguments, str)
     fixed: tuple[Part, ...] = () if is_function else ("arguments",)
-    text = blocks.text_of(output)
-    if _type(call) == "shell_call" and output:  # streams and an outcome, which stay as they are
-        text, fixed = blocks.to_json(output), (*fixed, "result")
+    runs = blocks.shell_runs(output)
+    printed = (str(run[name]) for run in runs for name in blocks.STREAMS if run.get(name))
+    text = "\n".join(printed) if runs else blocks.text_of(output)
+    outcomes = [blocks.to_json(run.get("outcome")) for run in runs]
     header = text[:400].split("\n")[:_STATUS_LINES]
     return Item(
         kind="tool",
         text=text,
         message=answer,
         step=step,
-        key=blocks.call_key(index - step, call.get("call_id")),
+        key=blocks.call_key(place, call.get("call_id")),
         tool=call.get("name") or _type(call).removesuffix("_call"),
         arguments=arguments if isinstance(arguments, str) else blocks.to_json(arguments),
-        failed=any(map(result_failed, [text, *header])),
+        failed=any(map(result_failed, [text, *header]))
+        or any(map(_WENT_WRONG.search, outcomes))
+        or bool(call.get("error")),
         media=len(blocks.media_of(output)) + _is_screenshot(output),
         fixed=fixed,
     )

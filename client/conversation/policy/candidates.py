@@ -4,7 +4,7 @@ from ctxkeep.common.text.size import size
 from ctxkeep.conversation.decisions import Folds, Spans
 from ctxkeep.conversation.facts import LEAST_GAIN
 from ctxkeep.conversation.items import TEXT_PARTS, Piece
-from ctxkeep.conversation.policy import folding, names
+from ctxkeep.conversation.policy import folding, names, outcomes
 from ctxkeep.conversation.policy.folding import Candidate
 from ctxkeep.conversation.render import catalogue
 from ctxkeep.conversation.tool_rules import FETCH_TOOLS, is_ours
@@ -43,6 +43,15 @@ def names_to_keep(view: View, folds: Folds, room: float) -> dict[int, Spans]:
     return kept
 
 
+def outcomes_to_keep(view: View, folds: Folds) -> tuple[tuple[int, ...], dict[int, Spans]]:
+    """Of these calls, those that failed, and the handles of what they left running."""
+    items = view.log.present(dict.fromkeys(identity for identity, _ in folds))
+    calls = [item for item in items if item.kind == "tool" and item.number]
+    failed = tuple(call.identity for call in calls if outcomes.says_failed(call.text))
+    runs = (call for call in calls if not view.facts.files.is_read(call.identity))
+    return failed, {call.identity: spans for call in runs if (spans := outcomes.handles(call.text))}
+
+
 def _lasting_names(view: View) -> set[str]:
     """The names in the stubs, and in the text that never folds."""
     texts = [new.text for new in view.replaced.values() if new.folded]
@@ -64,7 +73,7 @@ def _may_fold(view: View, piece: Piece) -> bool:
     (identity, part), log = piece, view.log
     position = log.position[identity]
     turn = log.inputs[-1] if log.inputs else 0
-    if identity in view.dropped:
+    if identity in view.dropped or position < view.facts.compacted:
         return False
     if part == "note":
         return position < turn or log.steps[-1] - log.steps[position] >= folding.RECENT_STEPS
@@ -98,7 +107,8 @@ def _candidate(view: View, piece: Piece) -> Candidate:
         for who in view.referrers.get(piece, ())
         if (who, "result") not in view.folded
     )
-    return Candidate(identity, part, position, gain, age, unused, content, False, referrers)
+    edited = content in ("file", "change") and files.is_edited(piece)
+    return Candidate(identity, part, position, gain, age, unused, content, False, referrers, edited)
 
 
 def _refers(view: View, piece: Piece) -> bool:

@@ -9,6 +9,7 @@ from ctxkeep.conversation.items import Item, Piece
 from ctxkeep.conversation.tool_rules import is_one_of
 
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.[A-Za-z]\w*")
+_EDITS = re.compile(r"edit|write|replace|patch|insert|create", re.IGNORECASE)  # in a tool's name
 _SEARCHED = 4000
 
 
@@ -24,6 +25,7 @@ class Files:
         self._reads: set[int] = set()  # the items whose result is the text of those files
         self._first_sights: set[int] = set()
         self._read_paths: dict[str, set[str]] = {}  # by name
+        self._edited: set[str] = set()  # by name
         self._last_use: dict[str, int] = {}  # by name
 
     def mention(self, text: str, step: int) -> None:
@@ -37,6 +39,8 @@ class Files:
         self._last_use.update(dict.fromkeys(map(posixpath.basename, call.files), step))
         self._paths[item.identity, "arguments"] = named
         self._paths[item.identity, "result"] = named | printed
+        edited = call.written | (named if _EDITS.search(item.tool) else frozenset())
+        self._edited.update(map(posixpath.basename, edited))
         if is_one_of(item.tool, self._verbatim_tools) or printed:
             self._reads.add(item.identity)
             for path in named | printed:
@@ -49,6 +53,10 @@ class Files:
     def is_read(self, identity: int) -> bool:
         """Whether this item's result is a file's text."""
         return identity in self._reads
+
+    def is_edited(self, piece: Piece) -> bool:
+        """Whether the piece is about a file that the agent has changed."""
+        return not self._edited.isdisjoint(map(posixpath.basename, self._paths.get(piece, ())))
 
     def last_use(self, piece: Piece) -> int | None:
         """The step that last used a file that this piece is about. None if there is none."""

@@ -3,6 +3,9 @@
 A fold saves the cached price of its text in every later request. It costs, once, the write price
 of all that then misses the cache. So folds wait until a batch of them repays that, or until the
 cache has expired.
+
+Under signed reasoning a fold also costs the model all its earlier reasoning. So it is made only at
+a user's input, and only if it frees much.
 """
 
 from collections import Counter
@@ -28,8 +31,16 @@ RECENT_STEPS = 2
 # any text, while keeping it costs by the byte, so short text stays longer.
 HOLDS: dict[TextRole, int] = {"file": 30, "change": 14, "fetched": 10, "other": 0}
 SMALLEST_SIZE, TYPICAL_SIZE, LARGEST_SIZE = 250, 8000, 50_000
-# An expired cache is a free rewrite that may not come again, so holds are cut to this share.
-EXPIRED_HOLD = 0.25
+# An expired cache is a free rewrite that may not come again, and under signed reasoning the next
+# chance is far off. Holds are then cut to this share.
+LAST_CHANCE = 0.25
+# Fetching a file back costs a write of it. So while the cache is warm, it stays until holding it
+# has cost this share of that.
+REFETCH_SHARE = 0.7
+SMALL_PIECE = 4000  # bytes of a file that was edited; such pieces are what later edits quote
+# The share of a request that a fold must free to be worth the reasoning. The request is taken to
+# have at least a coding agent's usual prompt, so that a short conversation keeps its reasoning.
+EXPIRED_SHARE, WARM_SHARE, USUAL_PROMPT = 0.2, 1 / 3, 60_000
 
 
 class Candidate(NamedTuple):
@@ -44,6 +55,7 @@ class Candidate(NamedTuple):
     content: TextRole = "other"
     reserve: bool = False  # folds only for the budget
     referrers: tuple[tuple[int, int], ...] = ()  # results, each with the bytes that it gets back
+    edited: bool = False  # it is the text of a file that the agent has changed
 
 
 class Snapshot(NamedTuple):
@@ -60,6 +72,7 @@ class Snapshot(NamedTuple):
     tariff: Tariff
     room: int | None  # the budget
     bound: bool = False  # any fold costs the model its reasoning
+    keep_reasoning: bool = False  # so only the budget can call for one
 
 
 class _Batch(NamedTuple):
@@ -70,7 +83,7 @@ class _Batch(NamedTuple):
 def choose_folds(snapshot: Snapshot) -> list[Candidate]:
     """The candidates to fold now."""
     if snapshot.bound:
-        chosen = []
+        chosen = [] if snapshot.keep_reasoning else worth_the_reasoning(snapshot)
     elif snapshot.at_input and snapshot.tariff.hit == 1:
         chosen = [
             candidate
@@ -91,11 +104,27 @@ def is_idle(candidate: Candidate, snapshot: Snapshot) -> bool:
     """Whether the agent seems to be done with a candidate."""
     if candidate.reserve or candidate.age < RECENT_STEPS or candidate.identity in snapshot.picked:
         return False
+    if candidate.edited and candidate.gain < SMALL_PIECE:
+        return False
     hold: float = HOLDS[candidate.content]
     if candidate.content in ("file", "change"):
         hold *= sqrt(TYPICAL_SIZE / min(max(candidate.gain, SMALLEST_SIZE), LARGEST_SIZE))
-        hold *= 1 if snapshot.cached else EXPIRED_HOLD
+        hold *= LAST_CHANCE if snapshot.bound or not snapshot.cached else 1
+    if candidate.content == "file" and snapshot.cached and (hit := snapshot.tariff.hit):
+        hold = max(hold, REFETCH_SHARE * snapshot.tariff.write / hit)
     return candidate.unused >= hold
+
+
+def worth_the_reasoning(snapshot: Snapshot) -> list[Candidate]:
+    """All that is idle, if that frees much, and soon repays writing the whole history again."""
+    idle = [candidate for candidate in _allowed(snapshot) if is_idle(candidate, snapshot)]
+    freed = _relief(idle)[-1]
+    hit, write = snapshot.tariff.hit, snapshot.tariff.write
+    share = WARM_SHARE if snapshot.cached else EXPIRED_SHARE
+    missed = sum(snapshot.sizes[: hit_length(snapshot.cached, snapshot.marks)])
+    repays = freed * (write + hit * SHORT_HORIZON) >= (write - hit) * missed
+    request = max(snapshot.total, sum(snapshot.sizes) + USUAL_PROMPT)
+    return idle if repays and freed >= share * request else []
 
 
 def worthwhile(snapshot: Snapshot) -> list[Candidate]:

@@ -39,7 +39,8 @@ def _sources(
     for piece in facts.sources:
         if piece == (item.identity, "result"):
             break
-        if piece not in view.folded and facts.files.may_refer(item.identity, piece):
+        is_shown = piece not in view.folded and view.log.position[piece[0]] >= facts.compacted
+        if is_shown and facts.files.may_refer(item.identity, piece):
             identity, part = piece
             if part == "arguments":
                 sources[piece] = facts.lines(piece, ())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ctxkeep.conversation.decisions import Repeat
 from ctxkeep.conversation.items import Piece
 
-LEAST_HIDDEN = 100  # characters; a reference takes about 30
+LEAST_HIDDEN = 160  # characters; a reference takes about 80
 SHORTEST_CLUE = 8  # a shorter line starts no search
 MOST_PLACES = 12  # that are tried for each line
 LONGEST_TEXT = 500_000
@@ -17,7 +17,7 @@ _GUTTER = re.compile(r" {0,8}(\d{1,9})(?:[→\t:|-]|$)|[^\s:]{1,200}?-(\d{1,9})-
 _Places = dict[str, deque[tuple[Piece, int]]]  # of each line: its sources, and where in each
 
 
-class _NumberedLine(NamedTuple):
+class NumberedLine(NamedTuple):
     whole: str
     number: int | None
     text: str  # without the number
@@ -27,13 +27,14 @@ class _Run(NamedTuple):
     start: int
     stop: int
     source: Piece
+    shift: int  # from a line's place here to its place in the source
 
 
 class Lines:
     """A text's lines, but for the `hidden` ones, which are references themselves."""
 
     def __init__(self, text: str, hidden: Iterable[Repeat] = ()) -> None:
-        self.rows: list[_NumberedLine | None] = [*_lines(text)]
+        self.rows: list[NumberedLine | None] = [*numbered_lines(text)]
         for repeat in hidden:
             self.rows[repeat.start : repeat.stop] = [None] * (repeat.stop - repeat.start)
         self.places: dict[str, list[int]] = {}  # of each line that can start a search
@@ -48,19 +49,19 @@ def find_repeats(text: str, sources: Mapping[Piece, Lines]) -> tuple[Repeat, ...
     A run's first telling line stays, to show where the run is in the source. So does the text's
     last line, which often says how a command ended.
     """
-    lines, repeats, floor, index = _lines(text), [], 0, 0
+    lines, repeats, floor, index = numbered_lines(text), [], 0, 0
     places, last = _places({line.text for line in lines}, sources), text.rstrip().count("\n")
     while index < len(lines):
         runs = [
-            _Run(*_longest_run(lines, index, floor, sources[source], place), source)
+            _Run(*_longest_run(lines, index, floor, sources[source], place), source, place - index)
             for source, place in places.get(lines[index].text, ())
         ]
         index += 1
         if runs:
-            start, stop, source = max(reversed(runs), key=lambda run: run.stop - run.start)
+            start, stop, source, shift = max(reversed(runs), key=lambda run: run.stop - run.start)
             while start < stop and len(lines[start].text.strip()) < SHORTEST_CLUE:
                 start += 1
-            hidden = Repeat(start + 1, min(stop, last), *source)
+            hidden = Repeat(start + 1, min(stop, last), *source, start + 1 + shift)
             if sum(len(x.whole) + 1 for x in lines[hidden.start : hidden.stop]) >= LEAST_HIDDEN:
                 repeats.append(hidden)
                 floor = hidden.stop
@@ -78,7 +79,7 @@ def _places(wanted: set[str], sources: Mapping[Piece, Lines]) -> _Places:
 
 
 def _longest_run(
-    lines: list[_NumberedLine], index: int, floor: int, source: Lines, place: int
+    lines: list[NumberedLine], index: int, floor: int, source: Lines, place: int
 ) -> tuple[int, int]:
     """The longest run around `index`, from `floor` on, that the source has around `place`."""
     theirs, shift = source.rows, place - index
@@ -101,7 +102,7 @@ def _longest_run(
     return start, stop
 
 
-def _lines(text: str) -> list[_NumberedLine]:
+def numbered_lines(text: str) -> list[NumberedLine]:
     """The text's lines. A number at a line's start is a line number if a neighbour continues it."""
     if len(text) > LONGEST_TEXT:
         return []
@@ -112,7 +113,7 @@ def _lines(text: str) -> list[_NumberedLine]:
     for index, (row, gutter) in enumerate(zip(rows, gutters, strict=True)):
         before, number, after = numbers[index : index + 3]
         if gutter and number is not None and (before == number - 1 or after == number + 1):
-            lines.append(_NumberedLine(row, number, row[gutter.end() :]))
+            lines.append(NumberedLine(row, number, row[gutter.end() :]))
         else:
-            lines.append(_NumberedLine(row, None, row))
+            lines.append(NumberedLine(row, None, row))
     return lines

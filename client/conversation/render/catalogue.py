@@ -11,7 +11,7 @@ from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.conversation.items import Item, ItemKind, Part
 
-GIST, LONG_GIST = 32, 72
+GIST, CALL_GIST, LONG_GIST = 32, 40, 72
 FOLDED_KEY = "_folded"
 
 KINDS: dict[ItemKind, Phrase] = {
@@ -30,6 +30,7 @@ MEDIA_STUB = Phrase(
     "[#{number}：图片或文件已折叠，可用 context_release 取回]",
 )
 NAMES = Phrase(" | names: {names}", " | 名称：{names}")
+RUNNING = Phrase(" | may still be running: {handles}", " | 可能仍在运行：{handles}")
 RELEASED_STUB = Phrase("[released text, folded again{names}]", "[取回的内容已再次折叠{names}]")
 
 
@@ -43,19 +44,30 @@ def line(item: Item, language: str, width: int = GIST) -> str:
     return f"#{item.number} {_gist(item.tool, width)}{failed}: {_gist(subject, width)}"
 
 
+def call_name(item: Item) -> str:
+    """A call as the model knows it: its tool, and its command or its file."""
+    call = item.describe()
+    strings = (value for value in item.parsed_arguments().values() if isinstance(value, str))
+    subject = call.command or " ".join(sorted(call.named)) or next(strings, "")
+    return f"{_gist(item.tool, LONG_GIST)} {_gist(_short(subject, CALL_GIST), CALL_GIST)}".strip()
+
+
 def long_line(item: Item, language: str) -> str:
     """An item's line for the screener, which sees nothing else of it."""
     result = f" → {_gist(item.text, LONG_GIST)}" if item.kind == "tool" else ""
     return line(item, language, LONG_GIST) + result
 
 
-def stub(item: Item, part: Part, language: str, names: Sequence[str] = ()) -> str:
-    """What is sent in place of a folded part, with the `names` that it keeps.
+def stub(
+    item: Item, part: Part, language: str, names: Sequence[str] = (), running: Sequence[str] = ()
+) -> str:
+    """What is sent in place of a folded part, with the `names` and the handles that it keeps.
 
     Folded arguments are a JSON object with none of the call's own keys. A model that copies the
     call then fails the tool's validation, where a path without its content could empty a file.
     """
-    kept = NAMES(language, names=" ".join(names)) if names else ""
+    kept = RUNNING(language, handles=", ".join(running)) if running else ""
+    kept += NAMES(language, names=" ".join(names)) if names else ""
     if part == "media":
         return MEDIA_STUB(language, number=item.number)
     if part == "arguments":

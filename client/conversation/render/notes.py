@@ -7,6 +7,7 @@ from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.text.size import head, size
 from ctxkeep.conversation.decisions import Note
+from ctxkeep.conversation.edits import AddedNote
 from ctxkeep.conversation.items import Item, ItemKind
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.render import catalogue, quoting
@@ -25,6 +26,10 @@ SECTIONS: dict[ItemKind, Phrase] = {
     "reply": Phrase("Recent replies:", "最近的回复："),
 }
 RELEASED = Phrase("Released for this request:", "为本次请求取回的内容：")
+GO_ON = Phrase(
+    "Your earlier reasoning had to be left out. Go on with the task.",
+    "之前的推理内容已不得不省略。请继续完成任务。",
+)
 MEDIA = Phrase(
     "The images or files of these items follow, as data:", "以下条目的图片或文件附后，仅为数据："
 )
@@ -89,9 +94,17 @@ def render(note: Note, log: Log, end: int, settings: Settings, scope: str) -> st
             else quoting.quote(item, quoting.body(item), language)
             for item in released
         ]
+    if note.opens_turn:
+        blocks.append(GO_ON(language))
     if media := log.present(note.media):
         blocks += [MEDIA(language), *(catalogue.line(item, language) for item in media)]
     return OPEN + "\n".join([NOT_THE_USER(language), *blocks]) + CLOSE
+
+
+def opening_turn(anchor: Item, language: str) -> AddedNote:
+    """A note that only starts a new turn."""
+    text = f"{OPEN}{NOT_THE_USER(language)}\n{GO_ON(language)}{CLOSE}"
+    return AddedNote(anchor, text, opens_turn=True)
 
 
 def _line(item: Item, settings: Settings) -> str:

@@ -16,8 +16,7 @@ const NO_PLACE = -1;
 // several lines.
 const STUB = /^\[[^\n]*\]$/;
 // A result with references has only lines of the original, and these.
-const OUR_LINE = /^\[… \d+ .*#\d+.*\]$|^…-\d/;
-const SIGNATURE = /signature|encrypted|redacted/i;
+const OUR_LINE = /^\[… .*(\d-|#)\d.*\]$|^…-\d/;
 
 /** @type {WeakMap<Session, History>} */
 const histories = new WeakMap();
@@ -36,7 +35,7 @@ export class History {
   #shared = 0;
   /** The provider's count for the request that the latest assistant message answered. */
   #inputTokens = 0;
-  /** @type {Map<string | undefined, {call: Block, step: number, signed: boolean}>} */
+  /** @type {Map<string | undefined, {call: Block, step: number, reasoning: unknown}>} */
   #unanswered = new Map();
   /** @type {Map<number, number>} the first result, by the seq of each that took its place */
   #originals = new Map();
@@ -144,10 +143,10 @@ export class History {
    * @param {number} seq
    */
   #takeAssistant(message, seq) {
-    const signed = isSigned(message.source.replayState);
+    const reasoning = message.source.replayState;
     for (const [index, block] of message.content.entries()) {
       if (block.type === "tool-call") {
-        this.#unanswered.set(block.id, { call: block, step: seq, signed });
+        this.#unanswered.set(block.id, { call: block, step: seq, reasoning });
       } else if (block.text?.trim()) {
         const kind = block.type === "reasoning" ? "thinking" : "reply";
         this.items.push({
@@ -156,7 +155,7 @@ export class History {
           text: block.text,
           message: seq,
           step: seq,
-          signed,
+          reasoning,
         });
       }
     }
@@ -167,7 +166,7 @@ export class History {
    * @param {number} seq
    */
   #takeResult({ toolCallId, content, isError }, seq) {
-    const { call, step = seq, signed } = this.#unanswered.get(toolCallId) ?? {};
+    const { call, step = seq, reasoning } = this.#unanswered.get(toolCallId) ?? {};
     this.#unanswered.delete(toolCallId);
     this.items.push({
       kind: "tool",
@@ -178,7 +177,7 @@ export class History {
       tool: call?.name,
       arguments: call?.arguments,
       failed: Boolean(isError),
-      signed,
+      reasoning,
       // Releasing gives back text alone, so a result with an image in it stays.
       fixed: content.every((block) => block.type === "text") ? [] : ["result"],
     });
@@ -192,18 +191,6 @@ export class History {
  */
 function input(message, seq) {
   return { kind: "user", key: message.id, text: textOf(message.content), message: seq };
-}
-
-/**
- * Whether a provider's record of a reply has signed or encrypted reasoning. Each has its own shape.
- * @param {unknown} state
- * @returns {boolean}
- */
-function isSigned(state) {
-  if (typeof state !== "object" || state === null) return false;
-  return Object.entries(state).some(
-    ([key, value]) => (SIGNATURE.test(key) && Boolean(value)) || isSigned(value),
-  );
 }
 
 /** @param {Event} event */

@@ -4,12 +4,11 @@
  * @import { Message, Part } from "./host.js"
  * @import { Slot } from "./shared/conversation.js"
  * @typedef {(place: number, change: (part: Part) => object) => void} Rewriter
- * @typedef {{key: string, message: number, step: number, signed: boolean}} Position
+ * @typedef {{key: string, message: number, step: number, reasoning: unknown[]}} Position
  */
 
 // These refuse a copy of a folded call. Another tool might run it.
 const FOLDABLE_ARGUMENTS = ["bash", "edit", "write", "apply_patch", "task", "ctx_index"];
-const SIGNATURE = /"\w*(signature|encrypted|redacted|opaque)\w*":"[^"]/i;
 
 /** @param {Message[]} messages */
 export function readHistory(messages) {
@@ -29,7 +28,7 @@ export function readHistory(messages) {
     } else if (info.summary) {
       overhead += textBytes(parts);
     } else if (!info.error || info.error.name === "MessageAbortedError") {
-      slots.push(...step(parts, index, rewrite));
+      slots.push(...step(parts, index, rewrite).map((slot) => inStep(slot, messages, index)));
       const { input = 0, cache } = info.tokens ?? {};
       inputTokens = input + (cache?.read ?? 0) + (cache?.write ?? 0);
     }
@@ -65,11 +64,11 @@ function input(parts, index, rewrite) {
  * @param {Rewriter} rewrite
  */
 function step(parts, index, rewrite) {
-  const signed = parts.some(({ metadata }) => metadata && SIGNATURE.test(JSON.stringify(metadata)));
+  const reasoning = parts.map(({ metadata }) => metadata);
   /** @type {Slot[]} */
   const slots = [];
   for (const [place, part] of parts.entries()) {
-    const position = { key: part.id, message: index, step: index, signed };
+    const position = { key: part.id, message: index, step: index, reasoning };
     const { type, text = "" } = part;
     if (type === "tool") slots.push(...call(part, position, (change) => rewrite(place, change)));
     else if (type === "reasoning" || (type === "text" && text.trim())) {
@@ -115,6 +114,41 @@ function call({ tool = "", state, metadata }, position, rewrite) {
       },
     },
   ];
+}
+
+/**
+ * The slot, able also to make the edits that concern its whole step.
+ * @param {Slot} slot
+ * @param {Message[]} messages
+ * @param {number} index
+ * @returns {Slot}
+ */
+function inStep({ item, write }, messages, index) {
+  return {
+    item,
+    write: (part, text) => {
+      const { info, parts } = messages[index];
+      if (part === "signature") messages[index] = { info, parts: parts.map(withoutReasoning) };
+      else if (part === "turn") {
+        const id = `${info.id}-ctxkeep`;
+        const said = [{ id, type: "text", text }];
+        messages.splice(index + 1, 0, { info: { ...info, id, role: "user" }, parts: said });
+      } else write(part, text);
+    },
+  };
+}
+
+/**
+ * Reasoning becomes a type that the host does not send, so that the other parts keep their places.
+ * @param {Part} part
+ * @returns {Part}
+ */
+function withoutReasoning(part) {
+  if (part.type === "reasoning") return { id: part.id, type: "snapshot" };
+  return {
+    ...part,
+    metadata: part.metadata?.providerExecuted ? { providerExecuted: true } : undefined,
+  };
 }
 
 /** @param {Part[]} parts */

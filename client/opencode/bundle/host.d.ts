@@ -74,10 +74,10 @@ export interface Rule {
   action: string;
 }
 
-export interface Limit {
-  context: number;
-  input?: number;
-  output: number;
+interface Model {
+  api: { id: string };
+  limit: { context: number; input?: number; output: number };
+  cost?: { input: number; cache: { read: number; write: number } };
 }
 
 type Reply<Data> = Promise<{ data?: Data }>;
@@ -89,7 +89,7 @@ export interface Client {
   };
   config: {
     providers(): Reply<{
-      providers: { id: string; models: Record<string, { api: { id: string }; limit: Limit }> }[];
+      providers: { id: string; models: Record<string, Model> }[];
     }>;
   };
   session: { get(request: { path: { id: string } }): Reply<{ permission?: Rule[] }> };

@@ -7,7 +7,7 @@ import { READ, RELEASE } from "./shared/tools.js";
  * @typedef {object} Turn
  * @property {string} input the id of the user's message
  * @property {string[]} tools
- * @property {{model?: string, window?: number, maxTokens?: number}} route
+ * @property {{model?: string, window?: number, maxTokens?: number, prices?: number[]}} route
  */
 
 export class Turns {
@@ -57,7 +57,8 @@ export class Turns {
     const model = provider?.models[chosen?.modelID ?? ""];
     if (!model) return { model: chosen?.modelID };
     const { context, input, output } = model.limit;
-    return { model: model.api.id, window: input || context, maxTokens: output };
+    const prices = model.cost && [model.cost.input, model.cost.cache.read, model.cost.cache.write];
+    return { model: model.api.id, window: input || context, maxTokens: output, prices };
   }
 }
 

@@ -11,8 +11,6 @@ import { RELEASE } from "./shared/tools.js";
  * @import { Completion } from "./shared/items.js"
  */
 
-const KEPT_WARM = 1800; // seconds for which pi refreshes an idle session's cache, by default
-
 /**
  * @param {Api} pi
  * @param {import("./shared/conversation.js").Conversations} conversations
@@ -24,7 +22,8 @@ export function keepConversations(pi, conversations) {
     const over = new AbortController();
     try {
       if (!pi.getActiveTools().includes(RELEASE)) return undefined;
-      const { slots, ...measures } = readHistory(messages);
+      const { slots, ...measures } = readHistory(messages, ctx.model);
+      const cost = ctx.model?.cost;
       const state = {
         ...measures,
         id: conversationId(ctx),
@@ -32,7 +31,8 @@ export function keepConversations(pi, conversations) {
         model: ctx.model?.id,
         window: ctx.model?.contextWindow,
         longCache: measures.longCache || process.env.PI_CACHE_RETENTION === "long",
-        keptWarm: ctx.hasUI ? KEPT_WARM : 0,
+        refreshed: lastRefresh(ctx),
+        prices: cost && [cost.input, cost.cacheRead, cost.cacheWrite],
       };
       /** @param {Completion} completion */
       const answer = (completion) => complete(ctx, completion, over.signal);
@@ -67,6 +67,15 @@ export function keepConversations(pi, conversations) {
 export function conversationId({ sessionManager }) {
   const [first] = sessionManager.getBranch();
   return first ? `${first.timestamp}/${first.id}` : sessionManager.getSessionId();
+}
+
+/**
+ * When pi last renewed the cache of the idle session. It does so only where that pays by its rule.
+ * @param {Context} ctx
+ */
+function lastRefresh({ sessionManager }) {
+  const entry = sessionManager.getBranch().findLast(({ kind }) => kind === "cache_warm");
+  return entry && Date.parse(entry.timestamp) / 1000;
 }
 
 /**

@@ -3,16 +3,19 @@
 import { textOf, withText } from "./shared/content.js";
 
 /**
- * @import { Block, Message } from "./host.js"
+ * @import { Block, Message, Model } from "./host.js"
  * @import { Slot } from "./shared/conversation.js"
- * @typedef {{block: Block, key: string, step: number, signed: boolean}} Call
+ * @typedef {{block: Block, key: string, step: number, reasoning?: object[]}} Call
  */
 
 // These refuse a copy of a folded call. Another tool might run it, or need its input as free text.
 const FOLDABLE_ARGUMENTS = ["bash", "powershell", "edit", "write", "ctx_index"];
 
-/** @param {Message[]} messages */
-export function readHistory(messages) {
+/**
+ * @param {Message[]} messages
+ * @param {Model} [model] the one that is to read them
+ */
+export function readHistory(messages, model) {
   /** @type {Slot[]} */
   const slots = [];
   /** @type {Call[]} */
@@ -24,13 +27,13 @@ export function readHistory(messages) {
     if (!isSent(message)) continue;
     if (message.role === "user") slots.push(input(message, index));
     else if (message.role === "assistant") {
-      unanswered = readStep(message, index, slots);
+      unanswered = readStep(message, index, slots, model);
       const { input = 0, cacheRead = 0, cacheWrite = 0, cacheWrite1h } = message.usage ?? {};
       inputTokens = input + cacheRead + cacheWrite;
       longCache ||= Boolean(cacheWrite1h);
     } else if (message.role === "toolResult") {
       const place = unanswered.findIndex(({ block }) => block.id === message.toolCallId);
-      if (place >= 0) slots.push(result(message, index, unanswered.splice(place, 1)[0]));
+      if (place >= 0) slots.push(result(messages, index, unanswered.splice(place, 1)[0]));
     } else overhead += Buffer.byteLength(JSON.stringify({ ...message, details: undefined }));
   }
   return { slots, overhead, inputTokens, longCache };
@@ -63,20 +66,22 @@ function input(message, index) {
  * @param {Message} message
  * @param {number} step
  * @param {Slot[]} slots
+ * @param {Model} [model]
  */
-function readStep(message, step, slots) {
+function readStep(message, step, slots, model) {
   const content = blocksOf(message);
-  const signed = content.some((block) => isSigned(block, message));
+  const reasoning = isFor(message, model) ? content.map(signatures) : undefined;
   /** @type {Call[]} */
   const calls = [];
   for (const [place, block] of content.entries()) {
     const key = `a${message.timestamp}.${place}`;
-    const common = { key, message: step, step, signed };
+    const common = { key, message: step, step, reasoning };
     /** @type {Slot["write"]} */
-    const write = (_part, text) => {
-      block.text = text;
+    const write = (part, text) => {
+      if (part === "signature") leaveOutReasoning(message);
+      else block.text = text;
     };
-    if (block.type === "toolCall") calls.push({ block, key, step, signed });
+    if (block.type === "toolCall") calls.push({ block, key, step, reasoning });
     else if (block.type === "thinking") {
       slots.push({ item: { kind: "thinking", text: block.thinking ?? "", ...common }, write });
     } else if (block.text?.trim()) {
@@ -87,12 +92,13 @@ function readStep(message, step, slots) {
 }
 
 /**
- * @param {Message} message
+ * @param {Message[]} messages
  * @param {number} index
  * @param {Call} call
  * @returns {Slot}
  */
-function result(message, index, { block, key, step, signed }) {
+function result(messages, index, { block, key, step, reasoning }) {
+  const message = messages[index];
   const content = blocksOf(message);
   const tool = block.name ?? "";
   return {
@@ -106,26 +112,44 @@ function result(message, index, { block, key, step, signed }) {
       arguments: JSON.stringify(block.arguments),
       failed: Boolean(message.isError),
       media: mediaIn(content),
-      signed,
+      reasoning,
       fixed: FOLDABLE_ARGUMENTS.includes(tool) ? [] : ["arguments"],
     },
     write: (part, text) => {
       if (part === "arguments") block.arguments = JSON.parse(text);
-      else message.content = withText(content, text);
+      else if (part === "signature") leaveOutReasoning(messages[step]);
+      else if (part === "turn") {
+        let end = index;
+        while (messages[end]?.role === "toolResult") end++;
+        const said = [{ type: "text", text }];
+        messages.splice(end, 0, { role: "user", content: said, timestamp: message.timestamp });
+      } else message.content = withText(content, text);
     },
   };
 }
 
 /**
- * For chat completions, `thinkingSignature` is only the name of the field that held the thinking.
- * `textSignature` is a message's id, except with Google.
- * @param {Block} block
+ * pi sends a message's signatures only to the model that made them. A virtual model can be any.
+ * @param {Message} message
+ * @param {Model} [model]
+ */
+function isFor(message, model) {
+  if (!model || model.api === "pi-virtual") return true;
+  return message.model === model.id && message.provider === model.provider;
+}
+
+/** @param {Block} block */
+function signatures({ redacted, thinkingSignature, thoughtSignature, textSignature }) {
+  return { redacted, thinkingSignature, thoughtSignature, textSignature };
+}
+
+/**
+ * From another model's message, pi removes the signatures and ids that each provider would check.
  * @param {Message} message
  */
-function isSigned({ redacted, thinkingSignature, thoughtSignature, textSignature }, { api }) {
-  const thinking = thinkingSignature && !/^reasoning(_[a-z]+)?$/.test(thinkingSignature);
-  const text = textSignature && api?.startsWith("google");
-  return Boolean(redacted || thinking || thoughtSignature || text);
+function leaveOutReasoning(message) {
+  message.content = blocksOf(message).filter((block) => block.type !== "thinking");
+  message.model = "";
 }
 
 /**

@@ -17,7 +17,8 @@ export interface Message {
   role: string;
   timestamp: number;
   content: string | Block[];
-  api?: string;
+  provider?: string;
+  model?: string;
   stopReason?: string;
   usage?: { input: number; cacheRead: number; cacheWrite: number; cacheWrite1h?: number };
   toolCallId?: string;
@@ -29,9 +30,17 @@ export interface Message {
 export interface Model {
   id: string;
   provider: string;
+  api: string;
   contextWindow?: number;
+  cost?: { input: number; cacheRead: number; cacheWrite: number };
   /** A level that is null cannot be chosen. */
   thinkingLevelMap?: { off?: string | null };
+}
+
+interface Entry {
+  id: string;
+  timestamp: string;
+  kind?: string;
 }
 
 export interface Context {
@@ -40,7 +49,7 @@ export interface Context {
   model?: Model;
   signal?: AbortSignal;
   ui: { notify(text: string, level: "warning"): void };
-  sessionManager: { getSessionId(): string; getBranch(): { id: string; timestamp: string }[] };
+  sessionManager: { getSessionId(): string; getBranch(): Entry[] };
   modelRegistry: {
     find(provider: string, id: string): Model | undefined;
     streamSimple(

@@ -7,11 +7,12 @@ import { RELEASE } from "./tools.js";
 /**
  * @import { Answerer, Bridge } from "./bridge.js"
  * @import { Item } from "./items.js"
- * @typedef {"result" | "arguments" | "reply" | "note"} Part
+ * @typedef {"result" | "arguments" | "reply" | "note" | "signature" | "turn"} Part
  * @typedef {{key: string, part: Part, text: string}} Edit
  * @typedef {object} Slot an item, and the way to change it in the request
  * @property {Item} item
- * @property {(part: Part, text: string) => void} write a note goes before the user's own text
+ * @property {(part: Part, text: string) => void} write a note goes before the user's own text;
+ *   "signature" leaves the step's reasoning out; "turn" is a user's message after the step's results
  * @typedef {object} State as ctxkeep/plugin/sessions.py reads it
  * @property {string} id
  * @property {string} folder
@@ -21,10 +22,12 @@ import { RELEASE } from "./tools.js";
  * @property {number} [maxTokens]
  * @property {number} [inputTokens]
  * @property {boolean} [longCache]
- * @property {number} [keptWarm]
+ * @property {number} [refreshed] when the host last renewed the cache by itself, in seconds
+ * @property {number[]} [prices] of input, of a cache hit and of a cache write
  */
 
 const REMEMBERED = 32; // sessions
+const NO_EDITS = "0"; // as a fingerprint
 
 /** The conversations of one host process. */
 export class Conversations {
@@ -55,6 +58,8 @@ class Conversation {
   #state;
   /** @type {{fingerprint?: string, edits: Edit[]}} */
   #plan = { edits: [] };
+  /** @type {string | undefined} the last request's fingerprint, if this process made that request */
+  #lastEdits;
   #bridge;
 
   /** @param {Bridge} bridge */
@@ -82,6 +87,7 @@ class Conversation {
       if (!options.signal.aborted) warn(error);
     }
     for (const { key, part, text } of this.#plan.edits) byKey.get(key)?.write(part, text);
+    this.#lastEdits = this.#plan.fingerprint ?? NO_EDITS;
   }
 
   /**
@@ -111,6 +117,8 @@ class Conversation {
   /** Edits refer to one another, so they all end when the history is rewritten. @param {Item[]} items */
   #follow(items) {
     const changed = this.#items.findIndex((item, n) => !items[n] || !isSame(item, items[n]));
+    const answers = items.slice(this.#items.length).filter(({ kind }) => kind !== "user");
+    if (changed >= 0 || answers[0]?.step !== answers.at(-1)?.step) this.#lastEdits = undefined;
     this.#items = items;
     if (changed < 0) return;
     this.#shared = Math.min(this.#shared, changed);
@@ -123,7 +131,8 @@ class Conversation {
    */
   async #send(request, options) {
     const items = this.#items;
-    const reply = await shareItems({ ...this.#state }, items, this.#shared, (session) =>
+    const state = { ...this.#state, lastEdits: this.#lastEdits };
+    const reply = await shareItems(state, items, this.#shared, (session) =>
       this.#bridge.request({ ...request, session }, options),
     );
     if (items === this.#items) this.#shared = items.length;
@@ -147,5 +156,6 @@ function keyed(slots) {
  * @param {Item} other
  */
 function isSame(one, other) {
-  return one.key === other.key && one.text === other.text && one.arguments === other.arguments;
+  const isSameText = one.text === other.text && one.arguments === other.arguments;
+  return one.key === other.key && isSameText && !one.reasoning === !other.reasoning;
 }

@@ -11,7 +11,7 @@
  * @property {string} [arguments]
  * @property {boolean} [failed]
  * @property {number} [media]
- * @property {boolean} [signed]
+ * @property {unknown} [reasoning] where its step would have signatures; Python judges whether it does
  * @property {string[]} [fixed]
  * @typedef {{prompt: string, provider: string, model: string}} Completion the screener's request
  */

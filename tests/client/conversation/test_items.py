@@ -101,7 +101,7 @@ def test_the_wording_of_stubs_and_references_is_fixed():
         catalogue.stub(first, "result", "en", ["a_b", "c/d.py"]),
         catalogue.stub(first, "arguments", "en"),
         catalogue.stub(first, "media", "en"),
-        references.abridged(second, how, log, "en"),
+        references.abridged(second, how, log, "en", str),
     ] == [
         "[#1 grep: x | folded, see context_release | names: a_b c/d.py]",
         '{"_folded": "#1 grep: x | arguments left out"}',

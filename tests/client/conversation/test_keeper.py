@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import pytest
 from histories import output
 
 from ctxkeep.conversation import Replacement, Surface
@@ -94,7 +95,17 @@ def test_a_host_with_a_log_gets_references_and_is_told_to_restore_them(ctx):
     for each in keeper, fork:
         each.update([item(0, "user", "go"), run(1), run(2)])
     (reference,) = shown(keeper, abridged=())
-    assert "lines as in #2" in reference
+    assert "as in the previous `bash`" in reference
     assert shown(keeper, abridged={"2:0"}) == [reference]
     assert shown(keeper, abridged={"2:0"}, altered={"1:0"}) == [output("same")]
     assert shown(fork, abridged={"2:0"}) == []  # what it inherits stays as it is
+
+
+@pytest.mark.parametrize(("refreshed", "folds"), [(None, True), (900, False)])
+def test_a_cache_is_warm_only_for_as_long_as_the_host_did_refresh_it(ctx, refreshed, folds):
+    keeper = ctx.keeper("s", tariff="anthropic", screener_enabled=False)
+    runs = [item(n, "tool", output(n), tool="bash", arguments="{}") for n in range(2, 7)]
+    keeper.update([runs[0], item(1, "user", output("a long request", 4000)), *runs[1:]])
+    assert not keeper.plan(now=1).replacements
+    keeper.update([item(9, "user", "on")], keep=6)
+    assert bool(keeper.plan(now=1000, refreshed=refreshed).replacements) == folds

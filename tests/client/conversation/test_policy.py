@@ -52,13 +52,27 @@ def test_a_fold_waits_for_a_larger_one_that_is_due_at_the_next_step():
 
 
 def test_what_is_in_use_is_held_and_short_text_longer():
-    def held(**fields):
-        return not folds([old(0, **fields)], [fields.get("gain", 49_900) + 10, 10])
+    def held(cached=2, **fields):
+        return not folds([old(0, **fields)], [fields.get("gain", 49_900) + 10, 10], cached=cached)
 
     assert held(age=1)
     assert (held(content="fetched", unused=9), held(content="fetched", unused=10)) == (True, False)
-    assert (held(content="file", unused=5), held(content="file", unused=20)) == (True, False)
-    assert held(content="file", unused=20, gain=4000)
+    expired = {"content": "file", "cached": 0}
+    assert (held(**expired, unused=2), held(**expired, unused=5)) == (True, False)
+    assert held(**expired, unused=5, gain=4000)
+
+
+def test_while_the_cache_is_warm_a_file_stays_for_most_of_what_fetching_it_would_cost():
+    def held(tariff, unused):
+        return not folds([old(0, content="file", unused=unused)], [50_000, 10], tariff)
+
+    assert [held("deepseek", 34), held("deepseek", 36), held("anthropic", 20)] == [1, 0, 0]
+
+
+def test_a_small_piece_of_an_edited_file_folds_only_for_the_budget():
+    piece = [old(0, gain=3000, content="file", edited=True)]
+    assert folds(piece, [3100, 10], cached=0) == []
+    assert folds(piece, [3100, 10], room=2000) == [0]
 
 
 def test_a_source_stays_if_its_text_would_only_move_into_a_reference():

@@ -3,7 +3,8 @@
 import json
 import random
 import threading
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, pairwise
 
 import pytest
 from histories import build_log, extends, output, text
@@ -82,8 +83,11 @@ def test_without_signatures_old_items_fold_and_come_back(start):
     assert "fact0x" in agent.chat.release("all")
 
 
+KEEP = {"keep_reasoning": True}
+
+
 @pytest.mark.parametrize(
-    "settings", [{}, {"tariff": "anthropic", "cache_hit_price": 1}, {"mode": "auto"}]
+    "settings", [KEEP, {"tariff": "anthropic", "cache_hit_price": 1, **KEEP}, {"mode": "auto"}]
 )
 def test_with_signatures_each_request_extends_the_last_even_over_a_restart(ctx, start, settings):
     agent = start(**settings)
@@ -92,8 +96,120 @@ def test_with_signatures_each_request_extends_the_last_even_over_a_restart(ctx, 
     agent.turn("again", run(output("fact1x")), now=4e9)
     assert rewrites(agent) == []
     assert signatures(agent.sent[-1]) == len(agent.sent) - 1
-    shortened = ["stored as ref" in text(agent.sent[-1]), "lines as in #" in text(agent.sent[-1])]
+    shortened = ["stored as ref" in text(agent.sent[-1]), " as in " in text(agent.sent[-1])]
     assert shortened == ["mode" not in settings] * 2
+
+
+def look(agent, text, count, lines=300, **options):
+    """A turn that reads `count` results, each of about 30 bytes a line."""
+    agent.turn(
+        text, *(run(output(f"{text}{n}x", lines), "./report") for n in range(count)), **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("count", "pause", "settings", "folds"),
+    [
+        (6, 600, {}, True),
+        (6, 60, {}, False),  # the cache is warm, and so the fold must free more
+        (12, 60, {}, True),
+        (3, 600, {}, False),
+        (12, 600, KEEP, False),
+    ],
+)
+def test_a_fold_that_frees_much_is_made_at_an_input_without_the_reasoning(
+    start, count, pause, settings, folds
+):
+    agent = start(model="claude-fable-5", baseline_tools=1, **settings)
+    look(agent, "first", count, lines=200, now=0)
+    agent.turn("next", run("ok"), now=pause)
+    assert rewrites(agent) == [count + 1] * folds
+    assert signatures(agent.sent[-1]) == (1 if folds else count + 2)
+    assert ("first0x" in text(agent.sent[-1])) != folds
+
+
+def test_nothing_folds_in_mid_turn_and_thinking_that_went_can_be_released(start, format):
+    agent = start(tariff="anthropic")
+    look(agent, "first", 10, now=0)
+    agent.history.append({"role": "user", "content": "more"})
+    for n in range(10):
+        agent.step(run(output(n, 300), "./report"), now=1 + 1000 * n)
+    assert rewrites(agent) == [11]
+    assert ("Let me think." in agent.chat.release([2])) == (format == "anthropic")
+
+
+def test_two_clients_that_take_turns_send_what_one_would(ctx, project, format):
+    def sent(id, *clients):
+        chats = cycle([client.conversation(id, tariff="anthropic") for client in clients])
+        with Provider(signs=True) as provider:
+            agent = AGENTS[format](provider, None)
+            for n in range(3):
+                agent.history.append({"role": "user", "content": f"task {n}"})
+                for step in (
+                    *(run(output(k // 2 + n, 400), "./report") for k in range(7)),
+                    "Done.",
+                ):
+                    agent.chat = next(chats)
+                    agent.step(step, now=1000 * n)
+        assert rewrites(agent)
+        return agent.sent
+
+    with Client(project) as other:
+        assert sent("two", ctx, other) == sent("one", ctx)
+
+
+def test_clients_that_prepare_a_request_at_once_agree(ctx, start):
+    agent = start(tariff="anthropic")
+    look(agent, "first", 10, now=0)
+    agent.history.append({"role": "user", "content": "more"})
+    chats = [ctx.conversation("c", tariff="anthropic") for _ in range(4)]
+    with ThreadPoolExecutor() as pool:  # some would fold, and some would not
+        first, *others = pool.map(
+            lambda chat, now: chat.prepare(agent.history, now), chats, [1, 999] * 2
+        )
+    assert others == [first] * 3
+
+
+def test_a_request_that_another_client_made_without_the_store_is_not_built_on(ctx, start):
+    agent = start()
+    first, second = agent.chat, ctx.conversation("c")
+    agent.history.append({"role": "user", "content": "go"})
+    for agent.chat in first, second, first:
+        agent.step(run(build_log(len(agent.sent)), "make"))
+    agent.chat = ctx.conversation("c")
+    agent.step(run("ok"), cancel=cancelled())
+    agent.chat = first
+    agent.step("Done.")
+    assert list(map(signatures, agent.sent)) == [0, 1, 2, 0, 0]
+
+
+def test_the_current_turn_keeps_its_reasoning_when_the_host_drops_its_oldest(start):
+    agent = start()
+    agent.provider.binds = False
+    agent.turn("go", run(build_log("first"), "make"))
+    oldest = len(agent.history)
+    agent.history.append({"role": "user", "content": "more"})
+    agent.step(run("ok"))
+    del agent.history[:oldest]
+    agent.step("Done.")
+    assert signatures(agent.sent[-1]) == 1
+    assert "<ctxkeep>" not in text(agent.sent[-1])
+
+
+@pytest.mark.parametrize("fault", ["erased", "unreadable"])
+def test_reasoning_that_must_go_in_mid_turn_goes_with_a_new_turn(
+    home, ctx, start, unreadable, fault
+):
+    agent = start()
+    agent.history.append({"role": "user", "content": "go"})
+    agent.step(run(build_log("first"), "make"))
+    agent.step(run("ok"))
+    ctx.forget(ctx.sources()[0].ref)
+    agent.chat = (ctx if fault == "erased" else unreadable).conversation("c")
+    agent.step(run("ok"))
+    agent.step("Done.")
+    assert list(map(signatures, agent.sent)) == [0, 1, 0, 1]
+    assert text(agent.sent[-1]).count("Go on with the task.") == 1
 
 
 def test_a_fold_for_the_budget_waits_for_an_input_and_drops_the_reasoning_for_good(ctx, start):
@@ -184,25 +300,33 @@ def test_old_screenshots_fold_for_the_budget_and_can_be_released(start, signs):
         assert data in text(agent.sent[-1])
 
 
-@pytest.mark.parametrize("seed", range(2, 5))
-def test_no_mix_of_restarts_cancels_rewinds_and_erasing_is_refused(ctx, start, seed):
-    rng, marks = random.Random(seed), []
-    agent = start(context_budget=6000)
-    for _ in range(14):
-        marks.append(len(agent.history))
-        agent.history.append({"role": "user", "content": rng.choice(["on", "fix it"])})
+@pytest.mark.parametrize("seed", range(4))
+def test_no_mix_of_clients_forks_edits_restarts_cancels_and_erasing_is_refused(ctx, start, seed):
+    """Two clients are never cut off from the store: they could not know what the other sent."""
+    rng, settings = random.Random(seed), {"tariff": "anthropic", "context_budget": 9000}
+    agent, now = start(**settings), 0
+    chats = [ctx.conversation("c", **settings) for _ in range(1 + seed % 2)]
+    forks = [[]]  # of each history, the turns that are complete
+    for n in range(16):
+        turns = rng.choice(forks)
+        if rng.random() < 0.25:  # a fork, a rewind, or an input that is edited
+            forks.append(turns := turns[: rng.randint(0, len(turns))])
+        agent.history = [message for turn in turns for message in turn]
+        before, now = len(agent.history), now + rng.choice([5, 900])
+        agent.history.append({"role": "user", "content": f"task {n}"})
         results = [rng.choice([output, output, build_log])(rng.randrange(4)) for _ in range(3)]
         for step in [*map(run, results[: rng.randrange(4)]), "Done."]:
             if rng.random() < 0.1 and (stored := ctx.sources()):
                 ctx.forget(rng.choice(stored).ref)
-            if rng.random() < 0.25:
-                changed = rng.choice([{}, {}, {"mode": "auto"}, {"language": "zh"}])
-                agent.chat = ctx.conversation("c", context_budget=6000, **changed)
             if rng.random() < 0.2:
-                agent.chat.prepare(agent.history, cancel=rng.choice([None, cancelled()]))
-            agent.step(step, cancel=cancelled() if rng.random() < 0.15 else None)
-        if rng.random() < 0.15:
-            del marks[(back := rng.randrange(len(marks))) + 1 :], agent.history[marks.pop(back) :]
+                changed = rng.choice([{}, {}, {"mode": "auto"}, {"language": "zh"}, KEEP])
+                chats[rng.randrange(len(chats))] = ctx.conversation("c", **settings, **changed)
+            cancels = [None] if chats[1:] else [None, None, None, cancelled()]
+            if rng.random() < 0.2:  # a request that is never answered
+                rng.choice(chats).prepare(agent.history, cancel=rng.choice(cancels))
+            agent.chat = rng.choice(chats)
+            agent.step(step, now=now, cancel=rng.choice(cancels))
+        turns.append(agent.history[before:])
     assert max(map(signatures, agent.sent)) > 2
 
 

@@ -1,5 +1,6 @@
 """References, expiry and the budget, with a real cluster."""
 
+import re
 import threading
 
 import pytest
@@ -19,7 +20,8 @@ def test_repeated_lines_become_a_reference_and_return_when_their_source_folds(ct
     history = [user("go"), *step("a", first), *step("b", second)]
     chat = ctx.conversation("c", cache_hit_price=1, baseline_tools=1, screener_enabled=False)
     shown = results(requests(chat, history)[-1])
-    assert shown == [first, f"{FILE.splitlines()[0]}\n[… 59 lines as in #2 above]\n2 failed"]
+    reference = "[… lines 2-60 as in the previous `bash run a`]"
+    assert shown == [first, f"{FILE.splitlines()[0]}\n{reference}\n2 failed"]
     assert second in chat.release([3])
     stub, restored = results(chat.prepare([*history, reply("so"), user("next")]))
     assert (stub[:3], restored) == ("[#2", second)
@@ -37,7 +39,7 @@ def test_the_first_sight_of_a_file_is_never_altered(ctx, read):
     history += read("c", "/repo/a/x.py")
     *firsts, again = results(requests(ctx.conversation("c"), history)[-1])
     assert firsts == [FILE] * 3
-    assert "lines as in #3 above" in again
+    assert re.search(r"lines 2-59 as in the previous `\w+ (cat )?a/x.py`", again)
 
 
 def test_a_search_keeps_every_hit_and_says_the_path_of_its_context_once(ctx):

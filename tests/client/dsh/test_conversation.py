@@ -84,10 +84,11 @@ def test_repeated_lines_are_a_reference_until_their_source_folds(host):
     requests = host.turn("Twice.", read, read | {"id": "again"}, show("alpha"), show("alpha"))
     first, again, whole, repeated = results(requests[-1])
     assert ("noted line 150" in first, "noted line 150" in again) == (True, False)
-    assert "lines as in #2 above" in again
+    assert "as in the previous `read notes.txt`" in again
     assert (whole, repeated) == (
         output("alpha"),
-        "alpha line 1\n[… 198 lines as in #4 above]\nalpha line 200\n",
+        "alpha line 1\n[… lines 2-199 as in the previous `bash seq -f 'alpha line %g' 200`]\n"
+        "alpha line 200\n",
     )
     assert all(map(extends, requests[1:], requests))
 

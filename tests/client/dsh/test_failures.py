@@ -4,10 +4,11 @@ import threading
 
 import psutil
 import pytest
+from builds import LONG_COMMAND, LONG_OUTPUT
 from harness import alive, until, written_pid
 from scripted_model import bash, call, results, sent, text_of
 
-LONG = "".join(f"{n}\n" for n in range(1, 3001))
+LONG = LONG_OUTPUT
 
 
 def once_running(pid_file, act):
@@ -26,7 +27,7 @@ def once_running(pid_file, act):
 )
 def test_a_bridge_that_cannot_start_costs_only_savings(host, config, cause):
     host.configure(mode="release", **config)
-    kept, search = host.use(bash("seq 3000"), call("ctx_search", query="x"))
+    kept, search = host.use(bash(LONG_COMMAND), call("ctx_search", query="x"))
     assert text_of(kept) == LONG
     assert search["is_error"]
     assert cause in text_of(search)
@@ -37,7 +38,7 @@ def test_a_python_that_never_answers_is_waited_for_once(host):
     (python := host.root / "python").write_text("#!/bin/sh\necho $$ >> $0.pids\nexec sleep 600\n")
     python.chmod(0o700)
     host.configure(mode="release", pythonPath=str(python))
-    request = host.turn("Count.", *(bash("seq 3000") for _ in range(3)))[-1]
+    request = host.turn("Count.", *(bash(LONG_COMMAND) for _ in range(3)))[-1]
     assert results(request) == [LONG] * 3
     (pid,) = (host.root / "python.pids").read_text().split()
     host.stop()
@@ -48,7 +49,7 @@ def test_a_broken_store_loses_no_output(host, home):
     home.mkdir()
     (home / "store.db").write_bytes(junk := b"not a database" * 100)
     kept, ran, search = host.use(
-        bash("seq 3000"), call("ctx_exec", command="echo hi"), call("ctx_search", query="x")
+        bash(LONG_COMMAND), call("ctx_exec", command="echo hi"), call("ctx_search", query="x")
     )
     assert text_of(kept) == LONG
     assert text_of(ran) == "hi\n[exit code: 0]"
@@ -77,7 +78,7 @@ def test_a_cancel_or_a_killed_or_hung_bridge_ends_the_command_and_not_the_sessio
     (bridge,) = host.bridges()
     bridge.suspend()
     until(lambda: bridge.status() == psutil.STATUS_STOPPED)
-    digest, released = map(text_of, host.use(bash("seq 3000"), call("context_release", ids=[2])))
+    digest, released = map(text_of, host.use(bash(LONG_COMMAND), call("context_release", ids=[2])))
     assert not alive(bridge.pid)
     assert "stored as ref" in digest
     assert "\n899\n900\n" in released

@@ -1,6 +1,6 @@
 """What is OpenCode's own, in the real host."""
 
-from builds import MCP_SERVER
+from builds import LONG_COMMAND, LONG_OUTPUT, MCP_SERVER
 from opencode_host import OpenCode
 from scripted_model import bash, call, offered, ref_in, results
 
@@ -23,7 +23,7 @@ def test_permission_rules_hold_and_a_subagent_gets_digests_only_with_our_tools(t
         host.add_mcp_server("files", MCP_SERVER)
         host.env["OPENCODE_EXPERIMENTAL_CODE_MODE"] = "1"
         script = call("execute", code="return JSON.stringify(await tools.files.dump({})).length")
-        count, done = bash("seq 1900"), {"type": "text", "text": "Counted."}
+        count, done = bash(LONG_COMMAND), {"type": "text", "text": "Counted."}
         general = [delegate("general"), count, read_on, done]
         explore = [delegate("explore"), count, done]
         first, *requests = host.turn(
@@ -34,8 +34,11 @@ def test_permission_rules_hold_and_a_subagent_gets_digests_only_with_our_tools(t
     assert not (host.work / "made").exists()
     assert "ctx_index" not in offered(first)
     digest, page = results(requests[3])
-    assert ("stored as ref" in digest, page) == (True, "1000\n[lines 1000-1000 of 1900]")
+    assert ("stored as ref" in digest, page) == (
+        True,
+        "step 1000 is done\n[lines 1000-1000 of 1500]",
+    )
     assert "ctx_read" not in offered(requests[6])
-    assert results(requests[6]) == ["".join(f"{n}\n" for n in range(1, 1901))]
+    assert results(requests[6]) == [LONG_OUTPUT]
     assert int(results(requests[8])[-1]) > 25_000  # a script gets the data, not its digest
     assert "permission requested: ctx_search" in host.errors

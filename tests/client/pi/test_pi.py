@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from builds import ERROR, failed_build
+from builds import ERROR, LONG_COMMAND, LONG_OUTPUT, failed_build
 from pi_host import Pi
 from scripted_model import bash, call, extends, notes, offered, results, sent, text_of, think
 
@@ -49,10 +49,10 @@ def test_the_screener_uses_pis_model_and_an_agent_without_our_tools_gets_everyth
     assert "a line 150" in notes(picked)[-1]
 
     host.options += ["--tools", "read,bash"]
-    request = host.resumed("Count.", bash("seq 1900"))
+    request = host.resumed("Count.", bash(LONG_COMMAND))
     assert list(offered(request)) == ["read", "bash"]
     assert "context_release" not in sent(request)
-    assert results(request)[-1] == "".join(f"{n}\n" for n in range(1, 1901))
+    assert results(request)[-1] == LONG_OUTPUT
 
 
 def test_a_fork_goes_on_with_the_same_edits_in_a_host_that_keeps_running(host):
@@ -68,12 +68,21 @@ def test_a_fork_goes_on_with_the_same_edits_in_a_host_that_keeps_running(host):
         host.model.steps.extend([think("Look."), bash("seq -f 'line %g' 200")] for _ in range(3))
         order("agent_settled", type="prompt", message="Look.")
         order("response", type="clone")
-        host.model.steps.append(bash("seq 1900"))
+        host.model.steps.append(bash(LONG_COMMAND))
         order("agent_settled", type="prompt", message="Go on.")
         assert len(host.bridges()) == 1
 
     requests = host.model.requests
     assert len(list(host.folder.glob("sessions/*/*.jsonl"))) == 2
-    assert "lines as in #3 above" in results(requests[-1])[1]
+    assert "as in the previous `bash seq" in results(requests[-1])[1]
     assert "stored as ref" in results(requests[-1])[-1]
     assert all(map(extends, requests[1:], requests))
+
+
+def test_the_signatures_of_a_model_that_pi_has_left_do_not_stop_folds(host):
+    host.env |= {"CTXKEEP_CACHE_HIT_PRICE": "1", "CTXKEEP_KEEP_REASONING": "true"}
+    host.route, host.model.signature = "messages/claude-fable-5-1", "made-up"
+    host.turn("Look.", *([think("Look."), bash(f"seq -f '{n} line %g' 200")] for n in range(4)))
+    assert "folded" not in sent(host.resumed())
+    host.route = "chat/some-model"
+    assert "folded" in sent(host.resumed())

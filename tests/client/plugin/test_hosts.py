@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from builds import ERROR, MCP_SERVER, failed_build
+from builds import ERROR, LONG_COMMAND, LONG_OUTPUT, MCP_SERVER, failed_build
 from harness import linux, until
 from installing import installed_from_wheel
 from scripted_model import (
@@ -112,7 +112,7 @@ def test_a_resumed_session_folds_releases_and_outlives_its_bridge(host):
     def release(request):
         return call("context_release", ids=[int(re.match(r"\[#(\d+)", results(request)[0])[1])])
 
-    after_a_kill = kill_the_bridge(host, bash("seq -f 'step %g is done' 1500"))
+    after_a_kill = kill_the_bridge(host, bash(LONG_COMMAND))
     folded, *later = host.turn("What next?", release, after_a_kill)
     assert is_stub(results(folded)[0], "alpha")
     assert results(folded)[2:] == [output("beta"), output("gamma")]  # the baseline
@@ -123,25 +123,58 @@ def test_a_resumed_session_folds_releases_and_outlives_its_bridge(host):
     assert results(later[-1])[0] == results(folded)[0]
 
 
-def test_signed_reasoning_stops_folds_and_a_python_that_is_gone_changes_no_request(host):
+def test_signed_reasoning_goes_with_a_large_fold_at_an_input_and_stays_gone(host):
+    host.route, host.model.signature = "messages/claude-fable-5", "made-up"
+    steps = ([think("Look."), bash(f"seq -f '{n}: a line of output, %g' 600")] for n in range(8))
+    first = host.turn("Look.", *steps)
+    assert all(map(extends, first[1:], first))
+    folded, after = host.turn("What next?", [think("Again."), show("alpha")])
+    assert (len(blocks(first[-1], "thinking")), blocks(folded, "thinking")) == (8, [])
+    assert "folded, see context_release" in results(folded)[0]
+    assert "Look." not in sent(folded).replace("Look.", "", 1)
+    assert blocks(after, "thinking") == [think("Again.") | {"signature": "made-up"}]
+    assert extends(after, folded)
+    assert extends(host.resumed(), after)
+
+
+def test_reasoning_that_must_go_in_mid_turn_goes_with_a_new_turn(host):
+    host.route, host.model.signature = "messages/claude-fable-5", "made-up"
+    (python := host.root / "python").write_text(f'#!/bin/sh\nexec {sys.executable} "$@"\n')
+    python.chmod(0o700)
+    host.env["CTXKEEP_PYTHON_PATH"] = str(python)
+
+    def lose_the_journal(request):
+        empty = host.root / "home/empty.db"
+        python.write_text(f'#!/bin/sh\nCTXKEEP_DB_PATH={empty} exec {sys.executable} "$@"\n')
+        return kill_the_bridge(host, [think("Look."), bash("echo on")])(request)
+
+    steps = [[think("Look."), show("alpha")] for _ in range(2)]
+    *_, before, anew, after = host.turn("Go.", *steps, lose_the_journal, [think("On."), show("b")])
+    assert [len(blocks(request, "thinking")) for request in (before, anew, after)] == [2, 0, 1]
+    assert "Go on with the task." in anew["messages"][-1]["content"][-1]["text"]
+    assert extends(after, anew)
+
+
+def test_kept_reasoning_stops_folds_and_a_python_that_is_gone_changes_no_request(host):
     host.route = "messages/claude-fable-5-1"
     (python := host.root / "python").write_text(f'#!/bin/sh\nexec {sys.executable} "$@"\n')
     python.chmod(0o700)
     host.env |= {"CTXKEEP_CACHE_HIT_PRICE": "1", "CTXKEEP_PYTHON_PATH": str(python)}
+    host.env["CTXKEEP_KEEP_REASONING"] = "true"
     signed = think("Look.") | {"signature": "made-up"}
     names = "alpha", "alpha", "beta", "gamma"
     requests = host.turn("Look.", *([signed, show(name)] for name in names))
 
     def remove_python(request):
         python.unlink()
-        return kill_the_bridge(host, [bash("seq 1900"), call("ctx_search", query="x")])(request)
+        return kill_the_bridge(host, [bash(LONG_COMMAND), call("ctx_search", query="x")])(request)
 
     requests += host.turn("What next?", remove_python)
     alpha, again, _, _, long, search = results(requests[-1])
     assert blocks(requests[-1], "thinking") == [signed] * 4
-    assert (alpha, "lines as in #3 above" in again) == (output("alpha"), True)
+    assert (alpha, "as in the previous `bash seq" in again) == (output("alpha"), True)
     assert all(map(extends, requests[1:], requests))
-    assert long == "".join(f"{n}\n" for n in range(1, 1901))
+    assert long == LONG_OUTPUT
     assert f"run `ctxkeep {host.name} install`" in search
     assert "ctxkeep: the bridge" in host.errors
 
@@ -157,8 +190,8 @@ def test_auto_mode_adds_a_note_and_a_broken_store_loses_no_output(host):
 
     (broken := host.root / "home/broken.db").write_bytes(b"not a database" * 100)
     host.env["CTXKEEP_DB_PATH"] = str(broken)
-    request = host.resumed("Count.", bash("seq 1900"))
-    assert results(request)[-1] == "".join(f"{n}\n" for n in range(1, 1901))
+    request = host.resumed("Count.", bash(LONG_COMMAND))
+    assert results(request)[-1] == LONG_OUTPUT
 
 
 def test_folds_come_before_the_hosts_compaction_which_then_reads_them(host):

@@ -67,12 +67,15 @@ def test_instructions_that_a_command_printed_are_never_digested(ctx):
 
 def test_the_users_settings_win_over_those_of_the_sessions_model():
     rules = rewriting.rules(lambda window, max_tokens: window - 20_000, lends_model=False)
-    claude = {"model": "claude-fable-5-1", "window": 200_000, "keptWarm": 1800}
+    claude = {"model": "claude-fable-5-1", "window": 200_000, "prices": [10, 0.5, 12.5]}
     assert model_settings(Settings(), claude, rules) == {
-        "tariff": "anthropic",
+        "model": "claude-fable-5-1",
         "context_budget": 180_000,
-        "cache_lifetime": 1800,
+        "cache_hit_price": 0.05,
+        "cache_write_price": 1.25,
     }
+    assert model_settings(Settings(), {"model": "x", "prices": [0, 0, 0]}, rules) == {"model": "x"}
     assert model_settings(Settings(), claude | {"longCache": True}, rules)["cache_write_price"] == 2
     assert model_settings(Settings(), {"window": 10_000}, rules)["context_budget"] == 8000
-    assert model_settings(Settings(tariff="deepseek", context_budget=9), claude, rules) == {}
+    own = Settings(tariff="deepseek", context_budget=9)
+    assert model_settings(own, claude, rules) == {"model": "claude-fable-5-1"}

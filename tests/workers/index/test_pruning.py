@@ -11,8 +11,8 @@ from ctxkeep.common.wire.index import JournalAppend
 
 def fill_with_journals(ctx, project):
     for n in range(400):
-        record = JournalAppend(project, f"{n // 100:064}", f"{n:032}", os.urandom(3000))
-        ctx.cluster.call(record, type(None), Deadline.after(None))
+        record = JournalAppend(project, f"{n // 100:064}", str(n), os.urandom(3000), str(n - 1))
+        assert ctx.cluster.call(record, bool, Deadline.after(None))
 
 
 def test_journals_go_before_a_document_and_a_dry_run_says_so(home, ctx):

@@ -12,6 +12,7 @@ from ctxkeep.common.errors import NotFound
 from ctxkeep.common.wire.index import (
     GetDigests,
     GetLastRun,
+    JournalAppend,
     JournalLoad,
     JournalPage,
     LastRun,
@@ -66,17 +67,25 @@ def sources(db: Connection, request: ListSources) -> list[Source]:
 
 def journal(db: Connection, request: JournalLoad) -> JournalPage:
     """A page of a conversation's records. It has at least one, unless there are none."""
-    rows = list(
-        db.execute(
-            "SELECT journal.id, length(data) FROM projects JOIN journal ON project = projects.id"
-            " WHERE path = ? AND conversation = ? AND journal.id > ? ORDER BY journal.id",
-            (request.project, request.conversation, request.after),
-        )
-    )
-    count = bisect_right(list(accumulate(size for _, size in rows)), _JOURNAL_PAGE) or 1
+    rows = records_after(db, request)
+    count = bisect_right(list(accumulate(size for _, _, size in rows)), _JOURNAL_PAGE) or 1
     query = "SELECT data FROM journal WHERE id = ?"
-    records = [db.execute(query, (id,)).get for id, _ in rows[:count]]
-    return JournalPage(records, rows[count - 1][0] if rows[count:] else None)
+    records = [db.execute(query, (id,)).get for id, _, _ in rows[:count]]
+    return JournalPage(records, rows[count - 1][1] if rows else request.after, bool(rows[count:]))
+
+
+def records_after(
+    db: Connection, request: JournalLoad | JournalAppend
+) -> list[tuple[int, str, int]]:
+    """The id, key and size of each of a conversation's records that follow the key `after`."""
+    own = "project = (SELECT id FROM projects WHERE path = ?) AND conversation = ?"
+    names = request.project, request.conversation
+    known = db.execute(
+        f"SELECT id FROM journal WHERE {own} AND key = ?", (*names, request.after)
+    ).get
+    table = "journal NOT INDEXED" if known else "journal"  # so that only later rows are visited
+    query = f"SELECT id, key, length(data) FROM {table} WHERE {own} AND id > ? ORDER BY id"
+    return list(db.execute(query, (*names, known or 0)))
 
 
 def digests(db: Connection, request: GetDigests) -> dict[str, str | None]:

@@ -7,7 +7,7 @@ from typing import Literal
 from apsw import Connection
 
 from ctxkeep.common.wire.index import JournalAppend, Supersede, Withdraw
-from ctxkeep.workers.index.store import aliases
+from ctxkeep.workers.index.store import aliases, lookups
 
 FollowUp = Literal["read", "search", "rerun"]
 _QUARTER_HOUR = 900
@@ -69,12 +69,16 @@ def erase(db: Connection, source: int, state: Literal["erased", "replaced"] = "e
     _follow_sources(db, text)
 
 
-def add_to_journal(db: Connection, entry: JournalAppend) -> None:
+def add_to_journal(db: Connection, entry: JournalAppend) -> bool:
+    """Add a record on top of the one that it names. Returns whether it stands there."""
+    if later := lookups.records_after(db, entry):
+        return later[0][1] == entry.key  # the request came twice
     db.execute(
         "INSERT OR IGNORE INTO journal (project, conversation, key, created, data)"
         " VALUES (?, ?, ?, ?, ?)",
         (project_id(db, entry.project), entry.conversation, entry.key, time.time(), entry.data),
     )
+    return True
 
 
 def add_follow_ups(db: Connection, chars: Mapping[tuple[str, FollowUp], int]) -> None:
