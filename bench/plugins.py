@@ -3,8 +3,8 @@
     python bench/plugins.py pi|opencode
 
 Needs the hosts that .ci/hosts installs, and no network. Each input starts a new process. The job
-runs with a DeepSeek model, and with a Claude whose reasoning is signed, so that nothing folds. Each
-is billed at its own tariff.
+runs with a DeepSeek model, and with a Claude whose reasoning is signed. Each is billed at its
+own tariff.
 """
 
 import sys

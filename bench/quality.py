@@ -20,16 +20,19 @@ from sets.build import build
 
 from ctxkeep import Client, tools
 from ctxkeep.common.text.clean import clean
+from ctxkeep.conversation.tariffs import HOUR_LONG_CACHE
 from ctxkeep.replay import replayer
 from ctxkeep.replay.savings import savings
 from ctxkeep.replay.transcripts import from_messages
 
 Figures = Iterator[tuple[str, float]]
-# The tariff, and whether reasoning is taken to be signed.
+# The settings, and whether reasoning is taken to be signed.
 REPLAYS = {
-    "deepseek": ("deepseek", False),
-    "anthropic": ("anthropic", False),
-    "anthropic, signed": ("anthropic", True),
+    "deepseek": ({"tariff": "deepseek"}, False),
+    "anthropic": ({"tariff": "anthropic"}, False),
+    "signed": ({"tariff": "anthropic"}, True),
+    "signed, an hour's cache": ({"tariff": "anthropic", **HOUR_LONG_CACHE}, True),
+    "signed and kept": ({"tariff": "anthropic", "keep_reasoning": True}, True),
 }
 
 
@@ -85,24 +88,23 @@ def recall(project: Path, records: list[Record]) -> Figures:
 
 
 def folding(project: Path, records: list[Record]) -> Figures:
-    """The net figures of `ctxkeep replay`. Every third record was held out while tuning."""
+    """The net figures of `ctxkeep replay`."""
     schemas = len(json.dumps(tools.definitions(conversation=True)))
+    inputs = sum(m["role"] == "user" for r in records for m in r["messages"]) - len(records)
     with Client(project, screener_provider="local") as ctx:
-        for name, (tariff, signed) in REPLAYS.items():
+        for name, (settings, signed) in REPLAYS.items():
             outcomes = []
             for record in records:
-                id = f"{record['id']} {name}"
-                keeper = ctx.keeper(id, tariff=tariff, digests=True)
+                keeper = ctx.keeper(f"{record['id']} {name}", digests=True, **settings)
                 outcomes.append(replayer.run(from_messages(record), keeper, schemas, signed))
-            tuned = [outcome for n, outcome in enumerate(outcomes) if n % 3 != 1]
-            for part, some in ("all", outcomes), ("tuned on", tuned), ("held out", outcomes[1::3]):
-                if some:
-                    net = savings(some)
-                    yield f"{name}, {part}: input bill saved", net.bill_saved / 100
-                    yield f"{name}, {part}: with output", net.whole_saved / 100
-                    yield f"{name}, {part}: dearest bill", net.worst_bill
-                    yield f"{name}, {part}: requests with a miss", net.misses_per_100 / 100
-                    yield f"{name}, {part}: edits visible", net.edits_visible / 100
+            net = savings(outcomes)
+            yield f"{name}: input bill saved", net.bill_saved / 100
+            yield f"{name}: with output", net.whole_saved / 100
+            yield f"{name}: dearest bill", net.worst_bill
+            yield f"{name}: requests with a miss", net.misses_per_100 / 100
+            yield f"{name}: edits visible", net.edits_visible / 100
+            if signed:
+                yield f"{name}: later inputs without the reasoning", net.folds / max(1, inputs)
 
 
 TASKS = {"digest": digest, "search": search, "replay": folding, "recall": recall}
