@@ -24,7 +24,7 @@ class OpenCode(RealHost):
         self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in ONLINE}
         self.env["npm_config_registry"] = self.url  # it tries to install a package at each start
         self.route, self.window, self.config = "chat/deepseek-flash", 1_000_000, {}
-        self.errors, self._used = "", False
+        self.errors, self._used, self.hit_price = "", False, None
 
     @property
     def compacts_at(self):
@@ -45,6 +45,9 @@ class OpenCode(RealHost):
             "options": {"baseURL": self.url, "apiKey": API_KEY},
             "models": {model: {"limit": {"context": self.window, "output": 8000}}},
         }
+        if self.hit_price:
+            cost = {"input": 1, "output": 5, "cache_read": self.hit_price}
+            settings["models"][model]["cost"] = cost
         config = {"provider": {provider: settings}, "model": self.route, **self.config}
         (self.folder / "opencode.json").write_text(json.dumps(config))
         options = ["--print-logs", "--log-level", "WARN", *(["--continue"] if self._used else [])]

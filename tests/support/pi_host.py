@@ -22,7 +22,7 @@ class Pi(RealHost):
         self.folder.mkdir(parents=True)
         self.env["PI_OFFLINE"] = "1"
         self.route, self.window, self.options = "chat/deepseek-flash", 1_000_000, []
-        self.errors, self.session = "", ["--continue"]
+        self.errors, self.session, self.hit_price = "", ["--continue"], None
 
     @property
     def compacts_at(self):
@@ -46,6 +46,8 @@ class Pi(RealHost):
         provider, model = self.route.split("/")
         api = "openai-completions" if provider == "chat" else "anthropic-messages"
         known = {"id": model, "contextWindow": self.window, "maxTokens": 8000, "reasoning": True}
+        if self.hit_price:
+            known["cost"] = {"input": 1, "output": 5, "cacheRead": self.hit_price, "cacheWrite": 0}
         settings = {"baseUrl": self.url, "apiKey": API_KEY, "api": api, "models": [known]}
         (self.folder / "models.json").write_text(json.dumps({"providers": {provider: settings}}))
         return [HOSTS / "node/bin/node", CLI, "--provider", provider, "--model", model]

@@ -8,8 +8,6 @@ from builds import LONG_COMMAND, LONG_OUTPUT
 from harness import alive, until, written_pid
 from scripted_model import bash, call, results, sent, text_of
 
-LONG = LONG_OUTPUT
-
 
 def once_running(pid_file, act):
     """Acts when a command has written its pid."""
@@ -28,7 +26,7 @@ def once_running(pid_file, act):
 def test_a_bridge_that_cannot_start_costs_only_savings(host, config, cause):
     host.configure(mode="release", **config)
     kept, search = host.use(bash(LONG_COMMAND), call("ctx_search", query="x"))
-    assert text_of(kept) == LONG
+    assert text_of(kept) == LONG_OUTPUT
     assert search["is_error"]
     assert cause in text_of(search)
     assert "Still there?" in sent(host.turn("Still there?")[0])
@@ -39,7 +37,7 @@ def test_a_python_that_never_answers_is_waited_for_once(host):
     python.chmod(0o700)
     host.configure(mode="release", pythonPath=str(python))
     request = host.turn("Count.", *(bash(LONG_COMMAND) for _ in range(3)))[-1]
-    assert results(request) == [LONG] * 3
+    assert results(request) == [LONG_OUTPUT] * 3
     (pid,) = (host.root / "python.pids").read_text().split()
     host.stop()
     assert not alive(int(pid))
@@ -51,7 +49,7 @@ def test_a_broken_store_loses_no_output(host, home):
     kept, ran, search = host.use(
         bash(LONG_COMMAND), call("ctx_exec", command="echo hi"), call("ctx_search", query="x")
     )
-    assert text_of(kept) == LONG
+    assert text_of(kept) == LONG_OUTPUT
     assert text_of(ran) == "hi\n[exit code: 0]"
     assert "store.db" in text_of(search)
     assert "Still there?" in sent(host.turn("Still there?")[0])

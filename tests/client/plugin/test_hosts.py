@@ -104,7 +104,7 @@ def test_the_wheel_installs_digests_and_tools_and_uninstall_ends_them(bare_host,
 
 
 def test_a_resumed_session_folds_releases_and_outlives_its_bridge(host):
-    host.env["CTXKEEP_CACHE_HIT_PRICE"] = "1"
+    host.hit_price = 1  # in the host's own catalogue
     write = bash(f"cat > notes.txt <<END\n{output('written')}END")
     steps = ([think("Look."), step] for step in (show("alpha"), write, show("beta"), show("gamma")))
     assert results(host.turn("Look.", *steps)[1]) == [output("alpha")]
