@@ -71,7 +71,8 @@ def test_the_hosts_remarks_stay_whatever_the_bytes(ctx, copies):
     remark = "<sandbox_violations>\nwrite /etc/x\n</sandbox_violations>"
     digest = reply(ctx, f"{run(command, copies)}\n{remark}", command, copies=copies)
     assert digest.startswith("Exit code 3\n")
-    assert digest.endswith(f"for the rest.]\n{remark}")
+    assert "for the rest.]\n" in digest
+    assert digest.endswith(f"code page.]\n{remark}")
     assert stored(ctx).endswith("第 9000 行\n")
 
 

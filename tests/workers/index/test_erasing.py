@@ -222,8 +222,10 @@ def test_long_lists_and_journals_come_in_pages(home, project, monkeypatch):
         store = ConversationStore(lambda: ctx.cluster, None, ctx.project, "long")
         numbers = {n: n for n in range(1 << 40, (1 << 40) + 100_000)}
         made = [Decision(n, n, "release", None, numbers) for n in range(6)]
-        assert all(store.append([decision], Deadline.after(30)) for decision in made)
-        assert store.load(Deadline.after(30)) == made
+        key = ""
+        for decision in made:
+            _, key = store.append([decision], key, Deadline.after(30))
+        assert store.load("", Deadline.after(30)) == (made, key)
 
 
 def test_a_conversations_digest_is_kept_whatever_is_masked_later(ctx, monkeypatch):
