@@ -26,7 +26,7 @@ class Journal:
 
     def __init__(self, store: ConversationStore, mode: str) -> None:
         self.loaded = False  # the store has answered once
-        self.current = False  # and it did when it was last asked
+        self.current = False  # and it did when it was last asked, and has refused nothing since
         self.shared = False  # another process has decided something since then
         self.by_branch: dict[int, list[Decision]] = {}
         self.sent_for_branch: dict[int, Sent] = {}  # the latest, in any mode
@@ -72,6 +72,7 @@ class Journal:
             self._saved += made
             self._unsaved, self._latest = [], key
             self._remember(decision)
+        self.current = saving is Saving.DONE
         return saving
 
     def save_later(self, decision: Decision) -> None:

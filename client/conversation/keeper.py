@@ -179,7 +179,8 @@ class Keeper:
 
     def _next_view(self, request: _Request, deadline: Deadline) -> View | None:
         """Decide on the request, and put that on record. None if it has to be decided again."""
-        self._catch_up(deadline)
+        if not self._seems_alone():
+            self._catch_up(deadline)
         view = self._view = self._current_view(request.surface, deadline)
         minimal = self._minimal_decision(view, request)
         if not self._journal.loaded:
@@ -202,6 +203,12 @@ class Keeper:
             shown = view.after(decision)
             self._journal.save_later(_with_outcome(decision, shown, request.overhead))
         return shown
+
+    def _seems_alone(self) -> bool:
+        """Whether this process just goes on with its own turn. If not, the save will be refused."""
+        log, journal = self._log, self._journal
+        goes_on = self._view is not None and self._view.decided == log.latest_step
+        return goes_on and log.items[-1].kind != "user" and journal.current and not journal.shared
 
     def _catch_up(self, deadline: Deadline) -> None:
         """Take over the decisions and numbers of other processes."""

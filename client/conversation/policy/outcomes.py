@@ -14,9 +14,7 @@ _ERROR = re.compile(
     r"|Traceback \(most|fatal: |(?:\w+ ){0,3}[Ff]ailed(?:[:.]| to )|An error occurred"
     r"|\w{0,6}(?:错误|失败)[:：])"
 )
-_RUNS = re.compile(
-    r"(?i)\brunning\b|\bbackground\b|\b(?:job|task) (?:was )?started\b|started as|后台|运行中"
-)
+_RUNS = re.compile("running|background|(?:job|task) (?:was )?started|started as|后台|运行中")
 _HANDLE = re.compile(
     r"(?i:\b(?:(?:job|task|session|shell|process|cell)(?:[ _]?id)?|ref|pid|id|handle))"
     r"(?: 为|[:=])? ?#?(?=[\w-]*\d)[\w-]{1,64}(?![\w-])"
@@ -50,8 +48,9 @@ def handles(text: str) -> Spans:
     spans = (
         match.span()
         for start, end in dict.fromkeys([(0, _EDGE), (max(0, len(text) - _EDGE), len(text))])
+        if _RUNS.search(text[start:end].lower())
         for line in re.compile(".+").finditer(text, start, end)
-        if _RUNS.search(line[0])
+        if _RUNS.search(line[0].lower())
         for match in _HANDLE.finditer(text, *line.span())
     )
     return tuple(sorted(set(spans))[-_MOST_HANDLES:])
