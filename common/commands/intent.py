@@ -21,7 +21,8 @@ class Intent(Enum):
 _PRINTS_FILE = r"cat|bat|type|get-content|gc|less|more"
 _PRINTS_PART = r"sed|head|tail|nl"
 PRINTERS = re.compile(f"{_PRINTS_FILE}|{_PRINTS_PART}|awk")
-_SILENT = re.compile(r"cd|pushd|echo|printf|export|set|source|\.|true|for|done|fi|pwd|")
+_SETS_STATUS = "exit", "false"
+_SILENT = re.compile(r"cd|pushd|echo|printf|export|set|source|\.|true|for|done|fi|pwd|sleep|")
 _SHOWS = re.compile(f"{_PRINTS_FILE}|curl|wget|tee")
 _FILTERS = re.compile(r"[ef]?grep|rg|ag|ack|select-string|findstr|jq|yq|awk")
 _SELECTS = re.compile(
@@ -42,11 +43,17 @@ _WORKS = re.compile(
 
 
 def intent_of(pipelines: Iterable[Pipeline]) -> Intent:
-    """What the pipelines of one command are for, taken together."""
-    intents = set(map(_of_pipeline, pipelines))
+    """What the pipelines of one command are for, taken together.
+
+    One that shows text and then sets a status of its own stands for the run that printed the text.
+    """
+    pipelines = list(pipelines)
+    intents = {_of_pipeline(each) for each in pipelines if each[0].name not in _SETS_STATUS}
     if intents & {Intent.SELECT, Intent.SHOW}:
         if intents & {Intent.WORK, Intent.UNKNOWN}:
             return Intent.MIXED
+        if pipelines[-1][0].name in _SETS_STATUS:
+            return Intent.UNKNOWN
         return Intent.SELECT if Intent.SELECT in intents else Intent.SHOW
     return Intent.WORK if Intent.WORK in intents else Intent.UNKNOWN
 

@@ -23,6 +23,8 @@ PATCH = "*** Begin Patch\n*** Update File: docs/PLAN.md\n-a\n+b\n*** End Patch"
         ("make 2>&1 | grep -i warn", Intent.SELECT),
         ("cat test/build.log", Intent.SHOW),
         ("cat a.py && pytest", Intent.MIXED),
+        ("cat build.log; sleep 1; exit 1", Intent.UNKNOWN),
+        ("cd src || exit 1; cat a.py", Intent.SHOW),
         ("cat > t.py <<END\ngrep\nEND", Intent.UNKNOWN),
         ("python -m pytest -v 2>&1 | tail -500", Intent.WORK),
         ("npm run build", Intent.WORK),
