@@ -40,6 +40,7 @@ from ctxkeep.common.wire.index import (
     Search,
     Source,
     Stored,
+    conversation_name,
 )
 from ctxkeep.jobs import Job, JobList
 from ctxkeep.projects import project_name
@@ -241,14 +242,24 @@ class Client:
         full: bool = False,
         *,
         ref: str | None = None,
+        conversation: str | bool | None = None,
         **call: Unpack[CallOptions],
     ) -> list[Hit]:
-        """The stored passages that best match a question, keywords or exact text."""
+        """The stored passages that best match a question, keywords or exact text.
+
+        With a `conversation`'s id, also what has left its requests; with True, those of any.
+        """
         until, where = self._begin(**call)
         query = checks.text("query", query, MAX_QUERY)
         limit = checks.integer("limit", limit, 1, MAX_HITS)
         within = None if ref is None else checks.text("ref", ref, 64).strip()
-        request = Search(where.scope, query, limit, bool(full), within)
+        if not isinstance(conversation, bool | None):
+            conversation = conversation_name(
+                where.project, checks.text("conversation", conversation)
+            )
+        request = Search(
+            where.scope, query, limit, bool(full), within, conversation=conversation or False
+        )
         return self.cluster.call(request, list[Hit], until)
 
     def read(
@@ -287,6 +298,7 @@ class Client:
         *,
         foldable: Collection["Part"] | None = None,
         digests: bool = False,
+        whole_history: bool = False,
         complete: Callable[[str], str] | None = None,
         project: StrPath | None = None,
         **settings: object,
@@ -302,7 +314,7 @@ class Client:
         name, id = self._where(project).project, checks.text("id", id)
         store = ConversationStore(lambda: self.cluster, self._options, name, id)
         screener = Screener(lambda: self.cluster, own, complete or self._complete)
-        return Keeper(store, screener, own, foldable, digests)
+        return Keeper(store, screener, own, foldable, digests, whole_history)
 
     def sources(
         self, limit: int = 100, *, documents: bool | None = None, **call: Unpack[CallOptions]

@@ -8,6 +8,7 @@ from typing import Any
 
 from ctxkeep import host_homes
 from ctxkeep.claude import marketplace
+from ctxkeep.claude.versions import OLDEST, is_too_old
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
@@ -17,7 +18,6 @@ from ctxkeep.plugin.interpreter import chosen_python, runs_this_release
 
 MARKETPLACE = "ctxkeep"
 PLUGIN = "ctxkeep@ctxkeep"
-OLDEST_HOST = 2, 1, 287  # the first in which a plugin's JavaScript runs by default
 _HOSTS_KEYS = ("enabledPlugins", "extraKnownMarketplaces")  # which its commands add to the settings
 _AGAIN = "Run `ctxkeep claude install`."
 
@@ -92,9 +92,7 @@ def _fault() -> tuple[str, str]:
 
 def _host_fault() -> str:
     version = _host("--version").partition(" ")[0]
-    numbers = tuple(int(part) for part in version.split(".") if part.isdecimal())
-    oldest = ".".join(map(str, OLDEST_HOST))
-    return f"Claude Code {version} is older than {oldest}" if numbers < OLDEST_HOST else ""
+    return f"Claude Code {version} is older than {OLDEST}" if is_too_old(version) else ""
 
 
 def _host(*arguments: str) -> str:

@@ -9,15 +9,19 @@ from ctxkeep.claude.results import SAVED
 from ctxkeep.common import RELEASE
 from ctxkeep.common.deadline import DEFAULT_DEADLINE
 from ctxkeep.common.output.capture import SHORT
+from ctxkeep.plugin import compaction
+from ctxkeep.plugin.contract import PROTOCOL
+from ctxkeep.plugin.copies import SHARED
 from ctxkeep.plugin.results import OUTPUT_TOOLS
 
 NAME = "ctxkeep"  # of the marketplace and of the plugin
 WRAPPER = "plugin/hooks/ctxkeep-shell"
 CONTRACT = "plugin/contract.json"
 # Commands run in the host's own shell, under its rules, so there is no ctx_exec.
-_TOOLS = ("ctx_search", "ctx_read", "ctx_index")
+_TOOLS = ("ctx_search", "ctx_read", "ctx_index", "context_release")
+_SHARED = "compaction.js", "content.js"  # those that need no Node
 _BUNDLE = Path(__file__).with_name("bundle")
-_SUMMARY = "Stores long tool results, shows digests of them, and finds the rest on request"
+_SUMMARY = "Shows digests of long results, compacts without a summary, and finds the rest again"
 
 
 def files(python: str, language: str) -> dict[str, str]:
@@ -38,8 +42,9 @@ def files(python: str, language: str) -> dict[str, str]:
         "plugin/hooks/hooks.json": {"modules": ["./register.js"]},
         CONTRACT: _contract(python, language),
     }
-    code = [*_BUNDLE.glob("*.js"), _BUNDLE / Path(WRAPPER).name]
-    return {f"plugin/hooks/{file.name}": file.read_text(encoding="utf-8") for file in code} | {
+    code = {file.name: file for file in [*_BUNDLE.glob("*.js"), _BUNDLE / Path(WRAPPER).name]}
+    code |= {f"shared/{name}": SHARED / name for name in _SHARED}
+    return {f"plugin/hooks/{name}": file.read_text("utf-8") for name, file in code.items()} | {
         path: json.dumps(document, indent=2) + "\n" for path, document in documents.items()
     }
 
@@ -47,12 +52,18 @@ def files(python: str, language: str) -> dict[str, str]:
 def _contract(python: str, language: str) -> dict[str, object]:
     """What the JavaScript has to know without starting Python."""
     return {
-        "argv": [python, "-P", "-m", "ctxkeep.claude.hook"],
+        "argv": [python, "-P", "-m", "ctxkeep.claude.bridge"],
+        "protocol": PROTOCOL,
+        "compaction": compaction.phrases(language),
         "timeoutMs": int(1000 * (DEFAULT_DEADLINE + 5)),
         "short": SHORT,
         "saved": SAVED,
         "outputTools": OUTPUT_TOOLS,
-        "tools": [_spec(tool) for tool in tools.definitions(language) if tool["name"] in _TOOLS],
+        "tools": [
+            _spec(tool)
+            for tool in tools.definitions(language, conversation=True)
+            if tool["name"] in _TOOLS
+        ],
     }
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from contextlib import ExitStack
 
 from ctxkeep.claude.originals import Copy, saved_file, take_copy
@@ -26,13 +27,13 @@ _CUT = re.compile(r"\n\n\.\.\. \[\d+ (?:characters|lines) truncated\] \.\.\.")
 _PAGED = re.compile(r"\n\n\[Showing results with pagination[^\n]{0,200}\]\Z")  # from Grep
 
 
-def replacement(client: Client, result: Json) -> str | None:
+def replacement(client: Client, result: Json, cancel: threading.Event | None = None) -> str | None:
     """The text for a result's place, or None. `digest` in bundle/register.js gives the result."""
     cwd = result["cwd"]  # counts unless it is in another project than the one the tools look in
     folder = cwd if os.path.isdir(cwd) and project_name(cwd) == client.project else None
     with ExitStack() as files:
         return results.replacement(
-            client, result | {"folder": folder}, lambda *_: _unwrap(result, files)
+            lambda *_: _unwrap(result, files), client, result | {"folder": folder}, cancel
         )
 
 

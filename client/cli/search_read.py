@@ -21,7 +21,7 @@ from ctxkeep.tools.render import render_hits, render_page
 def search(
     ctx: Client, query: tuple[str, ...], limit: int, full: bool, ref: str | None, as_json: bool
 ) -> None:
-    """Search stored output and documents.
+    """Search stored output, documents, and what has left conversations.
 
     QUERY: a question, keywords or exact text.
     """
@@ -29,7 +29,7 @@ def search(
         if "-h" in query:
             return print(click.get_current_context().get_help())
         _refuse_mistyped_option(query)
-    hits = ctx.search(" ".join(query), limit, full, ref=ref)
+    hits = ctx.search(" ".join(query), limit, full, ref=ref, conversation=True)
     marks = ("\x1b[1;7m", "\x1b[0m") if sys.stdout.isatty() else ("", "")
     if as_json:
         return print_json(hits)

@@ -4,11 +4,17 @@ A provider signs reasoning together with all that came before it. So the blocks 
 only while our edits are those of the request that they answered.
 """
 
+from collections.abc import Sequence
 from enum import Enum, auto
 
+from ctxkeep.conversation.edits import AddedNote, Edits, Replacement
+from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.journal import Journal, Sent
 from ctxkeep.conversation.log import Log
+from ctxkeep.conversation.render import notes
 from ctxkeep.conversation.view import View
+
+_UNKNOWN_EDITS = -1  # a fingerprint that no view has
 
 
 class Break(Enum):
@@ -77,3 +83,13 @@ class Binding:
             if by_item := journal.sent_for_anchor.get(log.items[position].identity):
                 elsewhere.append((position, by_item, False))
         return max([found, *elsewhere], key=lambda candidate: candidate[1].order)
+
+
+def without_reasoning(items: Sequence[Item], language: str) -> Edits:
+    """The edits that leave out all signed reasoning, and in mid-turn start a new turn."""
+    steps = {item.step: item for item in items if item.signed}
+    if not steps:
+        return Edits()
+    left_out = tuple(Replacement(item, "signature", "", True) for item in steps.values())
+    note = AddedNote(items[-1], notes.wrapped([notes.GO_ON(language)], language), opens_turn=True)
+    return Edits(left_out, (note,) if items[-1].kind == "tool" else (), _UNKNOWN_EDITS)

@@ -9,17 +9,14 @@ from typing import Any, NamedTuple
 
 from ctxkeep.common.deadline import CANCEL_POLL, Deadline
 from ctxkeep.common.errors import BadInput, Cancelled, DeadlineExceeded
-from ctxkeep.conversation.edits import Edits, Replacement
+from ctxkeep.conversation.edits import Edits
 from ctxkeep.conversation.formats import Message, common_start, plain
 from ctxkeep.conversation.formats.detection import FORMATS, accepting
 from ctxkeep.conversation.formats.writing import write
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.keeper import Keeper, Selection
 from ctxkeep.conversation.log import same_items
-from ctxkeep.conversation.render import notes
 from ctxkeep.conversation.render.release import Ids
-
-UNKNOWN_EDITS = -1  # a fingerprint that no view has
 
 
 class _Prepared(NamedTuple):
@@ -127,26 +124,12 @@ class Conversation:
         self._keeper.update(new_items, keep=bisect_left(items, start, key=lambda item: item.step))
 
     def _unplanned(self, history: Sequence[object]) -> list[Any]:
-        """A request made without the keeper: the last one, extended if the history allows it.
-
-        Otherwise it is the history itself, less any reasoning that was signed over our edits.
-        """
+        """A request made without waiting for the call that holds the conversation."""
         messages = _as_dicts(_as_list(history), 0)
         message_format = accepting(self._formats, messages, self._formats[0], 0)
         items, last = message_format.read(messages, 0).items, self._prepared
-        if last and same_items(last.items, items) == len(last.items):
-            edits = last.edits
-        else:
-            binds, language = self._keeper.tariff.binds, self._keeper.language
-            steps = {item.step: item for item in items if item.signed and binds}
-            left_out = (Replacement(item, "signature", "", True) for item in steps.values())
-            new_turn = (
-                [notes.opening_turn(items[-1], language)]
-                if steps and items[-1].kind == "tool"
-                else []
-            )
-            edits = Edits(tuple(left_out), tuple(new_turn), UNKNOWN_EDITS if steps else 0)
-        self._keeper.sent_unplanned(edits)
+        extends = last and same_items(last.items, items) == len(last.items)
+        edits = self._keeper.unplanned(items, last.edits if last and extends else None)
         return write(message_format, history, edits)
 
 

@@ -1,6 +1,6 @@
 """What was decided before each model request. This is a released store format.
 
-A record holds hashes, numbers and offsets, never text: the text comes from the host's history.
+A record holds hashes, numbers and offsets, never text: requests are made from the host's history.
 Every choice is in the record, so the same history gives the same bytes whatever the policy becomes.
 """
 
@@ -41,6 +41,7 @@ class Note(msgspec.Struct, frozen=True, omit_defaults=True):
     stored: tuple[int, ...] = ()  # those released in part, whose rest ctx_read can give
     media: tuple[int, ...] = ()  # those whose images and files come back
     opens_turn: bool = False  # it is the user's message, so that no earlier reasoning is needed
+    compacted: bool = False  # it says that folds took the place of the host's summary
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -65,9 +66,11 @@ class Decision(Change, frozen=True, omit_defaults=True):
 
     anchor: int  # the last item of that history
     branch: int  # the hash of all its items
-    mode: str
+    mode: str  # empty in a record that only stores items: no request takes edits from it
     budget: int | None
     numbers: dict[int, int] = {}  # by identity, for the items that were new
+    stored: tuple[int, ...] = ()  # the items whose text went into the store with this record
+    left: tuple[int, ...] = ()  # those that have left the requests, and that search now finds
     picked: tuple[int, ...] = ()  # spared until the next user input
     note: Note | None = None
     serial: int = 0  # a later record with this branch and serial takes this one's place

@@ -1,6 +1,6 @@
 """What the core tells an adapter about a request."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ctxkeep.conversation.items import Item, Part
 
@@ -33,3 +33,12 @@ class Edits(NamedTuple):
     replacements: tuple[Replacement, ...] = ()
     notes: tuple[AddedNote, ...] = ()
     fingerprint: int = 0  # equal for equal edits
+
+
+class Compaction(NamedTuple):
+    """The answer to a host that is about to summarise its history."""
+
+    # Why the host has to: folds free "too little", or are "not allowed", or were "not stored".
+    refusal: Literal["too little", "not allowed", "not stored"] | None
+    edits: Edits = Edits()
+    tokens: tuple[int, int] = 0, 0  # estimates of the request before these edits, and after

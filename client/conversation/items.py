@@ -44,7 +44,7 @@ class Item(msgspec.Struct, frozen=True, kw_only=True):
     fixed: tuple[Part, ...] = ()  # parts of this item that must be sent as they are
     late: bool = False  # a result that does not follow its call, and is of no assistant message
     compacted: bool = False  # the provider ignores all that comes before this item
-    # The log fills in the rest.
+    # The log fills in the rest. A host gives a number only if a stub in its own log shows it.
     number: int = 0  # stays 0 for a call of context_release
     identity: int = 0
 

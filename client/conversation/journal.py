@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.wire.index import StoredItems
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.store import ConversationStore, Saving
 
@@ -32,6 +33,8 @@ class Journal:
         self.sent_for_branch: dict[int, Sent] = {}  # the latest, in any mode
         self.sent_for_anchor: dict[int, Sent] = {}  # and on any branch
         self.numbers: dict[int, int] = {}  # by identity
+        self.stored: set[int] = set()  # the items whose text is in the store
+        self.left: set[int] = set()  # those of them that have left the requests
         self._store, self._mode = store, mode
         self._saved: list[Decision] = []
         self._latest = ""  # the key of the last record that is known here
@@ -62,12 +65,12 @@ class Journal:
             self._remember(decision)
         return news + waiting
 
-    def save(self, decision: Decision, deadline: Deadline) -> Saving:
+    def save(self, decision: Decision, items: StoredItems, deadline: Deadline) -> Saving:
         """Put a decision on record, after any that wait, unless another process has added one."""
         if not self.current:
             return Saving.FAILED
         made = [*self._unsaved, decision]
-        saving, key = self._store.append(made, self._latest, deadline)
+        saving, key = self._store.append(made, self._latest, items, deadline)
         if saving is Saving.DONE:
             self._saved += made
             self._unsaved, self._latest = [], key
@@ -76,12 +79,17 @@ class Journal:
         return saving
 
     def save_later(self, decision: Decision) -> None:
-        """Keep a decision until the store works again."""
+        """Keep a decision until the store works again. Until then, others may take its numbers."""
+        decision = replace(decision, numbers={})
         self._unsaved.append(decision)
         self._remember(decision)
 
     def _remember(self, decision: Decision) -> None:
         self.numbers.update(decision.numbers)
+        self.stored.update(decision.stored)
+        self.left.update(decision.left)
+        if not decision.mode:
+            return
         sent = Sent(next(self._order), decision.fingerprint)
         self.sent_for_branch[decision.branch] = self.sent_for_anchor[decision.anchor] = sent
         if decision.mode == self._mode:

@@ -16,19 +16,19 @@ extends the one before, until the part "signature" tells the adapter to leave a 
 out. In mid-turn that comes with a note that `opens_turn`. A host that cannot do so omits
 "signature" from `foldable`, and gets no folds.
 
-Items are the whole history in order, with their original text, and without system prompts, the
-host's own notices or our notes. `key` is the host's name for an item. It must be the same in every
-process, so for an input that the host has not logged yet, use its message id. Items that only ever
-grow in number are numbered 1, 2, 3 in every process and every fork.
+Items are the history in order, with their original text, and without system prompts, the host's
+own notices or our notes. `key` is the host's name for an item. It must be the same in every
+process, so for an input that the host has not logged yet, use its message id. A fork and a subagent
+take their parent's conversation id, and so share its numbers and find its text.
 
-A host that keeps our changes in its own log passes `surface`, what its request holds now, and skips
-the edits that it already has. Then a fork needs only a new id, and items that compaction removed
-can still be released. Keep those items in the list. If it says which results have our references,
-it gets references too, and a replacement with the whole text when one is to be restored.
+A host that keeps our changes in its own log, or that still has what it compacted, passes `surface`:
+what its request holds now. It skips the edits that it already has. If it says which results have
+our references, it gets references too, and a replacement with the whole text when one is to be
+restored.
 
 `deadline` is in seconds, and `cancel` is an event. No call raises for a broken cluster. One thread
-at a time may use a Keeper, except for `release` and `sent_unplanned`. Any number of Keepers, in any
-processes, may serve one conversation.
+at a time may use a Keeper, except for `release`, `unplanned` and `sent_unplanned`. Any number of
+Keepers, in any processes, may serve one conversation.
 """
 
 import secrets
@@ -39,17 +39,18 @@ from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.size import size
 from ctxkeep.conversation import auto_mode, release_mode
-from ctxkeep.conversation.binding import Binding, Break
+from ctxkeep.conversation.archive import Archive
+from ctxkeep.conversation.binding import Binding, Break, without_reasoning
 from ctxkeep.conversation.decisions import Change, Decision, Note
 from ctxkeep.conversation.digests import Digests
-from ctxkeep.conversation.edits import Edits
+from ctxkeep.conversation.edits import Compaction, Edits
 from ctxkeep.conversation.facts import Facts
-from ctxkeep.conversation.items import Item, Part
+from ctxkeep.conversation.items import BYTES_PER_TOKEN, Item, Part
 from ctxkeep.conversation.journal import Journal
 from ctxkeep.conversation.log import Log, same_items
 from ctxkeep.conversation.policy.baseline import baseline
@@ -58,7 +59,7 @@ from ctxkeep.conversation.policy.references import abridgements
 from ctxkeep.conversation.render import quoting, release
 from ctxkeep.conversation.screener import Screened, Screener
 from ctxkeep.conversation.store import ConversationStore, Saving
-from ctxkeep.conversation.surface import Surface, changes_in, edits_for
+from ctxkeep.conversation.surface import Surface, changes_in, edits_for, undoes
 from ctxkeep.conversation.tariffs import tariff_of
 from ctxkeep.conversation.view import View
 
@@ -77,16 +78,17 @@ class _Request(NamedTuple):
     overhead: int
     surface: Surface | None
     time: float
-    counted_tokens: int
-    refreshed: float | None
-    last_edits: int | None
+    counted_tokens: int = 0
+    refreshed: float | None = None
+    last_edits: int | None = None
 
 
 class Keeper:
     """Decides what each request of one conversation holds.
 
     `foldable` lists the parts that the host can replace; None means all. With `digests`, long
-    results are replaced by their digests on arrival.
+    results are replaced by their digests on arrival. With `whole_history`, the host promises to go
+    on giving the items that it compacts, so an item is stored only when it leaves the request.
     """
 
     def __init__(
@@ -96,16 +98,20 @@ class Keeper:
         settings: Settings,
         foldable: Collection[Part] | None,
         digests: bool,
+        whole_history: bool,
     ) -> None:
-        self.tariff, self.language = tariff_of(settings), settings.language
+        self.tariff = tariff_of(settings)
         self._store, self._screener, self._settings = store, screener, settings
         self._foldable = get_args(Part) if foldable is None else foldable
         self._log = Log()
         self._journal = Journal(store, settings.mode)
         self._binding = Binding(self._journal)
+        self._archive = Archive(store, self._journal, on_arrival=not whole_history)
         self._digests = Digests(store, digests and settings.mode == "release")
         self._recorded = 0  # the journal has the numbers of this many items
         self._view: View | None = None
+        # If the last plan folded to meet the budget: estimates of its tokens before and after.
+        self.made_room: tuple[int, int] | None = None
 
     @property
     def items(self) -> Sequence[Item]:
@@ -143,6 +149,7 @@ class Keeper:
         until = Deadline.of(deadline, cancel)
         now = time.time() if now is None else _amount("now", now)
         counted = int(_amount("input_tokens", input_tokens or 0))
+        self.made_room = None
         if not self._log.items:
             return Edits()
         request = _Request(overhead, surface, now, counted, refreshed, last_edits)
@@ -150,6 +157,71 @@ class Keeper:
             request = request._replace(last_edits=None)  # another process came first
         self._view = view
         return edits_for(surface, view) if surface else view.edits()
+
+    def compact(
+        self,
+        limit: int,
+        *,
+        overhead: int = 0,
+        surface: Surface | None = None,
+        lasting: bool = True,
+        deadline: float | Deadline | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Compaction:
+        """Fold now, in the place of a summary. The host compacts at `limit` tokens.
+
+        Later plans keep these edits. If they are not `lasting`, they count only once the host's
+        `surface` has them. After a refusal, nothing has changed.
+        """
+        until, room = Deadline.of(deadline, cancel), Room(limit * BYTES_PER_TOKEN, overhead)
+        if not self._log.items or self._settings.mode != "release":
+            return Compaction("not allowed")
+        saving = Saving.OVERTAKEN
+        while saving is Saving.OVERTAKEN:
+            self._catch_up(until)
+            view = self._view = self._current_view(surface, until)
+            if view.bound and not view.can_unsign:
+                return Compaction("not allowed")
+            record = self._record(self._settings.mode if lasting else "", time.time())
+            if not (decision := release_mode.with_compaction(record, view, room)):
+                return Compaction("too little")
+            shown = view.after(decision)
+            saving = self._archive.save(_with_outcome(decision, shown, overhead), shown, until)
+        if saving is Saving.FAILED:
+            return Compaction("not stored")
+        self._view = shown if lasting else view
+        edits = edits_for(surface, shown) if surface else shown.edits()
+        return Compaction(None, edits, _tokens(view, shown, overhead))
+
+    def store_absent(
+        self,
+        surface: Surface | None = None,
+        *,
+        deadline: float | Deadline | None = None,
+        cancel: threading.Event | None = None,
+    ) -> bool:
+        """Store what the request lacks, as `plan` would, with no request. Says whether it is."""
+        until, saving = Deadline.of(deadline, cancel), Saving.OVERTAKEN
+        while self._log.items and saving is Saving.OVERTAKEN:
+            self._catch_up(until)
+            view = self._view = self._current_view(surface, until)
+            record = self._record("", time.time())
+            if not (record.numbers or any(self._archive.due(view))):
+                return self._journal.current
+            saving = self._archive.save(record, view, until)
+        return saving is not Saving.FAILED
+
+    def unplanned(self, items: Sequence[Item], last: Edits | None) -> Edits:
+        """The edits for a request that cannot wait for `plan`. They are noted as sent.
+
+        These are the `last` edits, if its items only extend that request's. Otherwise the history
+        goes as it is, less any reasoning that was signed over our edits.
+        """
+        edits = last or without_reasoning(
+            items if self.tariff.binds else (), self._settings.language
+        )
+        self.sent_unplanned(edits)
+        return edits
 
     def sent_unplanned(self, edits: Edits) -> None:
         """Take note that a request went out with these edits, without a call of `plan`."""
@@ -173,9 +245,18 @@ class Keeper:
         cancel: threading.Event | None = None,
     ) -> str:
         """The reply to context_release. With no `ids`, that is the catalogue."""
-        absent = self._view.absent if self._view else ()
-        archive = self._store.archiver(Deadline.of(deadline, cancel))
-        return release.reply(ids, self._log, absent, self._settings, self._store.scope, archive)
+        view, archive = self._view, self._archive
+        until = Deadline.of(deadline, cancel).at_most(STORE_TIMEOUT)
+        digested = view.digested if view else ()
+        held = release.Holdings(
+            scope=self._store.scope,
+            absent=view.absent if view else (),
+            earlier=archive.earlier_numbers(self._log),
+            store_cut=lambda item, room: archive.store_cut(item, room, until),
+            is_masked=lambda item: item.identity not in digested and archive.masks(item),
+            copies=lambda numbers, chars: self._store.copies(numbers, chars, until),
+        )
+        return release.reply(ids, self._log, held, self._settings)
 
     def _next_view(self, request: _Request, deadline: Deadline) -> View | None:
         """Decide on the request, and put that on record. None if it has to be decided again."""
@@ -183,25 +264,30 @@ class Keeper:
             self._catch_up(deadline)
         view = self._view = self._current_view(request.surface, deadline)
         minimal = self._minimal_decision(view, request)
+        room = self._room(request.overhead, request.counted_tokens)
         if not self._journal.loaded:
             decision = replace(minimal, starts_over=view.bound and not view.last)
         elif self._settings.mode == "auto":
             decision = auto_mode.decide(minimal, view)
         else:
-            decision = self._decide_release(minimal, view, request, deadline)
+            decision = self._decide_release(minimal, view, room, request.surface, deadline)
         changes = decision.numbers or decision.folded or decision.digested or decision.unsigned
         sent = self._journal.sent_for_branch.get(decision.branch)
         differs = sent is not None and sent.fingerprint != view.fingerprint
-        if not (view.grew or changes or differs):  # this is a retry, and the same request
+        if not (view.grew or changes or differs or any(self._archive.due(view))):  # a retry
             return view
         shown = view.after(decision)
-        saving = self._journal.save(_with_outcome(decision, shown, request.overhead), deadline)
+        saving = self._archive.save(
+            _with_outcome(decision, shown, request.overhead), shown, deadline
+        )
         if saving is Saving.OVERTAKEN:
             return None
         if saving is Saving.FAILED:
             decision = _safe_to_lose(decision, minimal, view.bound)
             shown = view.after(decision)
             self._journal.save_later(_with_outcome(decision, shown, request.overhead))
+        if decision.folded and release_mode.nears_budget(view, room):
+            self.made_room = _tokens(view, shown, room.unseen)
         return shown
 
     def _seems_alone(self) -> bool:
@@ -212,19 +298,21 @@ class Keeper:
 
     def _catch_up(self, deadline: Deadline) -> None:
         """Take over the decisions and numbers of other processes."""
-        log, journal, was_loaded = self._log, self._journal, self._journal.loaded
+        log, journal = self._log, self._journal
         news = journal.catch_up(log.branches[log.latest_step :], deadline)
-        is_first = journal.loaded and not was_loaded
-        if journal.numbers and (is_first or not all(log.agrees_with(d.numbers) for d in news)):
-            log.adopt(journal.numbers)
-            self._view = None
-        # A view takes in the decisions for later items by itself.
         known = len(self._view.sizes) if self._view else 0
-        if any(log.position.get(decision.anchor, known) < known for decision in news):
+        if any(decision.numbers for decision in news):
+            same = log.adopt(journal.numbers)
+            self._recorded = min(self._recorded, same)
+            self._view = self._view if same >= known else None
+        # A view takes in the decisions for later items by itself.
+        if any(made.mode and log.position.get(made.anchor, known) < known for made in news):
             self._view = None
 
     def _current_view(self, surface: Surface | None, deadline: Deadline) -> View:
         """The view of the whole history, with all that is on record or that the host has done."""
+        if self._view and undoes(surface or Surface(), self._view):
+            self._view = None
         view = self._view or View(
             Facts(self._log, self._settings, self._foldable, self._store.scope, self._digests.texts)
         )
@@ -243,28 +331,38 @@ class Keeper:
         # leave out what we have voided, we start a new turn.
         keeps_turn = broken is Break.BY_HOST and not self._log.at_input
         opens_turn = broken is Break.BY_US and last.kind == "tool"
-        return Decision(
-            anchor=last.identity,
-            branch=self._log.branches[-1],
-            mode=self._settings.mode,
-            budget=self._settings.context_budget,
-            numbers=self._new_numbers() if self._journal.loaded else {},
-            serial=secrets.randbits(31) + 1,
-            time=request.time,
+        return replace(
+            self._record(self._settings.mode, request.time),
             refreshed=request.refreshed,
-            language=self._settings.language,
             awaiting_digest=tuple(item.identity for item in self._digests.due(view, unsigned)),
             unsigned=unsigned,
             keeps_turn=keeps_turn,
             note=Note(opens_turn=True) if opens_turn else None,
         )
 
+    def _record(self, mode: str, now: float) -> Decision:
+        """A decision for this history that changes nothing, with the numbers of its new items."""
+        return Decision(
+            anchor=self._log.items[-1].identity,
+            branch=self._log.branches[-1],
+            mode=mode,
+            budget=self._settings.context_budget,
+            numbers=self._new_numbers() if self._journal.loaded else {},
+            serial=secrets.randbits(31) + 1,
+            time=now,
+            language=self._settings.language,
+        )
+
     def _decide_release(
-        self, decision: Decision, view: View, request: _Request, deadline: Deadline
+        self,
+        decision: Decision,
+        view: View,
+        room: Room,
+        surface: Surface | None,
+        deadline: Deadline,
     ) -> Decision:
         """Take a decision through the steps of release mode, and fetch what each step needs."""
-        references = request.surface is None or request.surface.abridged is not None
-        room = self._room(request.overhead, request.counted_tokens)
+        references = surface is None or surface.abridged is not None
         made = self._digests.fetch(release_mode.digests_to_make(decision, view), deadline)
         decision = release_mode.with_digests(decision, view, made, self._digests.whole)
         if deadline.cancelled or deadline.left <= 0:  # no more could be put on record
@@ -283,9 +381,10 @@ class Keeper:
 
     def _archived(self, note: Note, deadline: Deadline) -> Note:
         """The note, after its long items were stored so that it need quote only a part of each."""
-        archive, cap = self._store.archiver(deadline), self._settings.max_section_bytes
+        cap, until = self._settings.max_section_bytes, deadline.at_most(STORE_TIMEOUT)
         long = (item for item in self._log.present(note.released) if size(quoting.body(item)) > cap)
-        return replace(note, stored=tuple(item.identity for item in long if archive(item, cap)))
+        stored = (item for item in long if self._archive.store_cut(item, cap, until))
+        return replace(note, stored=tuple(item.identity for item in stored))
 
     def _room(self, overhead: int, counted_tokens: int) -> Room:
         """The budget in bytes. The tokens were counted in the request before the latest step."""
@@ -310,6 +409,10 @@ class Keeper:
 def _with_outcome(decision: Decision, view: View, overhead: int) -> Decision:
     """The decision, with the fingerprint and the size of the request that it gave."""
     return replace(decision, fingerprint=view.fingerprint, size=view.size + overhead)
+
+
+def _tokens(before: View, after: View, unseen: int) -> tuple[int, int]:
+    return (before.size + unseen) // BYTES_PER_TOKEN, (after.size + unseen) // BYTES_PER_TOKEN
 
 
 def _safe_to_lose(decision: Decision, minimal: Decision, bound: bool) -> Decision:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from itertools import islice
 
@@ -31,9 +31,8 @@ class Log:
 
     An identity is a hash of an item's content and of how often that content came before.
 
-    A new item takes the number after the highest before it, so a history that only grew is
-    numbered 1, 2, 3 in any process and any fork. An item keeps its number for as long as it is in
-    the history, whatever the host removes around it.
+    A new item takes the number after the highest that the conversation has ever given, so no number
+    comes to mean another item, whatever the host removes.
     """
 
     def __init__(self) -> None:
@@ -44,9 +43,10 @@ class Log:
         self.steps: list[int] = []  # for each item, the assistant messages up to and with it
         self.branches: list[int] = []  # for each item, a hash of the history up to and with it
         self._numbers: dict[int, int] = {}  # by identity, for items of every branch
+        self._shown: dict[int, int] = {}  # those that the host's own log shows, which come first
         self._contents: list[int] = []
         self._repeats: Counter[int] = Counter()
-        self._highest: list[int] = [0]  # among the first n items
+        self._highest = 0
 
     def __getitem__(self, identity: int) -> Item:
         return self.items[self.position[identity]]
@@ -90,34 +90,47 @@ class Log:
         while self.inputs and self.inputs[-1] >= keep:
             self.inputs.pop()
         del self.items[keep:], self.steps[keep:], self.branches[keep:]
-        del self._contents[keep:], self._highest[keep + 1 :]
+        del self._contents[keep:]
 
     def extend(self, items: list[Item]) -> None:
         """Add items, and give each its identity and its number."""
         identities = [self._identify(item) for item in items]
-        reserved = {self._numbers.get(identity, 0) for identity in identities}
-        top = max([self._highest[-1], *reserved])
+        self._shown |= {
+            i: item.number for item, i in zip(items, identities, strict=True) if item.number
+        }
+        shown = set(self._shown.values())
+        self._highest = max([self._highest, *shown])
         for item, identity in zip(items, identities, strict=True):
-            number = 0
-            if not is_ours(item.tool, (RELEASE_TOOL,)):
-                number = self._numbers.get(identity, 0)
-                if not number or number in self.numbered:
-                    number = self._highest[-1] + 1
-                    if number in reserved:
-                        number = max(top, self._highest[-1]) + 1
-                self._numbers[identity] = number
+            number = 0 if is_ours(item.tool, (RELEASE_TOOL,)) else self._number(identity, shown)
             self._append(msgspec.structs.replace(item, number=number, identity=identity))
 
-    def agrees_with(self, numbers: dict[int, int]) -> bool:
-        """Whether these identities have these numbers here."""
-        return all(self._numbers.get(identity) == number for identity, number in numbers.items())
+    def adopt(self, numbers: Mapping[int, int]) -> int:
+        """Take the numbers that are on record. Returns how many of the first items keep theirs."""
+        before, highest = list(self.items), max(numbers.values(), default=0)
 
-    def adopt(self, numbers: dict[int, int]) -> None:
-        """Number the items as an earlier process did."""
-        items = list(self.items)
-        self.cut(0)
-        self._numbers = dict(numbers)
-        self.extend(items)
+        def stands(item: Item) -> bool:
+            is_unclaimed = item.identity not in numbers and item.number > highest
+            return is_unclaimed or numbers.get(item.identity, 0) == item.number
+
+        start = next((n for n, item in enumerate(before) if not stands(item)), len(before))
+        self.cut(start)
+        self._numbers = {item.identity: item.number for item in self.items} | dict(numbers)
+        self._highest = max([highest, *self.numbered])
+        self.extend([msgspec.structs.replace(item, number=0) for item in before[start:]])
+        changed = (n for n in range(start, len(before)) if before[n].number != self.items[n].number)
+        return next(changed, len(before))
+
+    def _number(self, identity: int, shown: Collection[int]) -> int:
+        """An item's number. Releases up to 0.2.0 could put one on record for two items."""
+        number = self._shown.get(identity) or self._numbers.get(identity, 0)
+        if (
+            not number
+            or number in self.numbered
+            or (number in shown and identity not in self._shown)
+        ):
+            number = self._highest = self._highest + 1
+        self._numbers[identity] = number
+        return number
 
     def _identify(self, item: Item) -> int:
         content = fingerprint(item.kind, item.key, item.tool, item.arguments, item.text)
@@ -136,5 +149,4 @@ class Log:
             self.numbered[item.number] = item
         self.branches.append(fingerprint(str(self.branches[-1:]), str(item.identity)))
         self.position[item.identity] = len(self.items)
-        self._highest.append(max(self._highest[-1], item.number))
         self.items.append(item)

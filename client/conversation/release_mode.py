@@ -44,7 +44,7 @@ def with_digests(
 def may_fold(decision: Decision, view: View, room: Room) -> bool:
     """Whether to think of folds. A retry is the same request, unless a new budget must be met."""
     is_new_budget = view.last is not None and view.last.budget != decision.budget
-    return view.grew or (is_new_budget and _nears_budget(view, room))
+    return view.grew or (is_new_budget and nears_budget(view, room))
 
 
 def needs_screening(decision: Decision, view: View, room: Room) -> bool:
@@ -57,7 +57,7 @@ def with_folds(decision: Decision, view: View, room: Room, screened: Screened) -
     picks = _picks(screened, view)
     picked = tuple(item.identity for item in picks)
     folds, spare = _choose(view, room, decision, picked)
-    if screened.fallback and not _nears_budget(view, room):
+    if screened.fallback and not nears_budget(view, room):
         folds = ()
     note = decision.note
     if view.grew:
@@ -65,6 +65,26 @@ def with_folds(decision: Decision, view: View, room: Room, screened: Screened) -
         quoted, spare = _fitting(view, _out_of_sight(view, wanted, folds), spare)
         if made := _note(view, quoted, folds):
             note = replace(made, opens_turn=note is not None)
+    return replace(_with_stubs(decision, view, folds, spare), picked=picked, note=note)
+
+
+def with_compaction(decision: Decision, view: View, room: Room) -> Decision | None:
+    """The decision with folds that make a summary needless. None if there are no such folds.
+
+    All signed reasoning goes. So in mid-turn, a note starts a new turn.
+    """
+    snapshot = _snapshot(view, room, decision, candidates(view, reserve=False), ())
+    chosen = folding.to_compact(snapshot._replace(cached=0), room.total or snapshot.total)
+    if not chosen:
+        return None
+    in_turn = view.log.items[-1].kind in ("tool", "user") and not view.log.at_input
+    decision = _with_stubs(decision, view, _pieces(chosen), folding.spare_room(snapshot, chosen))
+    note = Note(opens_turn=True, compacted=True) if in_turn else None
+    return replace(decision, note=note, keeps_turn=False)
+
+
+def _with_stubs(decision: Decision, view: View, folds: Folds, spare: float) -> Decision:
+    """The decision with these folds, and with what their stubs keep in `spare` bytes."""
     failed, running = outcomes_to_keep(view, folds)
     return replace(
         decision,
@@ -72,8 +92,6 @@ def with_folds(decision: Decision, view: View, room: Room, screened: Screened) -
         names=names_to_keep(view, folds, spare) if folds else {},
         failed=failed,
         running=running,
-        picked=picked,
-        note=note,
         unsigned=decision.unsigned or (view.bound and bool(folds)),
     )
 
@@ -83,7 +101,8 @@ def _may_rewrite(view: View) -> bool:
     return not view.bound or (view.log.at_input and view.can_unsign)
 
 
-def _nears_budget(view: View, room: Room) -> bool:
+def nears_budget(view: View, room: Room) -> bool:
+    """Whether the request is close to its budget, or over it."""
     return folding.nears(view.size + room.unseen, room.total)
 
 
@@ -91,13 +110,30 @@ def _choose(
     view: View, room: Room, decision: Decision, picked: Collection[int]
 ) -> tuple[Folds, float]:
     """The folds, and the bytes that the budget then leaves for names and a note."""
-    log, pressed = view.log, _nears_budget(view, room)
-    allowed, now = _may_rewrite(view), decision.time
+    reserve = nears_budget(view, room) or view.tariff.hit == 1
+    found = candidates(view, reserve) if _may_rewrite(view) else []
+    snapshot = _snapshot(view, room, decision, found, picked)
+    chosen = folding.choose_folds(snapshot)
+    return _pieces(chosen), folding.spare_room(snapshot, chosen)
+
+
+def _pieces(chosen: list[folding.Candidate]) -> Folds:
+    return tuple((fold.identity, fold.part) for fold in chosen)
+
+
+def _snapshot(
+    view: View,
+    room: Room,
+    decision: Decision,
+    found: list[folding.Candidate],
+    picked: Collection[int],
+) -> folding.Snapshot:
+    log, now = view.log, decision.time
     # With none on record, the last request is taken to have been untouched.
     cache = view.cache if view.last else view.cache.after(log.latest_step, 0, now)
     cache = cache.refreshed(decision.refreshed)
-    snapshot = folding.Snapshot(
-        candidates=candidates(view, reserve=pressed or view.tariff.hit == 1) if allowed else (),
+    return folding.Snapshot(
+        candidates=found,
         baseline={item.identity for item in baseline(log, view.settings)},
         picked={*view.picked, *picked},
         sizes=[0] * view.facts.compacted + view.sizes[view.facts.compacted :],
@@ -110,9 +146,6 @@ def _choose(
         bound=view.bound,
         keep_reasoning=view.settings.keep_reasoning,
     )
-    chosen = folding.choose_folds(snapshot)
-    folds = tuple((fold.identity, fold.part) for fold in chosen)
-    return folds, folding.spare_room(snapshot, chosen)
 
 
 def _picks(screened: Screened, view: View) -> list[Item]:

@@ -10,23 +10,26 @@ import msgspec
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
 from ctxkeep.common.errors import Error, StoreError
 from ctxkeep.common.output.capture import SHORT, capture_whole
-from ctxkeep.common.output.upload import Destination, Label, Upload
-from ctxkeep.common.text.clean import clean
+from ctxkeep.common.output.upload import Destination, Label
 from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.exec import OutputOptions
 from ctxkeep.common.wire.index import (
     MAX_DIGESTS,
+    MAX_ITEM_CHARS,
     GetDigests,
+    GetItems,
+    ItemCopy,
     JournalAppend,
     JournalLoad,
     JournalPage,
+    StoredItems,
+    conversation_name,
 )
 from ctxkeep.conversation import decisions
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.render import quoting
-from ctxkeep.conversation.tool_rules import RELEASE_TOOL
 
 
 class Saving(Enum):
@@ -38,7 +41,7 @@ class Saving(Enum):
 
 
 class ConversationStore:
-    """One conversation's journal and long texts.
+    """One conversation's journal and texts.
 
     `caller` gives this process's connection to the cluster, and `options` how to mask now.
     """
@@ -51,8 +54,7 @@ class ConversationStore:
         id: str,
     ) -> None:
         self._caller, self._options, self._project = caller, options, project
-        # An id can hold anything, so only its hash is written.
-        self.scope = sha256(ascii([project, id]).encode()).hexdigest()
+        self.scope = conversation_name(project, id)
 
     def load(self, after: str, deadline: Deadline) -> tuple[list[Decision], str] | None:
         """The decisions after the record with this key, and the last key. None if it cannot say."""
@@ -67,10 +69,12 @@ class ConversationStore:
         except (Error, msgspec.DecodeError):
             return None
 
-    def append(self, made: list[Decision], after: str, deadline: Deadline) -> tuple[Saving, str]:
+    def append(
+        self, made: list[Decision], after: str, items: StoredItems, deadline: Deadline
+    ) -> tuple[Saving, str]:
         """Put decisions on record, if `after` is the last record's key. Returns their key too."""
         key = sha256(data := decisions.encode(made)).hexdigest()[:32]
-        request = JournalAppend(self._project, self.scope, key, data, after)
+        request = JournalAppend(self._project, self.scope, key, data, after, items)
         try:
             saved = self._caller().call(request, bool, deadline.at_most(STORE_TIMEOUT))
         except Error:
@@ -101,30 +105,25 @@ class ConversationStore:
             kept |= self._caller().call(request, dict[str, str | None], deadline)
         return kept
 
-    def archiver(self, deadline: Deadline) -> Callable[[Item, int], bool]:
-        """A function that stores what a quote of so many bytes cuts, and says whether it did."""
-        deadline = deadline.at_most(STORE_TIMEOUT)
-        return lambda item, room: self._archive(item, room, deadline)
+    def copies(
+        self, numbers: list[int], chars_each: int, deadline: Deadline
+    ) -> list[ItemCopy] | None:
+        """The start of each stored text of these items. None if the store cannot say."""
+        request = GetItems(self._project, self.scope, numbers, chars_each, MAX_ITEM_CHARS)
+        try:
+            return self._caller().call(request, list[ItemCopy], deadline.at_most(STORE_TIMEOUT))
+        except Error:
+            return None
+
+    def destination(self) -> Destination:
+        """Where this conversation's texts go, and how they are masked now."""
+        return Destination(self._caller(), self._project, self._options())
 
     def _digest(self, item: Item, ref: str, deadline: Deadline) -> str | None:
         label = Label(scrub(item.describe().title), ref=ref, ref_is_hash=True)
-        result = capture_whole(scrub(item.text), item.failed, self._destination, label, deadline)
+        result = capture_whole(scrub(item.text), item.failed, self.destination, label, deadline)
         if result.ref:  # what was asked for is stored too, but stays as the host gave it
             return result.text if result.truncated else None
         if result.truncated:
             raise StoreError("the result was not stored")
         return result.text if len(result.text) <= SHORT else None  # cleaning can make it short
-
-    def _archive(self, item: Item, room: int, deadline: Deadline) -> bool:
-        """Each text goes under the ref that its digest would have, so an erased one stays so."""
-        for text in quoting.cut_texts(item, room):
-            title, ref = f"#{item.number} {item.kind}", quoting.ref(self.scope, text)
-            label = Label(title, RELEASE_TOOL, ref=ref, ref_is_hash=True)
-            try:
-                Upload(self._destination(), label).store(clean(scrub(text)), "output", deadline)
-            except Error:
-                return False
-        return True
-
-    def _destination(self) -> Destination:
-        return Destination(self._caller(), self._project, self._options())

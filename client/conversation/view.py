@@ -171,6 +171,8 @@ class View:
         language = change.language or self.settings.language
         for identity in change.dropped:
             self._drop(identity)
+        if change.dropped:
+            self._signed = [item for item in self._signed if item.identity not in self.dropped]
         for identity in change.digested:
             if identity not in self.facts.pinned:
                 self.digested.add(identity)
@@ -213,6 +215,8 @@ class View:
     def _drop(self, identity: int) -> None:
         """Remove an item, and the note beside it."""
         self._set_note(identity, None)
+        if self.replaced.pop((identity, "signature"), None):
+            self.fingerprint ^= fingerprint(str(identity), "signature")
         for piece in ((identity, part) for part in get_args(Part)):
             self._replace(piece, None)
             self.folded.add(piece)
@@ -258,8 +262,9 @@ class View:
 
     def _undo_all(self) -> None:
         """Remove every edit but the leaving out of reasoning."""
-        for state in self.digested, self.abridged, self.referrers, self.absent:
+        for state in self.digested, self.abridged, self.referrers:
             state.clear()
+        self.absent = set(self.dropped)
         self.folded = {piece for piece in self.folded if piece[0] in self.dropped}
         for piece in [piece for piece in self.replaced if piece[1] != "signature"]:
             self._replace(piece, None)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ctxkeep.common.text.size import size
-from ctxkeep.conversation import Edits, Replacement, Surface
+from ctxkeep.conversation import Edits, Replacement
 from ctxkeep.plugin.channel import HostRequest, Json
 from ctxkeep.plugin.sessions import Session, SessionRules
 
@@ -16,15 +16,13 @@ def _compacts_at(window: int, max_tokens: int) -> int:
 
 def _plan(session: Session, request: Json, host_request: HostRequest) -> Json:
     """The replacements and notes that the host's log does not have yet."""
-    state = request["session"]
-    abridged = state.get("abridged")
-    stubbed, dropped, noted = set(state["stubbed"]), set(state["dropped"]), set(state["noted"])
-    surface = Surface(stubbed, dropped, set(state.get("altered", ())), abridged)
-    edits = session.plan(state, host_request, surface) or Edits()
+    edits = session.plan(host_request) or Edits()
+    state = session.state
+    abridged, stubbed, noted = state["abridged"], set(state["stubbed"]), set(state["noted"])
     folds = [
         new
         for new in edits.replacements
-        if new.item.key not in stubbed and _is_due(new, abridged or {}, session)
+        if new.item.key not in stubbed and _is_due(new, abridged, session)
     ]
     notes = [note for note in edits.notes if note.anchor.key not in noted]
     return {

@@ -1,8 +1,11 @@
 """The bridge for OpenCode."""
 
+from functools import partial
+
 from ctxkeep.opencode import results
 from ctxkeep.plugin import rewriting
 from ctxkeep.plugin.bridge import Adapter, serve
+from ctxkeep.plugin.results import replacement
 
 _MOST_OUTPUT = 32_000  # tokens that the host lets a reply have
 
@@ -13,7 +16,13 @@ def _compacts_at(window: int, max_tokens: int) -> int:
 
 def main() -> None:
     """Serve the host on standard input and output, until it goes."""
-    serve(Adapter("opencode", results.unwrap, rewriting.rules(_compacts_at, lends_model=False)))
+    serve(
+        Adapter(
+            "opencode",
+            partial(replacement, results.unwrap),
+            rewriting.rules(_compacts_at, lends_model=False),
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,17 +11,17 @@ from typing import NamedTuple
 from ctxkeep import tools
 from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput, Error
-from ctxkeep.plugin import results
 from ctxkeep.plugin.channel import Channel, HostRequest, Json
 from ctxkeep.plugin.contract import PROTOCOL
-from ctxkeep.plugin.sessions import SessionRules, Sessions
+from ctxkeep.plugin.sessions import Session, SessionRules, Sessions, conversation_id
 
 
 class Adapter(NamedTuple):
     """One host's part of the bridge."""
 
     name: str  # as in `ctxkeep NAME install`
-    unwrap: results.Unwrapper
+    # The text for the place of a long result of one of the host's tools, or None.
+    digest: Callable[[Client, Json, threading.Event], str | None]
     sessions: SessionRules
     # Turns the settings that the host keeps for the plugin into keywords for the Client.
     settings: Callable[[object], dict[str, object]] = lambda row: {}
@@ -37,24 +38,39 @@ class Bridge:
 
     def handle(self, request: Json, host_request: HostRequest) -> object:
         """The result of one request. None, for one with a session: send its whole history."""
+        rules = self._host.sessions
         match request["type"]:
             case "call":
                 answer = self._call(request, host_request)
                 return answer and {"text": answer.text, "isError": answer.is_error}
             case "digest":
-                unwrap = self._host.unwrap
-                return results.replacement(self._client, request, unwrap, host_request.cancel)
-            case "plan":
+                return self._host.digest(self._client, request, host_request.cancel)
+            case "plan" if rules.plan:
+                return self._in_session(rules.plan, request, host_request)
+            case "compact" if rules.compact:
+                return self._in_session(rules.compact, request, host_request)
+            case "store":
                 with self._sessions.synced(request["session"], host_request) as session:
-                    return session and self._host.sessions.plan(session, request, host_request)
+                    return session and {"stored": session.store_absent(host_request)}
             case "warm":
                 with suppress(Error):  # any question starts the cluster
                     self._client.sources(1)
                 return None
         raise BadInput(f"unknown request {request['type']!r}")
 
+    def _in_session(
+        self,
+        reply: Callable[[Session, Json, HostRequest], Json],
+        request: Json,
+        host_request: HostRequest,
+    ) -> Json | None:
+        with self._sessions.synced(request["session"], host_request) as session:
+            return reply(session, request, host_request) if session else None
+
     def _call(self, request: Json, host_request: HostRequest) -> tools.Answer | None:
-        context = tools.Context(self._client, request.get("folder"), host_request.cancel)
+        id = conversation_id(self._host.name, request) if request.get("conversation") else None
+        folder, cancel = request.get("folder"), host_request.cancel
+        context = tools.Context(self._client, folder, cancel, conversation=id)
         name, arguments = request["name"], request.get("arguments")
         if name == "ctx_exec":
             if self._host.run_command is None:
@@ -65,6 +81,7 @@ class Bridge:
         with self._sessions.synced(request["session"], host_request) as session:
             if session is None:
                 return None
+            session.store_absent(host_request)  # as after a compaction that we missed
             context = replace(context, release=lambda ids: session.release(ids, host_request))
             return tools.call(context, name, arguments)
 

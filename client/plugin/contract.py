@@ -9,10 +9,11 @@ from typing import get_args
 from ctxkeep import tools
 from ctxkeep.common.output.capture import SHORT
 from ctxkeep.common.settings import Language
+from ctxkeep.plugin import compaction
 from ctxkeep.plugin.copies import SHARED
 from ctxkeep.plugin.results import OUTPUT_TOOLS
 
-PROTOCOL = 2  # of the channel; a host's copy of the plugin can be older than this package
+PROTOCOL = 3  # of the channel; a host's copy of the plugin can be older than this package
 
 
 def render() -> str:
@@ -25,6 +26,7 @@ def render() -> str:
         "readOnly": [name for name, tool in tools.TOOLS.items() if tool.read_only],
         "tools": {name: tools.definitions(name, conversation=True) for name in languages},
         "failed": tools.FAILED._asdict(),
+        "compaction": {name: compaction.phrases(name) for name in languages},
     }
     return json.dumps(contract, ensure_ascii=False, indent=2) + "\n"
 

@@ -38,7 +38,7 @@ Unwrapper = Callable[[Json, int], Unwrapped | None]
 
 
 def replacement(
-    client: Client, result: Json, unwrap: Unwrapper, cancel: threading.Event | None = None
+    unwrap: Unwrapper, client: Client, result: Json, cancel: threading.Event | None = None
 ) -> str | None:
     """Store a long result whole, and return the text for its place. None: it stays as it is."""
     call, shown = describe_call(result["tool"], result.get("arguments")), result["text"]

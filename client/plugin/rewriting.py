@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ctxkeep.conversation import Edits
 from ctxkeep.conversation.items import Part
 from ctxkeep.plugin.channel import HostRequest, Json
 from ctxkeep.plugin.sessions import Session, SessionRules
@@ -11,20 +12,30 @@ _FOLDABLE: tuple[Part, ...] = ("result", "arguments", "reply", "note", "signatur
 
 def rules(compacts_at: Callable[[int, int], int], *, lends_model: bool) -> SessionRules:
     """The rules for such a host's sessions."""
-    return SessionRules(_FOLDABLE, _plan, compacts_at, lends_model)
+    return SessionRules(_FOLDABLE, _plan, compacts_at, lends_model, _compact)
 
 
 def _plan(session: Session, request: Json, host_request: HostRequest) -> Json:
     """All edits in force, unless the host has them: it names its own by their fingerprint."""
-    edits = session.plan(request["session"], host_request)
-    if edits is None or (fingerprint := str(edits.fingerprint)) == request.get("fingerprint"):
+    edits = session.plan(host_request)
+    if edits is None or str(edits.fingerprint) == request.get("fingerprint"):
         return {}
+    return _listed(edits) | {"tokens": session.made_room}
+
+
+def _compact(session: Session, request: Json, host_request: HostRequest) -> Json:
+    """The edits that take the place of a summary, or the reason that there are none."""
+    refusal, edits, tokens = session.compact(request["limit"], host_request, lasting=True)
+    return {"refusal": refusal} if refusal else _listed(edits) | {"tokens": tokens}
+
+
+def _listed(edits: Edits) -> Json:
     changes = [(new.item, new.part, new.text) for new in edits.replacements]
     notes = [(note.anchor, "note", note.text) for note in edits.notes if not note.opens_turn]
     # These add messages. So they come last, and from the end, which moves no other edit's place.
     notes += [(note.anchor, "turn", note.text) for note in edits.notes[::-1] if note.opens_turn]
     return {
-        "fingerprint": fingerprint,
+        "fingerprint": str(edits.fingerprint),
         "edits": [
             {"key": item.key, "part": part, "text": text} for item, part, text in (*changes, *notes)
         ],

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
 from ctxkeep.common.settings import Settings
-from ctxkeep.conversation import Edits, Surface
+from ctxkeep.conversation import Compaction, Edits, Surface
 from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.keeper import Keeper
 from ctxkeep.conversation.render.release import Ids
@@ -24,6 +24,7 @@ from ctxkeep.plugin.channel import HostRequest, Json
 # A locked store must not slow every step: after two slow plans in a row, steps go without for a
 # while, unless they bring a user's input.
 SLOW, REST = 1.0, 30.0
+_COMPACTING = 20.0  # seconds, which is a third of a usual summary
 _REMEMBERED = 32  # sessions; the host sends another's history again when it is next used
 
 
@@ -31,10 +32,30 @@ class SessionRules(NamedTuple):
     """What a host allows in its sessions."""
 
     foldable: tuple[Part, ...]
-    plan: Callable[["Session", Json, HostRequest], Json]  # the reply to a request for a plan
+    plan: Callable[["Session", Json, HostRequest], Json] | None  # the reply before each request
     # The tokens at which the host compacts by default, from a model's window and longest reply.
     compacts_at: Callable[[int, int], int]
     lends_model: bool  # it answers the screener's prompts
+    # The reply to a host that is about to summarise, if it lets folds take the summary's place.
+    compact: Callable[["Session", Json, HostRequest], Json] | None = None
+    # Completes the state that the JavaScript sends, where that cannot read the items itself.
+    read: Callable[[Json], Json] = lambda state: state
+
+
+def conversation_id(host: str, state: Json) -> str:
+    """The id of a session's conversation, which its forks and its subagents share."""
+    return f"{host}:{state['conversation']}"
+
+
+def surface_of(state: Json) -> Surface:
+    """What has become of a session's items in the host's own log."""
+    return Surface(
+        stubbed=set(state.get("stubbed", ())),
+        dropped=set(state.get("dropped", ())),
+        altered=set(state.get("altered", ())),
+        abridged=state.get("abridged", ()),
+        stubbed_arguments=set(state.get("stubbedArguments", ())),
+    )
 
 
 def model_settings(settings: Settings, state: Json, rules: SessionRules) -> dict[str, Any]:
@@ -60,7 +81,8 @@ class Session:
         self, open_keeper: Callable[..., Keeper], settings: Settings, lends_model: bool
     ) -> None:
         self.lock = threading.Lock()
-        self._settings = settings
+        self.settings = settings
+        self.state: Json = {}  # as the host last gave it
         self._keeper = open_keeper(complete=self._complete if lends_model else None)
         self._planning: HostRequest  # the request that the screener is working for
         self._was_slow, self._rest_until = False, 0.0
@@ -70,30 +92,35 @@ class Session:
         """The history."""
         return self._keeper.items
 
-    def update(self, start: int, entries: list[Json]) -> bool:
-        """Take the items from `start` on. False if those before it are not here."""
-        if start > len(self.items):
+    @property
+    def made_room(self) -> tuple[int, int] | None:
+        """If the last plan folded to stay below the host's limit: the tokens before and after."""
+        return self._keeper.made_room
+
+    def update(self, state: Json) -> bool:
+        """Take the host's state, with the items from its `start` on. False: those before lack."""
+        if state["start"] > len(self.items):
             return False
-        judged = [entry | {"signed": is_signed(entry.get("reasoning"))} for entry in entries]
-        self._keeper.update(msgspec.convert(judged, list[Item]), start)
+        judged = [entry | {"signed": is_signed(entry.get("reasoning"))} for entry in state["items"]]
+        self._keeper.update(msgspec.convert(judged, list[Item]), state["start"])
+        self.state = state
         return True
 
-    def plan(
-        self, state: Json, host_request: HostRequest, surface: Surface | None = None
-    ) -> Edits | None:
+    def plan(self, host_request: HostRequest) -> Edits | None:
         """The edits for the next request. None while the store is given a rest."""
+        state = self.state
         self._planning, began = host_request, time.monotonic()
         at_input = bool(self.items) and self.items[-1].kind == "user"
         if began < self._rest_until and not at_input:
             return None
-        screens = at_input and self._settings.mode == "release"
+        screens = at_input and self.settings.mode == "release"
         edits = self._keeper.plan(
             overhead=state["overhead"],
-            surface=surface,
+            surface=surface_of(state),
             input_tokens=state.get("inputTokens"),
             refreshed=state.get("refreshed"),
             last_edits=int(state["lastEdits"]) if state.get("lastEdits") else None,
-            deadline=STORE_TIMEOUT + screens * self._settings.screener_timeout_ms / 1000,
+            deadline=STORE_TIMEOUT + screens * self.settings.screener_timeout_ms / 1000,
             cancel=host_request.cancel,
         )
         slow = (now := time.monotonic()) - began > SLOW
@@ -101,12 +128,28 @@ class Session:
         self._was_slow = slow
         return edits
 
+    def compact(self, limit: int, host_request: HostRequest, *, lasting: bool) -> Compaction:
+        """The folds in the place of the summary that the host makes at `limit` tokens."""
+        return self._keeper.compact(
+            limit,
+            overhead=self.state["overhead"],
+            surface=surface_of(self.state),
+            lasting=lasting,
+            deadline=_COMPACTING,
+            cancel=host_request.cancel,
+        )
+
+    def store_absent(self, host_request: HostRequest) -> bool:
+        """Store the items that the host's request no longer has whole. Says whether they are."""
+        surface = surface_of(self.state)
+        return self._keeper.store_absent(surface, deadline=_COMPACTING, cancel=host_request.cancel)
+
     def release(self, ids: Ids, host_request: HostRequest) -> str:
         """The reply to context_release."""
         return self._keeper.release(ids, cancel=host_request.cancel)
 
     def _complete(self, prompt: str) -> str:
-        provider, model = self._settings.screener_provider, self._settings.screener_model
+        provider, model = self.settings.screener_provider, self.settings.screener_model
         return str(self._planning.ask({"prompt": prompt, "provider": provider, "model": model}))
 
 
@@ -125,18 +168,18 @@ class Sessions:
             session = self._session(state)
         with session.lock:
             Deadline.after(None, host_request.cancel).check("another request for this session ran")
-            yield session if session.update(state["start"], state["items"]) else None
+            yield session if session.update(self._rules.read(state)) else None
 
     def _session(self, state: Json) -> Session:
         """The open session, or a new one if its model or its folder has changed."""
-        client, rules, id = self._client, self._rules, f"{self._host}:{state['id']}"
+        client, rules, id = self._client, self._rules, state["id"]
         options = model_settings(client.settings, state, rules)
-        options["project"] = state.get("folder")
+        options |= {"id": conversation_id(self._host, state), "project": state.get("folder")}
         opened_with, session = self._open.pop(id, (None, None))
         if session is None or opened_with != options:
             kept = {"signature"} if client.settings.keep_reasoning else set()
             foldable = [part for part in rules.foldable if part not in kept]
-            open_keeper = partial(client.keeper, id, foldable=foldable, **options)
+            open_keeper = partial(client.keeper, foldable=foldable, whole_history=True, **options)
             session = Session(open_keeper, client.settings, rules.lends_model)
         self._open[id] = options, session
         if len(self._open) > _REMEMBERED:

@@ -37,6 +37,7 @@ class Context:
     launch: Launch | None = None  # the command, wrapped in the host's sandbox
     progress: OnProgress | None = None
     env: Mapping[str, str] | None = None
+    conversation: str | None = None  # its id; ctx_search then also finds what has left its requests
 
     @property
     def language(self) -> str:

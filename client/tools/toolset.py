@@ -107,9 +107,9 @@ class IndexTool(Tool):
 
 class SearchTool(Tool):
     description = Phrase(
-        "Search this project's stored output and documents, by question, keywords or exact"
-        " text. Matches are marked «like this».",
-        "搜索本项目保存的输出和文档，可用问句、关键词或原文片段。匹配处标为«这样»。",
+        "Search this project's stored output, documents and folded history, by"
+        " question, keywords or exact text. Matches are marked «like this».",
+        "搜索本项目保存的输出、文档和已折叠的历史，可用问句、关键词或原文片段。匹配处标为«这样»。",
     )
     read_only = True
     query: str
@@ -119,7 +119,12 @@ class SearchTool(Tool):
 
     def run(self, context: Context) -> Answer:
         hits = context.client.search(
-            self.query, self.limit, self.full, ref=self.ref or None, **context.options
+            self.query,
+            self.limit,
+            self.full,
+            ref=self.ref or None,
+            conversation=context.conversation,
+            **context.options,
         )
         return Answer(render_hits(hits, context.language))
 

@@ -47,6 +47,7 @@ class Label(NamedTuple):
     key: bytes | None = None  # it takes the place of the source with the same key
     ref: str | None = None  # chosen at random unless given
     ref_is_hash: bool = False  # of the text before it was masked
+    unlisted: bool = False  # it is a conversation's, and not the project's
 
 
 def run_key(project: str, folder: bytes, command: str) -> bytes:
@@ -57,6 +58,15 @@ def run_key(project: str, folder: bytes, command: str) -> bytes:
 def title_key(title: str) -> bytes:
     """The key by which a document replaces an earlier one with the same title."""
     return hashlib.sha256(title.encode()).digest()
+
+
+def presentable(title: str, options: OutputOptions) -> str:
+    """A title as it is stored: masked, on one line, and of bounded length."""
+    from ctxkeep.common.masking.masker import mask
+
+    title = clean_document(title)
+    title = " ".join((mask(title, options.secrets) if options.mask and title else title).split())
+    return title if len(title) <= _TITLE else title[: _TITLE - 1] + "…"
 
 
 class Upload:
@@ -77,6 +87,13 @@ class Upload:
 
     def write(self, text: str, *, last: bool) -> None:
         self.spool.write(self.masked(text, last=last), seal=last)
+
+    def write_all(self, text: str, deadline: Deadline) -> None:
+        """Write a whole text that is at hand."""
+        for piece in pieces(text):
+            deadline.check("reading the text")
+            self.write(piece, last=False)
+        self.write("", last=True)
 
     def masked(self, text: str, *, last: bool) -> str:
         """Pass the next piece through the masker, and return what comes out."""
@@ -114,10 +131,7 @@ class Upload:
     def store(self, text: str, kind: TextKind, deadline: Deadline) -> Stored:
         """Write, send, commit and close clean text that is at hand."""
         with closing(self):
-            for piece in pieces(text):
-                deadline.check("reading the text")
-                self.write(piece, last=False)
-            self.write("", last=True)
+            self.write_all(text, deadline)
             self.send(kind, deadline)
             return self.commit(deadline)
 
@@ -155,20 +169,13 @@ class Upload:
             project=self._project,
             upload=self._id,
             ref=self.ref,
-            title=self._presentable(label.title),
-            origin=self._presentable(label.origin),
+            title=presentable(label.title, self.options),
+            origin=presentable(label.origin, self.options),
             key=label.key,
             hash=hash,
             chars=size.chars,
             lines=size.lines,
             digest=digest,
             ref_is_hash=label.ref_is_hash,
+            unlisted=label.unlisted,
         )
-
-    def _presentable(self, title: str) -> str:
-        """A title as it is stored: masked, on one line, and of bounded length."""
-        from ctxkeep.common.masking.masker import mask
-
-        title = clean_document(title)
-        title = " ".join((mask(title, self.options.secrets) if self._masker else title).split())
-        return title if len(title) <= _TITLE else title[: _TITLE - 1] + "…"

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from ctxkeep.common.errors import Error, Outcome
 
-PROTOCOL = 3
+PROTOCOL = 4
 MAX_FRAME = 8 << 20
 
 Service = Literal["exec", "job", "screener", "read", "write", "inspect", "broker"]

@@ -1,8 +1,9 @@
 """Requests to the index worker, and their replies."""
 
+from hashlib import sha256
 from typing import Annotated, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from ctxkeep.common.settings import Language
 from ctxkeep.common.wire.envelope import Body, Name, Pid, Service
@@ -17,7 +18,16 @@ MAX_COUNTED = 10_000
 TO_THE_END = (1 << 48) - 1
 # A first and a last line. A negative first one counts from the end.
 LineRange = tuple[Annotated[int, Meta(ge=-TO_THE_END, le=TO_THE_END)], Natural]
-MAX_SOURCES, MAX_DIGESTS = 2000, 64  # in one reply, which must fit in a frame
+MAX_SOURCES, MAX_DIGESTS, MAX_ITEM_CHARS = (
+    2000,
+    64,
+    500_000,
+)  # in one reply, which must fit in a frame
+
+
+def conversation_name(project: str, id: str) -> str:
+    """What the store calls a conversation. An id can hold anything, so only its hash is written."""
+    return sha256(ascii([project, id]).encode()).hexdigest()
 
 
 # Writes. Each is keyed, so it is safe to send again.
@@ -72,6 +82,7 @@ class Commit(Write):
     lines: Natural
     digest: DigestRecord | None
     ref_is_hash: bool = False  # so a text that has this ref is the same, however it was masked
+    unlisted: bool = False  # it is a conversation's, and the project's lists and searches lack it
 
 
 class StoreTexts(Write):
@@ -120,6 +131,23 @@ class Withdraw(Write):
     refs: list[Ref]
 
 
+class ItemText(Struct, frozen=True, array_like=True):
+    """Where one text of a conversation's item is stored. A call has two, arguments and result."""
+
+    number: Natural
+    is_arguments: bool
+    title: str  # its number, and who said it
+    ref: Ref
+
+
+class StoredItems(Struct):
+    """The items that go into the store together with a record of the journal."""
+
+    uploads: list[tuple[Append, Commit]] = []  # small texts; large ones have gone ahead
+    texts: list[ItemText] = []
+    left: list[Natural] = []  # the numbers of items that have left the requests, for search
+
+
 class JournalAppend(Write):
     """Add a record to a conversation's journal, unless one follows `after`. Says whether it did."""
 
@@ -128,6 +156,7 @@ class JournalAppend(Write):
     key: str
     data: bytes
     after: str  # the key of the last record that the sender knows
+    items: StoredItems = field(default_factory=StoredItems)
 
 
 class Forget(Write):
@@ -189,6 +218,7 @@ class Search(Lookup):
     full: bool
     ref: Ref | None = None  # only in this text
     counted: bool = True  # in `stats`, as a follow-up of what it finds
+    conversation: str | bool = False  # also what has left its requests; True: those of any
 
 
 class Hit(Struct, frozen=True):
@@ -307,6 +337,25 @@ class JournalPage(Struct, frozen=True):
     records: list[bytes]
     last: str  # the key of the last of them, or else `after`
     more: bool
+
+
+class GetItems(Lookup):
+    """Ask for the start of each text of these items, until so many characters are in the reply."""
+
+    project: str
+    conversation: str
+    numbers: list[Natural]
+    chars_each: Natural
+    chars_in_all: Annotated[int, Meta(ge=0, le=MAX_ITEM_CHARS)]
+
+
+class ItemCopy(Struct, frozen=True):
+    """The stored copy of one text of an item."""
+
+    place: ItemText
+    start: str | None  # None if it was erased
+    lines: int = 0
+    is_whole: bool = True
 
 
 class GetDigests(Lookup):

@@ -32,5 +32,10 @@ class Claude(CliHost):
         before = json.loads(self.settings.read_text()) if self.settings.exists() else {}
         self.settings.write_text(json.dumps(before | settings, indent=2) + "\n")
 
+    def use_a_small_window(self):
+        """Have the host compact at 67,000 tokens, by what the requests really hold."""
+        self.env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = "100000"
+        self.model.metered, self.model.signature = True, "made-up"
+
     def turn(self, *steps, prompt="Go on.", options=("--allowedTools", "Bash")):
         return self.play(["claude", "-p", prompt, *options], steps)

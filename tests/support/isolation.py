@@ -7,8 +7,10 @@ import subprocess
 import sys
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from harness import need
 
 # Where .ci/hosts installs the tests' own copies.
@@ -59,6 +61,16 @@ class Isolation:
         server.socket = socket.socket(fileno=descriptor)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         return f"http://127.0.0.1:{server.socket.getsockname()[1]}"
+
+    def processes(self, argument):
+        """The processes inside that have this argument."""
+        found = []
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                ours = process.environ().get("HOME") == self.env["HOME"]
+                if ours and argument in process.cmdline():
+                    found.append(process)
+        return found
 
     def argv(self, *arguments):
         """The argv that runs a program inside."""

@@ -38,7 +38,7 @@ class OpenCode(RealHost):
         self.config["mcp"] = {name: {"type": "local", "command": argv, "timeout": 60_000}}
         return f"{name}_"
 
-    def send(self, text):
+    def send(self, text, fork=False):
         provider, model = self.route.split("/")
         settings = {
             "npm": "@ai-sdk/openai-compatible" if provider == "chat" else "@ai-sdk/anthropic",
@@ -51,6 +51,6 @@ class OpenCode(RealHost):
         config = {"provider": {provider: settings}, "model": self.route, **self.config}
         (self.folder / "opencode.json").write_text(json.dumps(config))
         options = ["--print-logs", "--log-level", "WARN", *(["--continue"] if self._used else [])]
-        done = self.isolation.run(PROGRAM, "run", *options, input=text)
+        done = self.isolation.run(PROGRAM, "run", *options, *["--fork"] * fork, input=text)
         self.errors, self._used = done.stderr, True
         assert done.returncode == 0, done.stderr

@@ -1,6 +1,8 @@
 """The real pi, isolated, against a scripted model. Each turn is a new process."""
 
 import json
+import subprocess
+from contextlib import contextmanager
 
 from harness import need
 from isolation import HOSTS
@@ -51,6 +53,22 @@ class Pi(RealHost):
         settings = {"baseUrl": self.url, "apiKey": API_KEY, "api": api, "models": [known]}
         (self.folder / "models.json").write_text(json.dumps({"providers": {provider: settings}}))
         return [HOSTS / "node/bin/node", CLI, "--provider", provider, "--model", model]
+
+    @contextmanager
+    def running(self):
+        """Keeps the host running. Gives a function that sends a command and waits for an event."""
+
+        def order(until, **command):
+            print(json.dumps(command), file=pi.stdin, flush=True)
+            said = []
+            while not said or json.loads(said[-1])["type"] != until:
+                said.append(pi.stdout.readline())
+            return "".join(said)
+
+        argv = self.isolation.argv(*self.argv(), *self.session, "--mode", "rpc")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        with subprocess.Popen(argv, cwd=self.work, env=self.env, **pipes) as pi:
+            yield order
 
     def send(self, text):
         done = self.isolation.run(*self.argv(), *self.session, *self.options, "--print", text)

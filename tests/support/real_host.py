@@ -1,9 +1,7 @@
 """What the drivers of the real hosts share: isolation, the scripted model, and ctxkeep inside."""
 
 import sys
-from contextlib import suppress
 
-import psutil
 from isolation import Isolation
 from scripted_model import Model, blocks, sent
 
@@ -70,10 +68,4 @@ class RealHost:
 
     def bridges(self):
         """The bridges that this host started."""
-        found = []
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                ours = process.environ().get("HOME") == self.env["HOME"]
-                if ours and f"ctxkeep.{self.name}.bridge" in process.cmdline():
-                    found.append(process)
-        return found
+        return self.isolation.processes(f"ctxkeep.{self.name}.bridge")

@@ -6,6 +6,8 @@ import uuid
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+SUMMARY = "A summary of the work so far."
+
 
 def call(name, **arguments):
     return {"type": "tool_use", "id": uuid.uuid4().hex[:24], "name": name, "input": arguments}
@@ -45,6 +47,10 @@ def sent(request):
     return json.dumps(request["messages"], ensure_ascii=False)
 
 
+def tokens(request):
+    return len(json.dumps(request)) // 3
+
+
 def offered(request):
     return {tool["name"]: tool for tool in request["tools"]}
 
@@ -55,9 +61,16 @@ def ref_in(text):
 
 def extends(later, earlier):
     """Whether the provider's cache of the earlier request serves the later one."""
+    later, earlier = (r | {"messages": [*map(_in_blocks, r["messages"])]} for r in (later, earlier))
     return all(
         later[key][: len(earlier[key])] == earlier[key] for key in ("system", "tools", "messages")
     )
+
+
+def _in_blocks(message):
+    """A host turns a string into a block to put the cache's mark on it, and back again."""
+    content = message["content"]
+    return message | {"content": [say(content)] if isinstance(content, str) else content}
 
 
 class Model(ThreadingHTTPServer):
@@ -65,19 +78,25 @@ class Model(ThreadingHTTPServer):
 
     Each request of an agent takes the next of `steps`: a block, a list of blocks, or a function
     from the request to either. Requests for a title, a summary or the screener are `side_requests`
-    and take none; `screener` makes the text for the last, or an HTTP status.
+    and take none; `screener` makes the text for the last, or an HTTP status. If it is `metered`,
+    the usage that it reports follows the request's size, so that a host compacts by itself.
     """
 
     def __init__(self, side_requests=True):
         super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
         self.steps, self._side_requests = deque(), side_requests
         self.usage = {"input_tokens": 0, "output_tokens": 0}
-        self.name = "scripted"
+        self.name, self.metered = "scripted", False
         self.signature = ""  # for thinking that has none of its own
         self.screener = lambda request: "[]"
         self.requests, self.screenings, self.summaries = [], [], []
 
     def answer(self, request):
+        if self.metered:
+            self.usage["input_tokens"] = tokens(request)
+        if "CRITICAL: Respond with TEXT ONLY" in json.dumps(request.get("messages", [])[-2:]):
+            self.summaries.append(request)
+            return [say(f"<summary>{SUMMARY}</summary>")]
         if self._side_requests and (answer := self._side_answer(request)):
             return answer
         self.requests.append(request)
@@ -95,7 +114,7 @@ class Model(ThreadingHTTPServer):
             return [say("A title")]
         if "compaction engine" in last or not request.get("tools"):
             self.summaries.append(request)
-            return [say("A summary of the work so far.")]
+            return [say(SUMMARY)]
         return None
 
     def handle_error(self, request, client_address):

@@ -9,7 +9,7 @@ from ctxkeep.common.output.spool import BLOCK
 from ctxkeep.common.wire import index as r
 from ctxkeep.workers.index.search import reading
 from ctxkeep.workers.index.search.hits import search
-from ctxkeep.workers.index.store import figures, lookups, records, uploads
+from ctxkeep.workers.index.store import conversations, figures, lookups, records, uploads
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import repair
 from ctxkeep.workers.index.upkeep.erasing import Eraser
@@ -26,7 +26,16 @@ Change = (
     | r.JournalAppend
 )
 Figures = r.GetSavings | r.GetFollowUps
-Question = r.Search | r.Read | r.ListSources | r.JournalLoad | r.GetDigests | r.GetLastRun | Figures
+Question = (
+    r.Search
+    | r.Read
+    | r.ListSources
+    | r.JournalLoad
+    | r.GetItems
+    | r.GetDigests
+    | r.GetLastRun
+    | Figures
+)
 Maintenance = r.Forget | r.Prune | r.FinishErasing | r.Probe | r.Repair
 Requests = Change | Question | Maintenance | r.Inspect
 _INDEXING_WAIT = 3.0  # after this a search goes ahead, and scans what is not indexed
@@ -52,7 +61,7 @@ class IndexService:
                 return self._change(request, deadline)
             return self._maintain(request, deadline)
         finally:
-            if not isinstance(request, r.Append | r.JournalAppend):
+            if not isinstance(request, r.Append):
                 self._indexer.wake()
 
     def close(self) -> None:
@@ -81,7 +90,7 @@ class IndexService:
                 case r.Withdraw():
                     records.withdraw(db, request)
                 case r.JournalAppend():
-                    return records.add_to_journal(db, request)
+                    return conversations.append(db, request)
         return None
 
     def _maintain(self, request: Maintenance, deadline: Deadline) -> r.Erased | str | None:
@@ -127,7 +136,9 @@ class IndexService:
                 case r.GetLastRun():
                     return lookups.last_run(db, request)
                 case r.JournalLoad():
-                    return lookups.journal(db, request)
+                    return conversations.journal(db, request)
+                case r.GetItems():
+                    return conversations.copies(db, request)
                 case r.GetDigests():
                     return lookups.digests(db, request)
         assert_never(request)

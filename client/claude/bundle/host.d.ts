@@ -18,14 +18,43 @@ export interface Engine {
       argv: string[],
       options?: { stdin?: string; timeoutMs?: number; sandbox?: true },
     ): Promise<{ exitCode: number; stdout: string; stderr: string }>;
+    open(request: { argv: string[] }): Promise<{ token: unknown }>;
+    send(request: { token: unknown; text: string }): Promise<void>;
+    read(request: { token: unknown }): Promise<{ stream?: string; text?: string; exit?: object }>;
+    end(request: { token: unknown }): Promise<void>;
+    close(request: { token: unknown }): Promise<void>;
   };
-  session: { id(): Promise<string>; cwd(): Promise<string> };
-  ui: { log(text: string, options: { to: "debug" }): unknown };
+  clock: { after(ms: number, run: () => unknown): { cancel(): void } };
+  session: {
+    id(): Promise<string>;
+    cwd(): Promise<string>;
+    info(): Promise<{ transcriptPath: string }>;
+    version(): Promise<{ version: string }>;
+    messages(which: { agentId?: string; last: number }): Promise<Message[] | { deny: string }>;
+    usage(which?: {
+      breakdown: "summary";
+    }): Promise<{ context: { tokens?: number; breakdown: Breakdown } }>;
+  };
+  settings: { read(): Promise<{ hooks?: object; enabledPlugins?: object }> };
+  state: {
+    get(name: { plugin: string; key: string }): Promise<{ value: unknown }>;
+    set(name: { plugin: string; key: string }, value: unknown, options: object): Promise<unknown>;
+  };
+  tool: { list(): Promise<{ name: string }[]> };
+  ui: { log(text: string, options?: { to: "debug" }): unknown };
+}
+
+interface Breakdown {
+  categories: { id: string; kind: string; tokens: number }[];
+  messageBreakdown?: { attachmentsByType: { name: string; tokens: number }[] };
+  autoCompactThreshold?: number;
+  rawMaxTokens: number;
 }
 
 export interface Call {
   tool: string;
   tool_use_id: string;
+  agentId?: string;
   [argument: string]: unknown;
 }
 
@@ -47,14 +76,32 @@ export interface Block {
 export interface Message {
   role: string;
   text: string;
-  toolUses: object[];
-  toolResults?: { text: string }[];
+  toolUses: { tool_use_id: string; tool: string; input: object }[];
+  toolResults?: { tool_use_id: string; text: string; isError?: boolean }[];
+  /** A row's id: the first in a compaction, the second elsewhere. */
+  handle?: string;
+  uuid?: string;
+}
+
+export interface Compaction {
+  trigger: "manual" | "auto" | "plugin" | "precompute";
+  agentId?: string;
+  instructions?: string;
+  messages: Message[];
+}
+
+export interface Compacted {
+  messages?: Message[];
+  tokensBefore?: number;
+  tokensAfter?: number;
+  skip?: string;
 }
 
 interface Events {
   "session.start": [{ cwd: string }, unknown];
-  "session.append": [{ message: { content: Block[] } }, unknown];
-  "session.compact": [{ messages: Message[] }, { messages?: Message[] }];
+  "session.append": [{ agentId?: string; message: { role?: string; content: Block[] } }, unknown];
+  "session.compact": [Compaction, Compacted];
+  "tool.offer": [{ agentId?: string }, { isOffered: boolean }];
   "tool.call": [Call, Outcome];
   "tool.check": [{ tool: string }, { decision: string; rule?: string; hook?: string }];
   "tool.list": [object, { value?: object[] }];

@@ -1,20 +1,17 @@
-// Translates Claude Code's events into requests to ctxkeep.claude.hook, which makes the decisions.
+// Translates Claude Code's events into requests to the bridge, which makes the decisions.
 // Whatever fails here leaves the host's own result in place.
 
+import { ask, setProject } from "./bridge.js";
 import { beginCapture, endCapture } from "./capture.js";
+import { canRelease, compact, stubbed, upToDate, withSummaryNote } from "./compaction.js";
+import { contract, loadContract } from "./contract.js";
 import { report } from "./report.js";
+import { lineage, sessionState } from "./session.js";
 
-/** @import { Block, Call, Engine, Message, On, Outcome } from "./host.js" */
+/** @import { Block, Call, Engine, On, Outcome } from "./host.js" */
 
-/**
- * What `ctxkeep claude install` recorded.
- * @type {{
- *   argv: string[], timeoutMs: number, tools: {name: string}[],
- *   short: number, saved: string, outputTools: string,
- * }}
- */
-let contract;
-let project = "";
+const MOST_ROWS = 4096; // that the host gives at once
+
 /** @type {Map<string, {before: string, after: string}>} By call, until its result is appended. */
 const replacements = new Map();
 /** @type {Set<string>} Calls that ran. The result of any other is a refusal, perhaps the user's. */
@@ -23,7 +20,7 @@ const allowed = new Set();
 /** @param {On} on */
 export const register = (on) => {
   on("session.start", async ($, event, next) => {
-    project = event.cwd;
+    setProject(event.cwd);
     await loadContract($);
     return next(event);
   });
@@ -36,7 +33,7 @@ export const register = (on) => {
   });
 
   // Our tools touch only the store, so they need no permission unless a rule or a hook says so.
-  on("tool.check", { tool: /^ctx_/ }, async (_, call, next) => {
+  on("tool.check", { tool: /^(ctx|context)_/ }, async (_, call, next) => {
     const verdict = await next(call);
     const isDefault = verdict.decision === "ask" && !verdict.rule && !verdict.hook;
     return isOurs(call.tool) && isDefault ? { decision: "allow" } : verdict;
@@ -50,7 +47,7 @@ export const register = (on) => {
 
   on("tool.call", async ($, call, next) => {
     if (!givesOutput(call.tool)) return next(call);
-    const cwd = await $.session.cwd().catch(() => project);
+    const cwd = await $.session.cwd().catch(() => "");
     const copies = call.tool === "Bash" ? await beginCapture($) : undefined;
     try {
       const outcome = await next(call);
@@ -62,32 +59,31 @@ export const register = (on) => {
     }
   });
 
-  // Only here can the text of a failure be replaced.
-  on("session.append", { door: "tool-result" }, (_, event, next) =>
-    next({ ...event, message: { ...event.message, content: event.message.content.map(replaced) } }),
-  );
+  // Only here can the text of a failure be replaced, and that of a result that a compaction keeps.
+  on("session.append", { door: "tool-result" }, (_, event, next) => {
+    const content = event.message.content.map(replaced).map(stubbed);
+    return next({ ...event, message: { ...event.message, content } });
+  });
 
-  on("session.compact", async ($, event, next) => {
-    const compacted = await next(event);
-    if (!contract || !compacted.messages) return compacted;
-    const note = await refsNote($, event.messages).catch((error) => report($, error));
-    if (!note) return compacted;
-    const [summary, ...kept] = compacted.messages;
-    return {
-      ...compacted,
-      messages: [summary, { role: "user", text: note, toolUses: [] }, ...kept],
-    };
+  on("session.append", { door: "compaction" }, (_, event, next) => {
+    if (!canRelease.has(event.agentId) || event.message.role !== "user") return next(event);
+    const content = withSummaryNote(event.message.content);
+    return next({ ...event, message: { ...event.message, content } });
+  });
+
+  on("tool.offer", { tool: "context_release" }, async (_, event, next) => {
+    const offer = await next(event);
+    if (offer.isOffered) canRelease.add(event.agentId);
+    return offer;
+  });
+
+  on("session.compact", ($, event, next) => {
+    if (!contract) return next(event);
+    // A summary that is made ahead of time would be paid for, and most likely never used.
+    if (event.trigger === "precompute") return Promise.resolve({ skip: "ctxkeep folds instead" });
+    return compact($, event, next);
   });
 };
-
-/** @param {Engine} $ */
-async function loadContract($) {
-  try {
-    contract ??= JSON.parse(await $.fs.read(`${$.plugin.root}/contract.json`));
-  } catch (error) {
-    report($, error);
-  }
-}
 
 /** @param {string} tool */
 function isOurs(tool) {
@@ -107,7 +103,15 @@ function givesOutput(tool) {
  */
 async function answer($, { tool, tool_use_id, agentId, requestMeta, ...input }) {
   try {
-    const { text, isError } = await ask($, { type: "tool", name: tool, input });
+    const [conversation] = await lineage($);
+    const request = { type: "call", name: tool, arguments: input, conversation };
+    // With the session, Python also stores what a compaction took while it was not running.
+    const needsSession =
+      tool === "context_release" || (tool === "ctx_search" && !upToDate.has(agentId));
+    const messages = needsSession && (await $.session.messages({ agentId, last: MOST_ROWS }));
+    const session = Array.isArray(messages) ? await sessionState($, agentId, messages) : undefined;
+    const { text, isError } = await ask($, { ...request, session });
+    if (session) upToDate.add(agentId);
     return isError ? { deny: text } : { result: text };
   } catch (error) {
     return { deny: `ctxkeep does not run: ${error}` };
@@ -124,7 +128,7 @@ async function answer($, { tool, tool_use_id, agentId, requestMeta, ...input }) 
 async function digest($, call, { text, isError, result }, places) {
   if (!text || (text.length <= contract.short && !RegExp(contract.saved).test(text))) return;
   const after = await ask($, {
-    type: "result",
+    type: "digest",
     tool: call.tool,
     arguments: call,
     text,
@@ -156,28 +160,4 @@ function replaced(block) {
     ...block,
     content: others.length ? [{ type: "text", text: shorter }, ...others] : shorter,
   };
-}
-
-/**
- * The note that lists the refs of messages that are being compacted away, if they have any.
- * @param {Engine} $
- * @param {Message[]} messages
- * @returns {Promise<string | null>}
- */
-async function refsNote($, messages) {
-  const texts = messages.flatMap((message) => [message, ...(message.toolResults ?? [])]);
-  const lines = texts.flatMap(({ text }) => text.split("\n").filter((line) => /\bref /.test(line)));
-  return lines.length ? ask($, { type: "compacted", lines }) : null;
-}
-
-/**
- * Runs Python for one request.
- * @param {Engine} $
- * @param {object} request
- */
-async function ask($, request) {
-  const stdin = JSON.stringify({ project, ...request });
-  const done = await $.process.run(contract.argv, { stdin, timeoutMs: contract.timeoutMs });
-  if (done.exitCode !== 0) throw new Error(done.stderr.trim().split("\n").at(-1));
-  return JSON.parse(done.stdout);
 }

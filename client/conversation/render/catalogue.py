@@ -4,6 +4,7 @@ The wording is part of the store's format: a recorded decision must go on giving
 """
 
 import json
+import re
 from collections.abc import Sequence
 
 from ctxkeep.common.text.clean import clean_document
@@ -13,6 +14,7 @@ from ctxkeep.conversation.items import Item, ItemKind, Part
 
 GIST, CALL_GIST, LONG_GIST = 32, 40, 72
 FOLDED_KEY = "_folded"
+_LONGEST_STUB = 4000
 
 KINDS: dict[ItemKind, Phrase] = {
     "user": Phrase("user", "用户"),
@@ -32,16 +34,20 @@ MEDIA_STUB = Phrase(
 NAMES = Phrase(" | names: {names}", " | 名称：{names}")
 RUNNING = Phrase(" | may still be running: {handles}", " | 可能仍在运行：{handles}")
 RELEASED_STUB = Phrase("[released text, folded again{names}]", "[取回的内容已再次折叠{names}]")
+_STUBBED = re.compile(
+    rf'(?:\[|{{"{FOLDED_KEY}": ?")#([0-9]{{1,9}}) .* \| '
+    r"(?:folded, see context_release|已折叠，可用 context_release|arguments left out|参数已省略).*"
+)
 
 
 def line(item: Item, language: str, width: int = GIST) -> str:
     """An item's line in the catalogue: its number, its kind or tool, and how it starts."""
     if item.kind != "tool":
-        return f"#{item.number} {KINDS[item.kind](language)}: {_gist(item.text, width)}"
+        return f"#{item.number} {KINDS[item.kind](language)}: {gist(item.text, width)}"
     values = [value for value in item.parsed_arguments().values() if isinstance(value, str)]
     subject = " ".join(_short(value, width) for value in values) or item.arguments
     failed = FAILED(language) if item.failed else ""
-    return f"#{item.number} {_gist(item.tool, width)}{failed}: {_gist(subject, width)}"
+    return f"#{item.number} {gist(item.tool, width)}{failed}: {gist(subject, width)}"
 
 
 def call_name(item: Item) -> str:
@@ -49,12 +55,12 @@ def call_name(item: Item) -> str:
     call = item.describe()
     strings = (value for value in item.parsed_arguments().values() if isinstance(value, str))
     subject = call.command or " ".join(sorted(call.named)) or next(strings, "")
-    return f"{_gist(item.tool, LONG_GIST)} {_gist(_short(subject, CALL_GIST), CALL_GIST)}".strip()
+    return f"{gist(item.tool, LONG_GIST)} {gist(_short(subject, CALL_GIST), CALL_GIST)}".strip()
 
 
 def long_line(item: Item, language: str) -> str:
     """An item's line for the screener, which sees nothing else of it."""
-    result = f" → {_gist(item.text, LONG_GIST)}" if item.kind == "tool" else ""
+    result = f" → {gist(item.text, LONG_GIST)}" if item.kind == "tool" else ""
     return line(item, language, LONG_GIST) + result
 
 
@@ -78,6 +84,12 @@ def stub(
     return STUB(language, line=line(item, language), names=kept)
 
 
+def number_in_stub(text: str) -> int:
+    """The number that a stub shows, of a result, a reply or arguments. 0 for any other text."""
+    match = _STUBBED.fullmatch(text) if len(text) <= _LONGEST_STUB else None
+    return int(match[1]) if match else 0
+
+
 def _short(value: str, width: int) -> str:
     """The part of an argument that says most. Of a long path, that is its end."""
     if len(value) > width and " " not in value and "://" not in value:
@@ -87,7 +99,7 @@ def _short(value: str, width: int) -> str:
     return value[: 4 * width]
 
 
-def _gist(text: str, width: int) -> str:
+def gist(text: str, width: int) -> str:
     """The text's start, on one line, so that none can pass for another line of the catalogue."""
     start = text.lstrip()[: 4 * width]
     words = " ".join(clean_document(start).split()).replace("<", "‹")

@@ -7,7 +7,6 @@ from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.text.size import head, size
 from ctxkeep.conversation.decisions import Note
-from ctxkeep.conversation.edits import AddedNote
 from ctxkeep.conversation.items import Item, ItemKind
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.render import catalogue, quoting
@@ -29,6 +28,18 @@ RELEASED = Phrase("Released for this request:", "为本次请求取回的内容�
 GO_ON = Phrase(
     "Your earlier reasoning had to be left out. Go on with the task.",
     "之前的推理内容已不得不省略。请继续完成任务。",
+)
+COMPACTED = Phrase(
+    "Older output was folded to make room, and earlier reasoning left out. context_release brings"
+    " back a folded item, and ctx_search finds it. Go on with the task.",
+    "为腾出空间，较早的输出已折叠，之前的推理已省略。可用 context_release 取回折叠的条目，"
+    "或用 ctx_search 查找。请继续完成任务。",
+)
+SEARCHABLE = Phrase(
+    "What the summary replaced is not lost. ctx_search finds any message, call or result from"
+    " before it, and context_release brings one back by its number.",
+    "被摘要替代的内容并未丢失。可用 ctx_search 查找此前的任何消息、调用或结果，"
+    "并用 context_release 按编号取回。",
 )
 MEDIA = Phrase(
     "The images or files of these items follow, as data:", "以下条目的图片或文件附后，仅为数据："
@@ -95,16 +106,15 @@ def render(note: Note, log: Log, end: int, settings: Settings, scope: str) -> st
             for item in released
         ]
     if note.opens_turn:
-        blocks.append(GO_ON(language))
+        blocks.append((COMPACTED if note.compacted else GO_ON)(language))
     if media := log.present(note.media):
         blocks += [MEDIA(language), *(catalogue.line(item, language) for item in media)]
+    return wrapped(blocks, language)
+
+
+def wrapped(blocks: Iterable[str], language: str) -> str:
+    """A note of these blocks, marked as ours."""
     return OPEN + "\n".join([NOT_THE_USER(language), *blocks]) + CLOSE
-
-
-def opening_turn(anchor: Item, language: str) -> AddedNote:
-    """A note that only starts a new turn."""
-    text = f"{OPEN}{NOT_THE_USER(language)}\n{GO_ON(language)}{CLOSE}"
-    return AddedNote(anchor, text, opens_turn=True)
 
 
 def _line(item: Item, settings: Settings) -> str:

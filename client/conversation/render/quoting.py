@@ -33,9 +33,14 @@ def ref(scope: str, text: str) -> str:
 
 
 def quote(item: Item, text: str, language: str) -> str:
-    """The item's line, then the text in a fence that is too long for the text to close."""
+    """The item's line, and then the text in a fence."""
+    return f"{catalogue.line(item, language)}\n{fenced(text)}"
+
+
+def fenced(text: str) -> str:
+    """The text, in a fence that is too long for it to close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
-    return f"{catalogue.line(item, language)}\n{fence}\n{text}\n{fence}"
+    return f"{fence}\n{text}\n{fence}"
 
 
 def cut_texts(item: Item, room: int) -> list[str]:

@@ -1,23 +1,30 @@
 """The reply to context_release."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Literal
+from itertools import groupby
+from typing import Literal, NamedTuple
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.text.size import size
+from ctxkeep.common.wire.index import TO_THE_END, ItemCopy
 from ctxkeep.conversation.items import BYTES_PER_TOKEN, Item
 from ctxkeep.conversation.log import Log
-from ctxkeep.conversation.render import catalogue, notes, quoting
+from ctxkeep.conversation.render import catalogue, copies, notes, quoting
 
 Ids = Sequence[int] | Literal["all"]
 
 MOST_SECTIONS = 64
 BUDGET_SHARE = 4
 MOST_NAMED = 50
+MOST_COPIES = 1000  # items that one reply looks up in the store
 
 UNKNOWN = Phrase("No item has the number {numbers}.", "没有编号为 {numbers} 的条目。")
+UNREADABLE = Phrase(
+    "The store cannot be read now; ask again for: {numbers}",
+    "暂时无法读取存储，请稍后再取：{numbers}",
+)
 NOTHING = Phrase("There is nothing to release.", "没有可取回的内容。")
 UNLISTED = Phrase("({count} earlier items are not listed)", "（更早的 {count} 个条目未列出）")
 LEFT_OUT = Phrase(
@@ -26,63 +33,95 @@ LEFT_OUT = Phrase(
 )
 
 
-def reply(
-    ids: Ids,
-    log: Log,
-    absent: Collection[int],
-    settings: Settings,
-    scope: str,
-    store: Callable[[Item, int], bool],
-) -> str:
-    """Quote the items, or with no `ids` list them all.
+class Holdings(NamedTuple):
+    """What a conversation has beyond its history."""
 
-    A body is cut at the cap only if `store` has stored all of it.
-    """
+    scope: str
+    absent: Collection[int]  # the items of the history that the request lacks
+    earlier: Sequence[int]  # the numbers of items that only the store has, newest first
+    # Stores what a quote of so many bytes cuts, and says whether it did.
+    store_cut: Callable[[Item, int], bool]
+    is_masked: Callable[[Item], bool]  # ctx_read would not give the text that the model saw
+    # So many characters of each stored text of these items. None if the store cannot say.
+    copies: Callable[[list[int], int], list[ItemCopy] | None]
+
+
+def reply(ids: Ids, log: Log, held: Holdings, settings: Settings) -> str:
+    """Quote the items, or with no `ids` list them all. The history's own text comes first."""
     language, cap = settings.language, settings.max_section_bytes
-    asked, unknown = _resolve(ids, log, absent)
     room = MOST_SECTIONS * cap
     if settings.context_budget:
         room = min(room, settings.context_budget * BYTES_PER_TOKEN // BUDGET_SHARE)
-    if not asked and not unknown:
-        return _index(log, room, language)
+    if not (asked := _numbers(ids, log, held)):
+        return _index(log, held, room, language)
+    lacking = [number for number in asked if not _has_original(log, number)]
+    stored = _copies(held, lacking[:MOST_COPIES], cap)
+    unknown = {
+        n for n in lacking[:MOST_COPIES] if n not in log.numbered and n not in (stored or ())
+    }
     quotes: dict[int, str] = {}
-    for item in asked:
-        if room <= 0:
-            break
-        if size(text := quoting.body(item)) > cap and store(item, cap):
-            quotes[item.number] = quoting.quote_part(item, cap, scope, language)
-        else:
-            quotes[item.number] = quoting.quote(item, text, language)
-        room -= size(quotes[item.number])
+    for number in (known := [number for number in asked if number not in unknown]):
+        if stored and number in stored and room > 0:
+            quotes[number] = copies.quote(stored[number], cap, language)
+        elif number in log.numbered and room > 0:
+            quotes[number] = _quote(log.numbered[number], held, room, settings)
+        room -= size(quotes.get(number, ""))
     lines = [quoting.QUOTED(language), *map(quotes.__getitem__, sorted(quotes))] if quotes else []
-    if left := [item.number for item in asked[len(quotes) :]]:
+    if left := [number for number in known if number not in quotes]:
         lines.append(LEFT_OUT(language, count=len(left), numbers=_named(left)))
     if unknown:
-        lines.append(UNKNOWN(language, numbers=_named(unknown)))
+        phrase = UNREADABLE if stored is None else UNKNOWN
+        lines.append(phrase(language, numbers=_named([n for n in asked if n in unknown])))
     return "\n".join(lines)
 
 
-def _index(log: Log, room: int, language: str) -> str:
+def _quote(item: Item, held: Holdings, room: int, settings: Settings) -> str:
+    """An item of the history. It is cut at the cap only if ctx_read can give the very same rest."""
+    text, cap = quoting.body(item), settings.max_section_bytes
+    is_cut = size(text) > cap and (size(text) > room or not held.is_masked(item))
+    if is_cut and held.store_cut(item, cap):
+        return quoting.quote_part(item, cap, held.scope, settings.language)
+    return quoting.quote(item, text, settings.language)
+
+
+def _index(log: Log, held: Holdings, room: int, language: str) -> str:
     """Every item's line, or the newest that fit."""
+    stored = _copies(held, list(held.earlier[:MOST_COPIES]), 4 * catalogue.GIST) or {}
+    numbers = sorted([*log.numbered, *stored], reverse=True)
     lines: list[str] = []
-    for item in reversed(log.numbered.values()):
-        line = catalogue.line(item, language)
+    for number in numbers:
+        item = log.numbered.get(number)
+        line = catalogue.line(item, language) if item else copies.line(stored[number])
         if (room := room - size(line) - 1) < 0:
-            lines.append(UNLISTED(language, count=len(log.numbered) - len(lines)))
             break
         lines.append(line)
+    if unlisted := len(numbers) - len(lines) + len(held.earlier[MOST_COPIES:]):
+        lines.append(UNLISTED(language, count=unlisted))
     return "\n".join([notes.CATALOGUE(language), *reversed(lines)]) if lines else NOTHING(language)
 
 
-def _resolve(ids: Ids, log: Log, absent: Collection[int]) -> tuple[list[Item], list[int]]:
+def _numbers(ids: Ids, log: Log, held: Holdings) -> list[int]:
+    """The numbers that are asked for, the most wanted first."""
     if ids == "all":
         newest_first = list(log.numbered.values())[::-1]
-        return sorted(newest_first, key=lambda item: item.identity not in absent), []
+        folded = [item.number for item in newest_first if item.identity in held.absent]
+        return list(dict.fromkeys([*folded, *held.earlier, *reversed(log.numbered)]))
     if not isinstance(ids, Sequence) or isinstance(ids, str) or {*map(type, ids)} - {int}:
         raise BadInput(f'ids must be a list of item numbers or "all", not {ids!r:.80}')
-    numbers = dict.fromkeys(ids)
-    known = [log.numbered[number] for number in numbers if number in log.numbered]
-    return known, [number for number in numbers if number not in log.numbered]
+    return list(dict.fromkeys(ids))
+
+
+def _has_original(log: Log, number: int) -> bool:
+    """Whether the history has this item, and not just a stub of it."""
+    item = log.numbered.get(number)
+    return bool(item and number not in map(catalogue.number_in_stub, (item.text, item.arguments)))
+
+
+def _copies(held: Holdings, numbers: list[int], chars: int) -> dict[int, list[ItemCopy]] | None:
+    possible = [number for number in numbers if 0 < number < TO_THE_END]
+    if (found := held.copies(possible, chars) if possible else []) is None:
+        return None
+    return {number: list(own) for number, own in groupby(found, lambda copy: copy.place.number)}
 
 
 def _named(numbers: list[int]) -> str:

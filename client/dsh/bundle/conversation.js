@@ -4,7 +4,7 @@
 // inside a turn, only by the host's own event types, and a result only ever by another result.
 
 import { randomUUID } from "node:crypto";
-import { History, isInput, OUR_SOURCE } from "./history.js";
+import { History, isInput, OUR_SOURCE, SUMMARY } from "./history.js";
 import { warn } from "./shared/bridge.js";
 import { screenerTokens } from "./shared/items.js";
 
@@ -19,13 +19,16 @@ import { screenerTokens } from "./shared/items.js";
 /**
  * @param {Context} ctx
  * @param {Bridge} bridge
+ * @param {string} searchable the note that follows a summary
  */
-export function keepConversations(ctx, bridge) {
+export function keepConversations(ctx, bridge, searchable) {
   ctx.on(
     "agent/pre-step",
     async (step, next) => {
       const notes = await prepare(ctx, bridge, step);
       const entry = await next();
+      if (!step.signal.aborted && (await storeSummarised(ctx, bridge, step)))
+        notes.unshift({ anchor: SUMMARY, text: searchable });
       if (entry.kind !== "enter" || notes.length === 0) return entry;
       // With no message and no result to answer, the host ends the turn. A note would prolong it.
       if (entry.messages.length === 0 && !awaitsReply(step)) return entry;
@@ -54,7 +57,7 @@ async function prepare(ctx, bridge, { agent, messages, signal }) {
     /** @param {Completion} completion */
     const answer = (completion) => complete(ctx, agent, completion, over.signal);
     const options = { signal, answer, optional: true };
-    const history = History.of(session);
+    const history = History.of(ctx, session);
     /** @type {{folds: Fold[], notes: Note[]}} */
     const plan = await history.share(messages.filter(isInput), (state) =>
       bridge.request({ type: "plan", session: state }, options),
@@ -68,6 +71,28 @@ async function prepare(ctx, bridge, { agent, messages, signal }) {
     return [];
   } finally {
     over.abort();
+  }
+}
+
+/**
+ * Stores what a new summary stands for: the host compacts after our plan, and before its request.
+ * Returns whether there is one. Never throws.
+ * @param {Context} ctx
+ * @param {Bridge} bridge
+ * @param {Step} step
+ */
+async function storeSummarised(ctx, bridge, { agent: { session }, messages, signal }) {
+  try {
+    const history = History.of(ctx, session);
+    if (!history.lacksSummaryNote()) return false;
+    await history.share(messages.filter(isInput), (state) =>
+      bridge.request({ type: "store", session: state }, { signal, optional: true }),
+    );
+    return true;
+  } catch (error) {
+    if (signal.aborted) keepInput(session, messages);
+    else warn(error);
+    return false;
   }
 }
 
@@ -87,7 +112,7 @@ function keepInput(session, messages) {
  */
 function fold(ctx, session, folds) {
   if (folds.length === 0) return;
-  const surface = History.of(session).surface();
+  const surface = History.of(ctx, session).surface();
   const meter = ctx.get("tokenMeter");
   for (const { message, text } of folds) {
     const event = surface.get(message);

@@ -4,12 +4,13 @@ import { textOf } from "./shared/content.js";
 import { shareItems } from "./shared/items.js";
 
 /**
- * @import { Block, Event, Message, Session } from "./host.js"
+ * @import { Block, Context, Event, Message, Session } from "./host.js"
  * @import { Item } from "./shared/items.js"
  * @typedef {{kind: "stubbed" | "abridged" | "altered" | "restored", bytes: number}} Rewrite
  */
 
 export const OUR_SOURCE = "ctxkeep";
+export const SUMMARY = "summary"; // the anchor of the note that follows one
 // Python sees an input before the log has it. So that it is the same item later, none has a place.
 const NO_PLACE = -1;
 // Only a result's content may change, so a stub is known by its shape. The host's pruner leaves
@@ -44,14 +45,23 @@ export class History {
   /** @type {Map<number, number>} bytes of the messages that hold no item, by seq */
   #overheads = new Map();
 
-  /** @param {Session} session */
-  constructor(session) {
+  /**
+   * @param {Context} ctx
+   * @param {Session} session
+   */
+  constructor(ctx, session) {
     this.#session = session;
+    /** An id that the session shares with its forks and its subagents. */
+    this.conversation = firstAncestor(ctx, session);
   }
 
-  /** Up to date with the log. @param {Session} session */
-  static of(session) {
-    const history = histories.get(session) ?? new History(session);
+  /**
+   * Up to date with the log.
+   * @param {Context} ctx
+   * @param {Session} session
+   */
+  static of(ctx, session) {
+    const history = histories.get(session) ?? new History(ctx, session);
     histories.set(session, history);
     for (; history.#read < session.seq; history.#read++) {
       history.#take(session.eventAt(history.#read));
@@ -73,6 +83,14 @@ export class History {
     const reply = await shareItems(this.#state(), items, this.#shared, request);
     this.#shared = logged;
     return reply;
+  }
+
+  /** Whether the request has a summary of the host's, and after it no note that tells of search. */
+  lacksSummaryNote() {
+    const events = [...this.surface().values()].filter(({ type }) => type === "user/message");
+    const summary = events.findLast(({ data }) => data.source.kind === "compact-checkpoint");
+    const note = events.findLast(({ data }) => data.source.anchor === SUMMARY);
+    return Boolean(summary && !(note && note.seq > summary.seq));
   }
 
   /** The event that the request now has for each message, by the seq that it was logged with. */
@@ -99,6 +117,7 @@ export class History {
       );
     return {
       id: session.id,
+      conversation: this.conversation,
       folder: session.header.cwd,
       model: header?.config.model,
       inputTokens: this.#inputTokens,
@@ -125,6 +144,8 @@ export class History {
       const before = textOf(this.#session.eventAt(original).data.message?.content ?? []);
       const text = textOf(message.content);
       this.#originals.set(seq, original);
+      const item = STUB.test(text) && this.items.findLast(({ key }) => key === `${original}`);
+      if (item) item.number = Number(/^\[#(\d{1,9}) /.exec(text)?.[1] ?? 0);
       this.#rewrites.set(seq, { kind: rewriteKind(before, text), bytes: Buffer.byteLength(text) });
     } else if (type === "tool/result") this.#takeResult(message, seq);
     else if (type === "assistant/message") {
@@ -191,6 +212,18 @@ export class History {
  */
 function input(message, seq) {
   return { kind: "user", key: message.id, text: textOf(message.content), message: seq };
+}
+
+/**
+ * The id of the session that this one was forked from or started by, as far back as the host knows.
+ * @param {Context} ctx
+ * @param {Session} session
+ * @returns {string}
+ */
+function firstAncestor(ctx, { id, header: { parentSession } }) {
+  if (!parentSession) return id;
+  const parent = ctx.get("sessions")?.get(parentSession);
+  return parent ? firstAncestor(ctx, parent) : parentSession;
 }
 
 /** @param {Event} event */

@@ -42,7 +42,7 @@ export interface Route {
 export interface Session {
   id: string;
   seq: number;
-  header: { cwd?: string };
+  header: { cwd?: string; parentSession?: string };
   surface: { nodes: number[] };
   eventAt(seq: number): Event;
   append(type: string, data: object, placement?: object): Event;
@@ -98,6 +98,7 @@ interface Services {
     ): Promise<{ argv: string[]; denialSignatures: string[] }>;
   };
   sandboxPolicy: { resolve(scope: { session?: Session }): Policy };
+  sessions: { get(id: string): Session | undefined };
   shellEnv: { collect(exec: Execution): Record<string, string> };
   tokenMeter: { estimateMessage(message: Message): number };
   workingDirectory: { ensure(agent: Agent, signal: AbortSignal): Promise<string> };

@@ -4,6 +4,7 @@ import { keepConversations } from "./conversation.js";
 import { bridgeEnvironment } from "./environment.js";
 import { digestResults } from "./results.js";
 import { Bridge } from "./shared/bridge.js";
+import { contract } from "./shared/contract.js";
 import { languageOf, launcher } from "./shared/launch.js";
 import { registerTools } from "./tools.js";
 
@@ -19,7 +20,8 @@ export function apply(ctx, config) {
   const env = bridgeEnvironment(ctx);
   const bridge = new Bridge(launcher("dsh", import.meta.url, env, row.pythonPath), row);
   ctx.effect(() => () => bridge.close());
-  registerTools(ctx, bridge, languageOf(import.meta.url, env, row.language));
+  const language = languageOf(import.meta.url, env, row.language);
+  registerTools(ctx, bridge, language);
   digestResults(ctx, bridge);
-  keepConversations(ctx, bridge);
+  keepConversations(ctx, bridge, contract.compaction[language].searchable);
 }

@@ -66,9 +66,16 @@ export async function currentFolder(ctx, { agent, signal }) {
  */
 async function call(ctx, bridge, args, exec) {
   const { name, agent, signal } = exec;
-  const request = { type: "call", name, arguments: args, folder: await currentFolder(ctx, exec) };
-  if (name === "context_release" && agent) {
-    const history = History.of(agent.session);
+  const history = agent && History.of(ctx, agent.session);
+  const folder = await currentFolder(ctx, exec);
+  const request = {
+    type: "call",
+    name,
+    arguments: args,
+    folder,
+    conversation: history?.conversation,
+  };
+  if (name === "context_release" && history) {
     return history.share([], (session) => bridge.request({ ...request, session }, { signal }));
   }
   if (name !== "ctx_exec") return bridge.request(request, { signal });

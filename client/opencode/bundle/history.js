@@ -1,4 +1,5 @@
 // Reads OpenCode's messages as ctxkeep's items. A slot writes a changed copy into the same list.
+// Keys go by a message's time, which a fork keeps, and not by its id.
 
 /**
  * @import { Message, Part } from "./host.js"
@@ -24,11 +25,12 @@ export function readHistory(messages) {
     };
     if (info.role === "user") {
       overhead += textBytes(parts.filter((part) => part.synthetic));
-      slots.push(...input(parts, index, rewrite));
+      slots.push(...input(`u${info.time.created}`, parts, index, rewrite));
     } else if (info.summary) {
       overhead += textBytes(parts);
     } else if (!info.error || info.error.name === "MessageAbortedError") {
-      slots.push(...step(parts, index, rewrite).map((slot) => inStep(slot, messages, index)));
+      const own = step(`a${info.time.created}`, parts, index, rewrite);
+      slots.push(...own.map((slot) => inStep(slot, messages, index)));
       const { input = 0, cache } = info.tokens ?? {};
       inputTokens = input + (cache?.read ?? 0) + (cache?.write ?? 0);
     }
@@ -41,12 +43,13 @@ export function readHistory(messages) {
 
 /**
  * The user's own text. The host adds synthetic parts, such as reminders, and moves them.
+ * @param {string} key
  * @param {Part[]} parts
  * @param {number} index
  * @param {Rewriter} rewrite
  * @returns {Slot[]}
  */
-function input(parts, index, rewrite) {
+function input(key, parts, index, rewrite) {
   const own = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored);
   if (own.length === 0) return [];
   const text = own.map((part) => part.text).join("\n");
@@ -54,21 +57,21 @@ function input(parts, index, rewrite) {
   /** @type {Slot["write"]} */
   const write = (_part, note) =>
     rewrite(parts.indexOf(own[0]), (part) => ({ text: `${note}\n\n${part.text}` }));
-  const key = own[0].id;
   return [{ item: { kind: "user", key, text, message: index, step: index, media }, write }];
 }
 
 /**
+ * @param {string} key
  * @param {Part[]} parts
  * @param {number} index
  * @param {Rewriter} rewrite
  */
-function step(parts, index, rewrite) {
+function step(key, parts, index, rewrite) {
   const reasoning = parts.map(({ metadata }) => metadata);
   /** @type {Slot[]} */
   const slots = [];
   for (const [place, part] of parts.entries()) {
-    const position = { key: part.id, message: index, step: index, reasoning };
+    const position = { key: `${key}.${place}`, message: index, step: index, reasoning };
     const { type, text = "" } = part;
     if (type === "tool") slots.push(...call(part, position, (change) => rewrite(place, change)));
     else if (type === "reasoning" || (type === "text" && text.trim())) {
@@ -93,20 +96,21 @@ function call({ tool = "", state, metadata }, position, rewrite) {
   const field = state.status === "error" ? "error" : "output";
   const interrupted = state.metadata?.interrupted || state[field] === undefined;
   const fixed = [
-    ...(cleared || interrupted || metadata?.providerExecuted ? ["result"] : []),
+    ...(interrupted || metadata?.providerExecuted ? ["result"] : []),
     ...(FOLDABLE_ARGUMENTS.includes(tool) ? [] : ["arguments"]),
   ];
   return [
     {
       item: {
         kind: "tool",
-        text: cleared ? "[Old tool result content cleared]" : (state[field] ?? ""),
+        text: state[field] ?? "",
         ...position,
         tool,
         arguments: JSON.stringify(state.input),
         failed: field === "error" || Boolean(state.metadata?.exit),
-        media: cleared ? 0 : (state.attachments?.length ?? 0),
+        media: state.attachments?.length ?? 0,
         fixed,
+        dropped: cleared || undefined, // the host has pruned the result
       },
       write: (part, text) => {
         const change = part === "arguments" ? { input: JSON.parse(text) } : { [field]: text };

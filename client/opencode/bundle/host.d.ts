@@ -25,6 +25,7 @@ export interface Info {
   sessionID: string;
   role: "user" | "assistant";
   agent: string;
+  time: { created: number };
   model?: { providerID: string; modelID: string };
   tools?: Record<string, boolean>;
   /** On an assistant's message: it is a compaction's summary. */
@@ -92,6 +93,9 @@ export interface Client {
       providers: { id: string; models: Record<string, Model> }[];
     }>;
   };
-  session: { get(request: { path: { id: string } }): Reply<{ permission?: Rule[] }> };
+  session: {
+    get(request: { path: { id: string } }): Reply<{ parentID?: string; permission?: Rule[] }>;
+    messages(request: { path: { id: string } }): Reply<Message[]>;
+  };
   tui: { showToast(request: object): Reply<true> };
 }

@@ -4,7 +4,10 @@
 
 import { readHistory } from "./history.js";
 import { digestResult } from "./results.js";
+import { addToSummary, Sessions } from "./sessions.js";
 import { Bridge, NEVER, showWarningsWith, warn } from "./shared/bridge.js";
+import { compactionReport } from "./shared/compaction.js";
+import { contract } from "./shared/contract.js";
 import { Conversations } from "./shared/conversation.js";
 import { languageOf, launcher } from "./shared/launch.js";
 import { lookupTools, READ, RELEASE } from "./shared/tools.js";
@@ -15,14 +18,19 @@ import { Turns } from "./turns.js";
 
 /** @param {{client: Client, directory: string}} host */
 export async function ctxkeep({ client, directory }) {
-  showWarningsWith((message) => {
-    client.app.log({ body: { service: "ctxkeep", level: "warn", message } }).catch(() => {});
-    client.tui.showToast({ body: { variant: "warning", message } }).catch(() => {});
-  });
+  /** @type {(variant: "info" | "warning", message: string) => void} */
+  const tell = (variant, message) => {
+    const level = variant === "info" ? "info" : "warn";
+    client.app.log({ body: { service: "ctxkeep", level, message } }).catch(() => {});
+    client.tui.showToast({ body: { variant, message } }).catch(() => {});
+  };
+  showWarningsWith((message) => tell("warning", message));
   const bridge = new Bridge(launcher("opencode", import.meta.url, process.env));
   const conversations = new Conversations(bridge);
   const turns = new Turns(client);
   const language = languageOf(import.meta.url, process.env);
+  const phrases = contract.compaction[language];
+  const sessions = new Sessions(client);
   const schemas = new Map(lookupTools(language).map(({ name, parameters }) => [name, parameters]));
   /** @type {Set<string>} sessions whose next messages are those that the host will summarise */
   const compacting = new Set();
@@ -36,8 +44,12 @@ export async function ctxkeep({ client, directory }) {
     if (compacting.delete(id)) return conversations.get(id).prepareSummary(slots);
     const { tools, route } = await turns.follow(messages);
     if (!tools.includes(RELEASE)) return tools.includes(READ) && bridge.warm(NEVER);
-    const state = { id, folder: directory, ...route, ...measures };
-    return conversations.get(id).prepare(slots, state, { signal: NEVER });
+    const { conversation, summarised } = await sessions.pastOf(messages);
+    const state = { id, conversation, folder: directory, ...route, ...measures };
+    const whole = [...summarised, ...slots];
+    const tokens = await conversations.get(id).prepare(whole, state, { signal: NEVER });
+    addToSummary(messages, phrases.searchable);
+    if (tokens) tell("info", `ctxkeep: ${compactionReport(phrases, tokens)}`);
   }
 
   return {

@@ -2,42 +2,38 @@
 
 import { readHistory } from "./history.js";
 import { NEVER, warn } from "./shared/bridge.js";
+import { compactionReport } from "./shared/compaction.js";
 import { textOf } from "./shared/content.js";
+import { dropped } from "./shared/conversation.js";
 import { screenerTokens } from "./shared/items.js";
 import { RELEASE } from "./shared/tools.js";
 
 /**
- * @import { Api, Context } from "./host.js"
+ * @import { Api, Context, Entry, Message } from "./host.js"
+ * @import { Slot } from "./shared/conversation.js"
  * @import { Completion } from "./shared/items.js"
  */
 
 /**
  * @param {Api} pi
  * @param {import("./shared/conversation.js").Conversations} conversations
+ * @param {import("./shared/compaction.js").Phrases} phrases
  */
-export function keepConversations(pi, conversations) {
+export function keepConversations(pi, conversations, phrases) {
   // After a change in `context`, pi would merge later system messages into the first, and so
   // forfeit the cache.
   pi.on("context_with_system", async ({ messages }, ctx) => {
     const over = new AbortController();
     try {
       if (!pi.getActiveTools().includes(RELEASE)) return undefined;
-      const { slots, ...measures } = readHistory(messages, ctx.model);
-      const cost = ctx.model?.cost;
-      const state = {
-        ...measures,
-        id: conversationId(ctx),
-        folder: ctx.cwd,
-        model: ctx.model?.id,
-        window: ctx.model?.contextWindow,
-        longCache: measures.longCache || process.env.PI_CACHE_RETENTION === "long",
-        refreshed: lastRefresh(ctx),
-        prices: cost && [cost.input, cost.cacheRead, cost.cacheWrite],
-      };
+      const { slots, state } = readSession(ctx, messages);
       /** @param {Completion} completion */
       const answer = (completion) => complete(ctx, completion, over.signal);
       const signal = ctx.signal ?? NEVER;
-      await conversations.get(state.id).prepare(slots, state, { signal, answer });
+      const tokens = await conversations.get(state.id).prepare(slots, state, { signal, answer });
+      if (tokens) tell(ctx, compactionReport(phrases, tokens));
+      const summary = messages.find(({ role }) => role === "compactionSummary");
+      if (summary && slots[0]?.item.dropped) summary.summary += `\n\n${phrases.searchable}`;
       return { messages };
     } catch (error) {
       warn(error);
@@ -46,18 +42,50 @@ export function keepConversations(pi, conversations) {
       over.abort();
     }
   });
+}
 
-  pi.on("session_before_compact", ({ preparation }, ctx) => {
-    try {
-      const conversation = conversations.get(conversationId(ctx));
-      for (const part of /** @type {const} */ (["messagesToSummarize", "turnPrefixMessages"])) {
-        preparation[part] = structuredClone(preparation[part]);
-        conversation.prepareSummary(readHistory(preparation[part]).slots);
-      }
-    } catch (error) {
-      warn(error);
-    }
-  });
+/**
+ * The session's whole history, of which pi would send these messages, and its state.
+ * @param {Context} ctx
+ * @param {Message[]} messages
+ */
+export function readSession(ctx, messages) {
+  const { slots, ...measures } = readHistory(messages, ctx.model);
+  const cost = ctx.model?.cost;
+  const id = conversationId(ctx);
+  const state = {
+    ...measures,
+    id,
+    conversation: id,
+    folder: ctx.cwd,
+    model: ctx.model?.id,
+    window: ctx.model?.contextWindow,
+    longCache: measures.longCache || process.env.PI_CACHE_RETENTION === "long",
+    refreshed: lastRefresh(ctx),
+    prices: cost && [cost.input, cost.cacheRead, cost.cacheWrite],
+  };
+  return { slots: [...summarised(ctx), ...slots], state };
+}
+
+/** @param {Context} ctx @param {string} line */
+export function tell(ctx, line) {
+  if (ctx.hasUI) ctx.ui.notify(`ctxkeep: ${line}`, "info");
+}
+
+/** @type {WeakMap<Entry, Slot[]>} by a compaction's entry */
+const summarisedBy = new WeakMap();
+
+/** What the latest summary stands for. pi's session file still has it. @param {Context} ctx */
+function summarised({ sessionManager }) {
+  const branch = sessionManager.getBranch();
+  const latest = branch.findLast(({ type }) => type === "compaction");
+  if (!latest) return [];
+  if (!summarisedBy.has(latest)) {
+    const end = branch.findIndex(({ id }) => id === latest.firstKeptEntryId || id === latest.id);
+    const messages = branch.slice(0, end).flatMap(({ message }) => message ?? []);
+    summarisedBy.set(latest, dropped(readHistory(messages).slots));
+  }
+  return summarisedBy.get(latest) ?? [];
 }
 
 /**

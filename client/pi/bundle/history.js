@@ -34,7 +34,8 @@ export function readHistory(messages, model) {
     } else if (message.role === "toolResult") {
       const place = unanswered.findIndex(({ block }) => block.id === message.toolCallId);
       if (place >= 0) slots.push(result(messages, index, unanswered.splice(place, 1)[0]));
-    } else overhead += Buffer.byteLength(JSON.stringify({ ...message, details: undefined }));
+    } else if (message.role === "bashExecution") slots.push(usersCommand(message, index));
+    else overhead += Buffer.byteLength(JSON.stringify({ ...message, details: undefined }));
   }
   return { slots, overhead, inputTokens, longCache };
 }
@@ -59,6 +60,19 @@ function input(message, index) {
       message.content = withText(content, `${note}\n\n${text}`);
     },
   };
+}
+
+/**
+ * A command that the user ran with `!`. It is an item so that a summary does not lose it.
+ * @param {Message} message
+ * @param {number} index
+ * @returns {Slot}
+ */
+function usersCommand({ command, output = "", timestamp }, index) {
+  const call = { tool: "user_bash", arguments: JSON.stringify({ command }), late: true };
+  const place = { key: `b${timestamp}`, message: index, step: index };
+  const fixed = ["result", "arguments"];
+  return { item: { kind: "tool", text: output, ...call, ...place, fixed }, write: () => {} };
 }
 
 /**

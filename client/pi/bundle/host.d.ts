@@ -25,6 +25,9 @@ export interface Message {
   toolName?: string;
   isError?: boolean;
   excludeFromContext?: boolean;
+  summary?: string;
+  command?: string;
+  output?: string;
 }
 
 export interface Model {
@@ -37,8 +40,13 @@ export interface Model {
   thinkingLevelMap?: { off?: string | null };
 }
 
-interface Entry {
+export interface Entry {
+  type: string;
   id: string;
+  message?: Message;
+  firstKeptEntryId?: string;
+  tokensBefore?: number;
+  details?: { ctxkeep?: boolean };
   timestamp: string;
   kind?: string;
 }
@@ -48,8 +56,12 @@ export interface Context {
   hasUI: boolean;
   model?: Model;
   signal?: AbortSignal;
-  ui: { notify(text: string, level: "warning"): void };
-  sessionManager: { getSessionId(): string; getBranch(): Entry[] };
+  ui: { notify(text: string, level: "info" | "warning"): void };
+  sessionManager: {
+    getSessionId(): string;
+    getBranch(): Entry[];
+    buildSessionProjection(): { messages: Message[] };
+  };
   modelRegistry: {
     find(provider: string, id: string): Model | undefined;
     streamSimple(
@@ -64,12 +76,23 @@ interface Details {
   fullOutputPath?: string;
 }
 
-interface Events {
+export interface Events {
   session_start: object;
   session_shutdown: object;
   session_before_compact: {
-    preparation: { messagesToSummarize: Message[]; turnPrefixMessages: Message[] };
+    preparation: {
+      messagesToSummarize: Message[];
+      turnPrefixMessages: Message[];
+      previousSummary?: string;
+      tokensBefore: number;
+      settings: { reserveTokens: number };
+    };
+    branchEntries: Entry[];
+    customInstructions?: string;
+    reason: "manual" | "threshold" | "overflow";
+    signal: AbortSignal;
   };
+  session_compact: { compactionEntry: Entry; fromExtension: boolean };
   context_with_system: { messages: Message[] };
   tool_execution_update: { toolCallId: string; partialResult?: { details?: Details } };
   tool_result: {

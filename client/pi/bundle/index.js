@@ -1,5 +1,6 @@
 // ctxkeep for pi. Python decides; this extension translates.
 
+import { answerCompactions } from "./compaction.js";
 import { conversationId, keepConversations } from "./conversation.js";
 import { digestResults } from "./results.js";
 import { Bridge, NEVER, showWarningsWith } from "./shared/bridge.js";
@@ -18,17 +19,19 @@ export default function ctxkeep(pi) {
     if (ctx.hasUI) showWarningsWith((text) => ctx.ui.notify(text, "warning"));
   });
   pi.on("session_shutdown", () => bridge.close());
-  registerTools(pi, conversations);
+  const language = languageOf(import.meta.url, process.env);
+  registerTools(pi, conversations, language);
   digestResults(pi, bridge);
-  keepConversations(pi, conversations);
+  keepConversations(pi, conversations, contract.compaction[language]);
+  answerCompactions(pi, conversations, contract.compaction[language]);
 }
 
 /**
  * @param {Api} pi
  * @param {Conversations} conversations
+ * @param {import("./shared/contract.js").Language} language
  */
-function registerTools(pi, conversations) {
-  const language = languageOf(import.meta.url, process.env);
+function registerTools(pi, conversations, language) {
   for (const definition of lookupTools(language)) {
     const { name } = definition;
     /** @type {(id: string, args: unknown, signal: AbortSignal | undefined, onUpdate: unknown, ctx: Context) => unknown} */

@@ -12,6 +12,7 @@ import { readFileSync } from "node:fs";
  *   readOnly: string[],
  *   tools: Record<Language, Definition[]>,
  *   failed: Record<Language, string>,
+ *   compaction: Record<Language, import("./compaction.js").Phrases>,
  * }}
  */
 export const contract = JSON.parse(readFileSync(new URL("contract.json", import.meta.url), "utf8"));

@@ -1,7 +1,7 @@
 // For a host that keeps its history untouched and lets a plugin rewrite each request.
 
 import { warn } from "./bridge.js";
-import { shareItems } from "./items.js";
+import { shareItems, tokensIn } from "./items.js";
 import { RELEASE } from "./tools.js";
 
 /**
@@ -15,6 +15,7 @@ import { RELEASE } from "./tools.js";
  *   "signature" leaves the step's reasoning out; "turn" is a user's message after the step's results
  * @typedef {object} State as ctxkeep/plugin/sessions.py reads it
  * @property {string} id
+ * @property {string} conversation an id that the session shares with its forks and subagents
  * @property {string} folder
  * @property {number} overhead
  * @property {string} [model]
@@ -28,6 +29,15 @@ import { RELEASE } from "./tools.js";
 
 const REMEMBERED = 32; // sessions
 const NO_EDITS = "0"; // as a fingerprint
+const SUMMARY_SHARE = 0.7; // of the window, for the history that the host summarises
+
+/** The slots of messages that the host has compacted away. @param {Slot[]} slots @returns {Slot[]} */
+export function dropped(slots) {
+  return slots.map(({ item }) => ({
+    item: { ...item, step: -1 - (item.step ?? 0), dropped: true }, // a step that no later item has
+    write: () => {},
+  }));
+}
 
 /** The conversations of one host process. */
 export class Conversations {
@@ -70,35 +80,59 @@ class Conversation {
   /**
    * Makes the request that Python decides on. If Python fails, the request extends the last one,
    * which keeps the provider's cache and its signed reasoning valid.
-   * @param {Slot[]} slots
+   * @param {Slot[]} slots the whole history, with what the host has compacted
    * @param {State} state
    * @param {{signal: AbortSignal, answer?: Answerer}} options
+   * @returns {Promise<number[] | undefined>} the tokens before and after folds that made room
    */
   async prepare(slots, state, options) {
-    const byKey = keyed(slots);
-    this.#follow(slots.map(({ item }) => item));
-    this.#state = state;
-    if (slots.length <= 1) return this.#bridge.warm(options.signal);
+    const byKey = this.#follow(slots, state);
+    let tokens;
     try {
       const request = { type: "plan", fingerprint: this.#plan.fingerprint };
-      const plan = await this.#send(request, { ...options, optional: true });
-      if (plan.edits) this.#plan = plan;
+      if (slots.length <= 1) this.#bridge.warm(options.signal);
+      else tokens = this.#adopt(await this.#send(request, { ...options, optional: true }));
     } catch (error) {
       if (!options.signal.aborted) warn(error);
     }
     for (const { key, part, text } of this.#plan.edits) byKey.get(key)?.write(part, text);
     this.#lastEdits = this.#plan.fingerprint ?? NO_EDITS;
+    return tokens;
   }
 
   /**
-   * Shortens the results that the host is about to summarise, as the last request did. The whole
-   * history may have outgrown the model's window.
+   * Has Python fold in the place of a summary. Later requests get those edits.
    * @param {Slot[]} slots
+   * @param {State} state
+   * @param {number} limit the tokens at which the host compacts
+   * @param {AbortSignal} signal
+   * @returns {Promise<{refusal?: string, tokens?: number[]}>}
    */
-  prepareSummary(slots) {
-    const byKey = keyed(slots);
-    for (const { key, part, text } of this.#plan.edits) {
-      if (part === "result") byKey.get(key)?.write(part, text);
+  async compact(slots, state, limit, signal) {
+    this.#follow(slots, state);
+    const reply = await this.#send({ type: "compact", limit }, { signal });
+    return { refusal: reply.refusal, tokens: this.#adopt(reply) };
+  }
+
+  /**
+   * Leaves the summary the original text, unless that has outgrown the model's window. The oldest
+   * calls are then shortened as in the last request, until the rest fits.
+   * @param {Slot[]} slots
+   * @param {number} [longest] the characters of a result that the host reads
+   */
+  prepareSummary(slots, longest = Infinity) {
+    /** @type {(item: Item, part: Part) => number} */
+    const tokensOf = (item, part) =>
+      tokensIn(part === "arguments" ? (item.arguments ?? "") : item.text.slice(0, longest));
+    let excess = -SUMMARY_SHARE * (this.#state?.window ?? 0);
+    for (const { item } of slots) excess += tokensOf(item, "arguments") + tokensOf(item, "result");
+    const edits = Map.groupBy(this.#plan.edits, ({ key }) => key);
+    for (const [key, { item, write }] of keyed(slots)) {
+      for (const { part, text } of edits.get(key) ?? []) {
+        if (excess <= 0 || (part !== "result" && part !== "arguments")) continue;
+        write(part, text);
+        excess -= tokensOf(item, part) - tokensIn(text);
+      }
     }
   }
 
@@ -109,20 +143,35 @@ class Conversation {
    * @returns {Promise<import("./tools.js").Answer>}
    */
   call(call, signal) {
-    const request = { type: "call", ...call };
+    const request = { type: "call", ...call, conversation: this.#state?.conversation };
     if (call.name === RELEASE && this.#state) return this.#send(request, { signal });
     return this.#bridge.request(request, { signal });
   }
 
-  /** Edits refer to one another, so they all end when the history is rewritten. @param {Item[]} items */
-  #follow(items) {
+  /**
+   * Takes the history, and returns its slots by key. Edits refer to one another, so they all end
+   * when it is rewritten.
+   * @param {Slot[]} slots
+   * @param {State} state
+   */
+  #follow(slots, state) {
+    const byKey = keyed(slots);
+    const items = itemsOf(byKey);
     const changed = this.#items.findIndex((item, n) => !items[n] || !isSame(item, items[n]));
     const answers = items.slice(this.#items.length).filter(({ kind }) => kind !== "user");
     if (changed >= 0 || answers[0]?.step !== answers.at(-1)?.step) this.#lastEdits = undefined;
-    this.#items = items;
-    if (changed < 0) return;
-    this.#shared = Math.min(this.#shared, changed);
-    this.#plan = { edits: [] };
+    [this.#items, this.#state] = [items, state];
+    if (changed >= 0) {
+      this.#shared = Math.min(this.#shared, changed);
+      this.#plan = { edits: [] };
+    }
+    return byKey;
+  }
+
+  /** @param {{fingerprint?: string, edits?: Edit[], tokens?: number[]}} reply */
+  #adopt({ fingerprint, edits, tokens }) {
+    if (edits) this.#plan = { fingerprint, edits };
+    return tokens ?? undefined;
   }
 
   /**
@@ -131,7 +180,8 @@ class Conversation {
    */
   async #send(request, options) {
     const items = this.#items;
-    const state = { ...this.#state, lastEdits: this.#lastEdits };
+    const dropped = items.flatMap((item) => (item.dropped ? [item.key] : []));
+    const state = { ...this.#state, dropped, lastEdits: this.#lastEdits };
     const reply = await shareItems(state, items, this.#shared, (session) =>
       this.#bridge.request({ ...request, session }, options),
     );
@@ -145,10 +195,26 @@ function keyed(slots) {
   /** @type {Map<string, Slot>} */
   const byKey = new Map();
   for (const slot of slots) {
-    if (byKey.has(slot.item.key)) slot.item.key += `/${byKey.size}`;
-    byKey.set(slot.item.key, slot);
+    const { key } = slot.item;
+    byKey.set(byKey.has(key) ? `${key}/${byKey.size}` : key, slot);
   }
   return byKey;
+}
+
+/**
+ * The items, with places that stay the same when a compaction moves the host's messages.
+ * @param {Map<string, Slot>} byKey
+ * @returns {Item[]}
+ */
+function itemsOf(byKey) {
+  /** @type {Item | undefined} */
+  let last;
+  let step = 0;
+  return [...byKey].map(([key, { item }], message) => {
+    if (item.step !== last?.step) step = message;
+    last = item;
+    return { ...item, key, message, step };
+  });
 }
 
 /**
@@ -157,5 +223,6 @@ function keyed(slots) {
  */
 function isSame(one, other) {
   const isSameText = one.text === other.text && one.arguments === other.arguments;
-  return one.key === other.key && isSameText && !one.reasoning === !other.reasoning;
+  const isSameState = !one.reasoning === !other.reasoning && one.dropped === other.dropped;
+  return one.key === other.key && isSameText && isSameState;
 }

@@ -13,8 +13,18 @@
  * @property {number} [media]
  * @property {unknown} [reasoning] where its step would have signatures; Python judges whether it does
  * @property {string[]} [fixed]
+ * @property {boolean} [late]
+ * @property {number} [number] if a stub in the host's own log shows it
+ * @property {boolean} [dropped] the host has compacted it away
  * @typedef {{prompt: string, provider: string, model: string}} Completion the screener's request
  */
+
+const BYTES_PER_TOKEN = 3;
+
+/** An estimate, as Python makes it. @param {string} text */
+export function tokensIn(text) {
+  return Buffer.byteLength(text) / BYTES_PER_TOKEN;
+}
 
 /** The room for the screener's answer. @param {boolean} mustThink the model cannot be told not to */
 export function screenerTokens(mustThink) {

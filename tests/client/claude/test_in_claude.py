@@ -123,14 +123,11 @@ def test_the_shell_is_as_it_was_and_short_results_start_no_python(bare_host):
     assert (started.exists(), copies(host)) == (False, [])
 
 
-def test_a_subagent_other_tools_and_compaction(host):
+def test_a_subagent_and_other_tools(host):
     build = host.write_build()
     server = {"command": sys.executable, "args": [str(ROOT / "tests/support/claude_mcp_server.py")]}
     servers = json.dumps({"mcpServers": {"logs": server | {"alwaysLoad": True}}})
     options = ["--allowedTools", "Bash,Agent,mcp__logs__show", "--mcp-config", servers]
-
-    def reporting(tokens, step):
-        return lambda request: host.model.usage.update(input_tokens=tokens) or step
 
     requests = host.turn(
         call("Agent", description="Build", prompt="Build it.", run_in_background=False),
@@ -140,25 +137,15 @@ def test_a_subagent_other_tools_and_compaction(host):
         call("mcp__logs__show", path="build.sh"),
         call("mcp__logs__show", path="build.sh", fail=True),
         call("Read", file_path=str(host.work / "build.sh"), limit=300),
-        bash(f"{build} again"),
-        bash(f"{build} again"),
-        reporting(900_000, bash("true")),
-        reporting(100, say("<summary>The build failed.</summary>")),
         options=options,
     )
     digest, found = results(requests[3])
     assert (BUILD_ERROR in digest, DETAILS_LINE in found) == (True, True)
-    reported, saved, failed, read, earlier, later = results(requests[9])
+    reported, saved, failed, read = results(requests[-1])
     assert report.strip() in reported
     assert "All 7003 lines are stored" in saved
     assert CUT in failed
     assert ("module_298.c" in read, "ctx_read" in read) == (True, False)
-
-    after = json.dumps(requests[-1]["messages"])
-    assert "The build failed." in after
-    assert f"- ref {ref_in(later)}, 7000 lines: sh build.sh again" in after
-    assert f"- ref {ref_in(saved)}" in after
-    assert f"- ref {ref_in(earlier)}" not in after
 
 
 def test_without_python_or_a_store_the_host_is_as_it_was(bare_host):

@@ -112,8 +112,7 @@ def test_a_result_has_one_ref_and_stays_erased_when_it_is_released(ctx):
     assert ctx.read(of_arguments).text.startswith('{"command": "make target')
     ctx.forget(ref)
     assert ref not in chat.release([2])
-    assert [source.ref for source in ctx.sources()] == [of_arguments]
-    assert ctx.search("private") == []
+    assert (ctx.sources(), ctx.search("private", conversation="c")) == ([], [])
 
 
 def test_progress_lines_are_dropped_from_a_result_that_is_then_short(ctx):
@@ -203,12 +202,13 @@ def test_release_quotes_items_and_names_unknown_numbers(ctx):
         chat.release(["5"])
 
 
-def test_a_body_over_the_cap_says_how_to_read_the_rest_and_is_stored_masked(ctx):
-    chat = ctx.conversation("c", **EAGER, max_section_bytes=512)
-    chat.prepare([user("go"), *step("a", output("ghp_" + "a1" * 18 + " needle"))])
+def test_a_body_over_the_cap_says_how_to_read_the_rest_unless_that_would_be_masked(ctx):
+    chat, token = ctx.conversation("c", **EAGER, max_section_bytes=512), "ghp_" + "a1" * 18
+    chat.prepare([user("go"), *step("a", output("needle")), *step("b", output(token))])
     answer = chat.release([2])
     assert len(answer) < 512 + 150
-    assert "[MASKED] needle" in ctx.read(re.search(r'ref "(\w+)"', answer)[1]).text
+    assert ctx.read(re.search(r'ref "(\w+)"', answer)[1]).text == output("needle")
+    assert output(token) in chat.release([3])
 
 
 def test_release_of_all_is_bounded_and_says_what_is_left(ctx):
@@ -235,7 +235,7 @@ def test_a_rewind_undoes_later_folds(ctx):
     early = requests(chat, history)[2]
     assert chat.prepare(history[:6]) == early
     assert facts(chat.prepare([*history[:9], user("another way")])) == [0, 1]
-    assert "No item" in chat.release([20])
+    assert (facts(chat.release([20])), "another way" in chat.release([26])) == ([6], True)
 
 
 def test_numbers_survive_compaction_and_a_restart(ctx):
@@ -254,7 +254,7 @@ def test_a_message_changed_in_place_is_noticed(ctx):
     chat.prepare(history)[3]["content"] = "the caller's own copy"
     history[7]["content"] = output("fact77x")
     assert "own copy" not in text(chat.prepare(history))
-    assert facts(chat.release([5])) == [77]
+    assert (facts(chat.release([5])), facts(chat.release([20]))) == ([1], [77])
 
 
 def test_auto_mode_sends_a_section_again_only_when_it_changed(ctx):

@@ -242,7 +242,6 @@ def test_the_key_reaches_the_endpoint_and_nothing_else(ctx, home, model, monkeyp
     assert key not in repr([worker.cmdline(), worker.environ()])
     written = everything_written(home)
     assert key.encode() not in written
-    assert b"fact0x" not in written
     assert (
         screened_by(model, ctx, screener_api_key_env="UNSET").select(HISTORY).fallback
         == "no api key"

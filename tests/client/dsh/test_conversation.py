@@ -4,8 +4,9 @@ import json
 import re
 import threading
 
+import long_job
 from harness import cli, until
-from scripted_model import bash, blocks, call, extends, notes, results, say, sent, think
+from scripted_model import SUMMARY, bash, blocks, call, extends, notes, results, say, sent, think
 
 
 def output(name):
@@ -153,26 +154,51 @@ def test_a_fork_inherits_stubs_and_numbers(host):
     assert stub(2, "alpha").fullmatch(results(host.resumed())[0])
 
 
-def test_an_item_outlives_the_hosts_compaction(host):
+def test_folds_come_before_the_hosts_compaction_and_nothing_is_lost_in_it(host):
     model = {"id": "deepseek-flash", "contextWindow": 20_000}
     host.rows += [
         {"id": "llm-deepseek", "config": {"maxTokens": 1000, "models": [model]}},
         {"id": "compaction-basic", "config": {"headroomTokens": 1000}},
     ]
     # The settings are as installed: it is the window that makes the folds.
+    host.turn(long_job.INSTRUCTION, long_job.first_step(host, bash))
     work(host, *(f"part{n}" for n in range(16)))
-    assert stub(2, "part0").fullmatch(results(host.model.requests[-1])[0])
+    assert "folded, see context_release" in results(host.model.requests[-1])[0]
     assert host.model.summaries == []
 
-    for n in range(3):  # replies cannot be folded
-        host.turn(f"Write essay {n}.", say("Words upon words. " * 900))
-    (compacted,) = host.turn("Enough.")
-    assert host.model.summaries
-    assert "A summary of the work so far." in sent(compacted)
-    assert "#2 bash" not in sent(compacted)
+    def look_in_the_store(request):
+        if SUMMARY in sent(request):
+            found.append(host.ctxkeep("search", "ZANZIBAR"))
+            assert sent(request).count("What the summary replaced is not lost.") == 1
+        return say("Words upon words. " * 900)  # replies cannot be folded
 
-    request = host.resumed("Bring back the first part.", call("context_release", ids=[2]))
-    assert output("part0") in results(request)[-1]
+    found = []
+    for n in range(7):
+        host.turn(f"Write essay {n}.", look_in_the_store)
+    assert (len(host.model.summaries) >= 2, "#1 user" in found[0]) == (True, True)
+    assert "sh lease.sh" not in sent(host.model.requests[-1])
+    host.rows[-2:] = []
+    long_job.assert_found(host.resumed("Look it up.", *long_job.lookups()))
+
+
+def test_a_subagent_finds_what_its_parent_folded(host):
+    host.configure(cacheHitPrice=1)
+    work(host, "alpha", "beta", "gamma")
+
+    def either_agent(request):
+        is_child = "Delegate." not in sent(request) and not results(request)
+        return call("ctx_search", query="alpha line 150") if is_child else say("Done.")
+
+    def answered():
+        return [r for r in host.model.requests if "Delegate." not in sent(r) and "(ref " in sent(r)]
+
+    host.turn(
+        "Delegate.",
+        call("subagent", description="Look", prompt="Look."),
+        either_agent,
+        either_agent,
+    )
+    assert results(until(answered)[0])[0].startswith("[1] #2 bash: seq -f 'alpha line")
 
 
 def test_the_tariff_follows_the_model_and_signed_reasoning_stops_folds_where_it_is_bound(host):

@@ -1,8 +1,9 @@
 """What is OpenCode's own, in the real host."""
 
+import long_job
 from builds import LONG_COMMAND, LONG_OUTPUT, MCP_SERVER
 from opencode_host import OpenCode
-from scripted_model import bash, call, offered, ref_in, results
+from scripted_model import bash, call, extends, offered, ref_in, results, say
 
 
 def test_permission_rules_hold_and_a_subagent_gets_digests_only_with_our_tools(tmp_path):
@@ -42,3 +43,21 @@ def test_permission_rules_hold_and_a_subagent_gets_digests_only_with_our_tools(t
     assert results(requests[6]) == [LONG_OUTPUT]
     assert int(results(requests[8])[-1]) > 25_000  # a script gets the data, not its digest
     assert "permission requested: ctx_search" in host.errors
+
+
+def test_under_signed_reasoning_the_host_compacts_and_a_subagent_and_a_fork_find_the_rest(tmp_path):
+    with OpenCode(tmp_path) as host:
+        host.ctxkeep("opencode", "install")
+        host.route, host.window = "messages/claude-fable-5-1", 60_000
+        host.model.metered, host.model.signature = True, "made-up"
+        host.turn(long_job.INSTRUCTION, long_job.first_step(host, bash), *long_job.work(bash, 12))
+        assert len(host.model.summaries) >= 2
+
+        delegate = call("task", description="Look", prompt="Look.", subagent_type="general")
+        requests = host.turn(
+            "Delegate.", delegate, call("ctx_search", query="QUOKKA-7"), say("Seen.")
+        )
+        assert "sh lease.sh" in results(requests[2])[0]
+        first, *_, last = host.turn("Look it up.", *long_job.lookups(), fork=True)
+    assert extends(first | {"tools": []}, requests[-1] | {"tools": []})
+    long_job.assert_found(last)

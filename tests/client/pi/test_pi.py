@@ -1,12 +1,25 @@
 """What is pi's own, in the real host."""
 
-import json
-import subprocess
+import re
+from itertools import pairwise
 
+import long_job
 import pytest
 from builds import ERROR, LONG_COMMAND, LONG_OUTPUT, failed_build
 from pi_host import Pi
-from scripted_model import bash, call, extends, notes, offered, results, sent, text_of, think
+from scripted_model import (
+    bash,
+    blocks,
+    call,
+    extends,
+    notes,
+    offered,
+    results,
+    sent,
+    text_of,
+    think,
+    tokens,
+)
 
 # pi has no permission rules. Users block calls, and hide text, with extensions like this one.
 GUARD = """export default (pi) => {
@@ -57,14 +70,7 @@ def test_the_screener_uses_pis_model_and_an_agent_without_our_tools_gets_everyth
 
 def test_a_fork_goes_on_with_the_same_edits_in_a_host_that_keeps_running(host):
     host.route, host.model.signature = "messages/claude-fable-5-1", "made-up"
-    argv = host.isolation.argv(*host.argv(), "--mode", "rpc")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-
-    def order(until, **command):
-        print(json.dumps(command), file=pi.stdin, flush=True)
-        assert any(json.loads(line)["type"] == until for line in pi.stdout)
-
-    with subprocess.Popen(argv, cwd=host.work, env=host.env, **pipes) as pi:
+    with host.running() as order:
         host.model.steps.extend([think("Look."), bash("seq -f 'line %g' 200")] for _ in range(3))
         order("agent_settled", type="prompt", message="Look.")
         order("response", type="clone")
@@ -86,3 +92,38 @@ def test_the_signatures_of_a_model_that_pi_has_left_do_not_stop_folds(host):
     assert "folded" not in sent(host.resumed())
     host.route = "chat/some-model"
     assert "folded" in sent(host.resumed())
+
+
+def test_under_signed_reasoning_a_compaction_is_answered_with_folds(host):
+    host.route, host.window = "messages/claude-fable-5-1", 76_000
+    host.model.metered, host.model.signature = True, "made-up"
+    requests = host.turn(
+        long_job.INSTRUCTION, long_job.first_step(host, bash), *long_job.work(bash, 20)
+    )
+    compacted = long_job.shrinkings(requests)
+    assert (len(compacted) >= 3, host.model.summaries) == (True, [])
+    for request in compacted:
+        assert blocks(request, "thinking") == []
+        assert "Go on with the task." in blocks(request, "text")[-1]["text"]
+    changes = [after for before, after in pairwise(requests) if not extends(after, before)]
+    assert changes == compacted
+    assert max(map(tokens, requests)) < host.window
+    assert (long_job.INSTRUCTION in sent(requests[-1]), len(results(requests[-1]))) == (True, 101)
+    long_job.assert_found(host.resumed("Look it up.", *long_job.lookups()), instruction_left=False)
+
+
+def test_the_compact_command_folds_unless_it_has_instructions(host):
+    host.model.metered = True
+    host.turn(long_job.INSTRUCTION, long_job.first_step(host, bash), *long_job.work(bash, 8))
+    with host.running() as order:
+        folded = order("response", type="compact")
+        order("agent_settled", type="prompt", message="Go on.")
+        assert (host.model.summaries, "folded" in results(host.model.requests[-1])[0]) == ([], True)
+        summarised = order("response", type="compact", customInstructions="Be brief.")
+        order("response", type="clone")
+        host.model.steps.extend(long_job.lookups())
+        order("agent_settled", type="prompt", message="Look it up.")
+    assert re.search(r"ctxkeep: Folded older output in place of a summary: [\d,]+ → about", folded)
+    assert "ctxkeep: Summarised, because you gave instructions" in summarised
+    assert "The lease is held" in "".join(map(sent, host.model.summaries))
+    long_job.assert_found(host.model.requests[-1])

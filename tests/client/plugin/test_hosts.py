@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import long_job
 import pytest
 from builds import ERROR, LONG_COMMAND, LONG_OUTPUT, MCP_SERVER, failed_build
 from harness import linux, until
@@ -194,7 +195,7 @@ def test_auto_mode_adds_a_note_and_a_broken_store_loses_no_output(host):
     assert results(request)[-1] == LONG_OUTPUT
 
 
-def test_folds_come_before_the_hosts_compaction_which_then_reads_them(host):
+def test_folds_come_before_the_hosts_compaction(host):
     host.window = 60_000
 
     def reporting(tokens, step):
@@ -210,10 +211,34 @@ def test_folds_come_before_the_hosts_compaction_which_then_reads_them(host):
     assert is_stub(results(requests[-1])[0], "part0")
     assert host.model.summaries == []
 
-    long = [say("Words upon words. " * 6000), show("more")]
-    host.model.usage["input_tokens"] = 0
-    *_, last = host.turn("Write.", reporting(59_000, long), reporting(0, show("after")))
-    assert "folded, see context_release" in "".join(map(sent, host.model.summaries))
-    assert "A summary of the work so far." in sent(last)
-    assert results(last)[-1] == output("after")
+
+def test_a_long_job_loses_nothing_in_several_summaries(host):
+    host.window, host.model.metered = 60_000, True
+    first = host.turn(
+        long_job.INSTRUCTION, long_job.first_step(host, bash), *long_job.work(bash, 10)
+    )
+    assert (len(long_job.shrinkings(first)) > 0, host.model.summaries) == (True, [])
+    for n in range(5):  # a user's words never fold
+        host.turn(f"Essay {n}: " + "words upon words " * 4000, show(f"essay{n}"))
+    assert len(host.model.summaries) >= 2
+    request = host.resumed("Look it up.", *long_job.lookups())
+    assert sent(request).count("What the summary replaced is not lost.") == 1
+    long_job.assert_found(request)
     assert "ctxkeep:" not in host.errors
+
+
+def test_a_summary_is_made_from_the_original_text_if_that_fits(host):
+    host.window, host.hit_price = 100_000, 1
+
+    def fill_the_window(request):
+        host.model.usage["input_tokens"] = 99_000
+        return [say("Words upon words. " * 6000), show("more")]
+
+    def summarised(request):
+        host.model.usage["input_tokens"] = 0
+        return say("Done.")
+
+    host.turn("Look.", *(show(f"part{n}") for n in range(4)))
+    folded, *_ = host.turn("Write.", fill_the_window, summarised)
+    assert is_stub(results(folded)[0], "part0")
+    assert "part0 line 100" in "".join(map(sent, host.model.summaries))

@@ -17,7 +17,7 @@ import ctxkeep
 from ctxkeep import Client, tools
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.wire import envelope
-from ctxkeep.common.wire.index import MAX_SOURCES
+from ctxkeep.common.wire.index import MAX_SOURCES, StoredItems
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.store import ConversationStore
 
@@ -224,7 +224,7 @@ def test_long_lists_and_journals_come_in_pages(home, project, monkeypatch):
         made = [Decision(n, n, "release", None, numbers) for n in range(6)]
         key = ""
         for decision in made:
-            _, key = store.append([decision], key, Deadline.after(30))
+            _, key = store.append([decision], key, StoredItems(), Deadline.after(30))
         assert store.load("", Deadline.after(30)) == (made, key)
 
 

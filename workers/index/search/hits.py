@@ -68,8 +68,10 @@ class Contender:
 
     def is_copy_of(self, other: "Contender") -> bool:
         """Whether one is a document and the other is output that prints the same passage."""
-        if self.passage.is_document == other.passage.is_document:
-            return False
+        differ_in_kind = self.passage.is_document != other.passage.is_document
+        return differ_in_kind and self.shares_passage_with(other)
+
+    def shares_passage_with(self, other: "Contender") -> bool:
         return self._is_within(other) or other._is_within(self)
 
     def _is_within(self, other: "Contender") -> bool:
@@ -198,7 +200,8 @@ def search(db: Connection, request: Search, deadline: Deadline) -> list[Hit]:
         return []
     earlier_runs, documents = scopes.earlier_runs(project), scopes.documents(project)
     has_earlier = earlier_runs.exists(db)
-    current = best(scopes.current(project), request.limit, Tier.NONE, crowded=has_earlier)
+    crowded = has_earlier or scopes.unlisted(project).exists(db)
+    current = best(scopes.current(project), request.limit, Tier.NONE, crowded=crowded)
     to_beat = current[0].tier if current else Tier.NONE
     older = (
         best(earlier_runs, request.limit, to_beat) if has_earlier and to_beat > Tier.EXACT else []
@@ -210,7 +213,20 @@ def search(db: Connection, request: Search, deadline: Deadline) -> list[Hit]:
         for document in best(documents, 1, as_good, crowded=project is None):
             copies = (place for place, found in enumerate(chosen) if document.is_copy_of(found))
             chosen[next(copies, -1)] = document
+    name = request.conversation if isinstance(request.conversation, str) else None
+    if request.conversation and (left := scopes.left_conversation(db, project, name)):
+        chosen = _merged(best(left, request.limit, Tier.NONE), chosen)[: request.limit]
     return [_hit(found, query, request.full, found in older) for found in chosen]
+
+
+def _merged(said: list[Contender], stored: list[Contender]) -> list[Contender]:
+    """A conversation's hits and the project's, by rank and then in turn.
+
+    A passage that both have, as a log and its digest do, is given once.
+    """
+    ours = [found for found in stored if not any(map(found.shares_passage_with, said))]
+    in_turn = sorted([*enumerate(said), *enumerate(ours)], key=lambda pair: (pair[1].rank, pair[0]))
+    return [found for _, found in in_turn]
 
 
 def _gather(shortlist: Shortlist, finder: Finder, query: Query, to_beat: Tier) -> None:

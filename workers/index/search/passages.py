@@ -163,7 +163,7 @@ class Finder:
         """The ref, title and kind of the newest sources in scope that meet the condition."""
         return list(
             self._db.execute(
-                "SELECT ref, sources.title, texts.kind != 'output' FROM sources"
+                f"SELECT ref, {self._scope.title}, texts.kind != 'output' FROM sources"
                 f" JOIN texts ON texts.id = text WHERE {condition} AND {self._scope.texts}"
                 f" AND {self._scope.sources} ORDER BY sources.id DESC LIMIT ?",
                 (value, self._copies),

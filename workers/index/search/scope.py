@@ -15,6 +15,7 @@ class Scope(NamedTuple):
     sources: str
     earlier: bool = False
     rows: tuple[int, int] = 0, word_index.PROJECT_ROWS  # of the project's, in the word index
+    title: str = "sources.title"
 
     def exists(self, db: Connection) -> bool:
         return bool(db.execute(f"SELECT 1 FROM texts WHERE {self.texts} LIMIT 1").get)
@@ -34,6 +35,29 @@ def documents(project: int | None) -> Scope:
 def earlier_runs(project: int | None) -> Scope:
     texts = f"texts.state = 'earlier' {_in(project)}"
     return Scope(project, texts, "sources.state = 'superseded'", earlier=True)
+
+
+def unlisted(project: int | None) -> Scope:
+    """The texts that only conversations have, whether or not they have left the requests."""
+    return Scope(project, f"texts.state = 'unlisted' {_in(project)}", "sources.state = 'unlisted'")
+
+
+def left_conversation(db: Connection, project: int | None, name: str | None) -> Scope | None:
+    """What has left the requests of one conversation, or else of any. None if nothing has."""
+    these = "SELECT id FROM conversations WHERE (?1 IS NULL OR project = ?1)"
+    if name is None:
+        has_left = "has_left"
+        found = db.execute(these, (project,)).fetchone()
+    else:  # a name is a hash of the project too
+        found = db.execute(f"{these} AND name = ?2", (project, name)).fetchone()
+        has_left = f"has_left AND +conversation = {found and found[0]}"
+    if not found:
+        return None
+    of_source = f"FROM items WHERE items.ref = sources.ref AND {has_left}"
+    sources = f"EXISTS (SELECT 1 {of_source})"
+    texts = f"EXISTS (SELECT 1 FROM sources WHERE sources.text = texts.id AND {sources})"
+    title = f"(SELECT items.title {of_source} ORDER BY number DESC LIMIT 1)"
+    return Scope(project, f"{texts} {_in(project)}", sources, title=title)
 
 
 def one_ref(db: Connection, ref: str) -> Scope:

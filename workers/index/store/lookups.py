@@ -1,8 +1,6 @@
-"""Small lookups: what is stored under a ref, a key or a conversation."""
+"""Small lookups: what is stored under a ref or a key."""
 
 import json
-from bisect import bisect_right
-from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
@@ -12,18 +10,12 @@ from ctxkeep.common.errors import NotFound
 from ctxkeep.common.wire.index import (
     GetDigests,
     GetLastRun,
-    JournalAppend,
-    JournalLoad,
-    JournalPage,
     LastRun,
     ListSources,
     Source,
 )
 
 IN_PROJECT = "(:project IS NULL OR project = (SELECT id FROM projects WHERE path = :project))"
-
-
-_JOURNAL_PAGE = 4 << 20  # bytes
 
 
 class SourceRow(NamedTuple):
@@ -41,7 +33,7 @@ def find(db: Connection, project: str | None, ref: str) -> SourceRow:
         {"ref": ref, "project": project},
     ).fetchone()
     match row:
-        case "live" | "superseded", text, chars, lines:
+        case "live" | "superseded" | "unlisted", text, chars, lines:
             return SourceRow(text, chars, lines)
         case "erased", *_:
             raise NotFound(f"ref {ref} was erased")
@@ -53,7 +45,7 @@ def find(db: Connection, project: str | None, ref: str) -> SourceRow:
 def sources(db: Connection, request: ListSources) -> list[Source]:
     rows = db.execute(
         "SELECT ref, title, origin, created, chars, lines, state FROM sources"
-        f" WHERE +text IS NOT NULL AND {IN_PROJECT}"
+        f" WHERE +text IS NOT NULL AND state != 'unlisted' AND {IN_PROJECT}"
         " AND id < coalesce((SELECT id FROM sources WHERE ref = :before), 1 << 62)"
         " AND (:documents IS NULL OR (kind != 'output') = :documents)"
         " ORDER BY id DESC LIMIT :limit",
@@ -63,29 +55,6 @@ def sources(db: Connection, request: ListSources) -> list[Source]:
         Source(ref, title, origin, created, chars, lines, state == "superseded")
         for ref, title, origin, created, chars, lines, state in rows
     ]
-
-
-def journal(db: Connection, request: JournalLoad) -> JournalPage:
-    """A page of a conversation's records. It has at least one, unless there are none."""
-    rows = records_after(db, request)
-    count = bisect_right(list(accumulate(size for _, _, size in rows)), _JOURNAL_PAGE) or 1
-    query = "SELECT data FROM journal WHERE id = ?"
-    records = [db.execute(query, (id,)).get for id, _, _ in rows[:count]]
-    return JournalPage(records, rows[count - 1][1] if rows else request.after, bool(rows[count:]))
-
-
-def records_after(
-    db: Connection, request: JournalLoad | JournalAppend
-) -> list[tuple[int, str, int]]:
-    """The id, key and size of each of a conversation's records that follow the key `after`."""
-    own = "project = (SELECT id FROM projects WHERE path = ?) AND conversation = ?"
-    names = request.project, request.conversation
-    known = db.execute(
-        f"SELECT id FROM journal WHERE {own} AND key = ?", (*names, request.after)
-    ).get
-    table = "journal NOT INDEXED" if known else "journal"  # so that only later rows are visited
-    query = f"SELECT id, key, length(data) FROM {table} WHERE {own} AND id > ? ORDER BY id"
-    return list(db.execute(query, (*names, known or 0)))
 
 
 def digests(db: Connection, request: GetDigests) -> dict[str, str | None]:

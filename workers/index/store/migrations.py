@@ -55,7 +55,9 @@ _TO_FORMAT_2 = f"""
     INSERT INTO chores VALUES ('begin merge');
 """
 
-MIGRATIONS = [_TO_FORMAT_2]  # the first is for format 1
+_TO_FORMAT_3 = schema.RECORDS["conversations"] + schema.RECORDS["items"]
+
+MIGRATIONS = [_TO_FORMAT_2, _TO_FORMAT_3]  # the first is for format 1
 FORMAT = len(MIGRATIONS) + 1
 
 

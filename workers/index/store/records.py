@@ -1,4 +1,4 @@
-"""Changes to sources and journals. Each function runs inside the writer's transaction."""
+"""Changes to sources. Each function runs inside the writer's transaction."""
 
 import time
 from collections.abc import Mapping
@@ -6,10 +6,12 @@ from typing import Literal
 
 from apsw import Connection
 
-from ctxkeep.common.wire.index import JournalAppend, Supersede, Withdraw
-from ctxkeep.workers.index.store import aliases, lookups
+from ctxkeep.common.wire.index import Supersede, Withdraw
+from ctxkeep.workers.index.store import aliases
 
 FollowUp = Literal["read", "search", "rerun"]
+_BLOCKS = "SELECT id FROM blocks WHERE text = ?1"
+_TEXT_STATES = {"live": "current", "superseded": "earlier", "unlisted": "unlisted"}  # by source's
 _QUARTER_HOUR = 900
 _SOON = 600  # seconds within which running a command again counts as following its reply
 
@@ -60,6 +62,11 @@ def erase(db: Connection, source: int, state: Literal["erased", "replaced"] = "e
     if (text := db.execute("SELECT text FROM sources WHERE id = ?", (source,)).get) is None:
         return
     aliases.remove(db, source)
+    db.execute(  # both of a call's titles quote its arguments
+        "UPDATE items SET title = '#' || number WHERE (conversation, number) IN"
+        " (SELECT conversation, number FROM sources JOIN items USING (ref) WHERE id = ?)",
+        (source,),
+    )
     db.execute(
         "UPDATE sources SET state = ?, title = '', origin = '',"
         " key = NULL, text = NULL, digest = NULL, summary = NULL WHERE id = ?",
@@ -69,26 +76,22 @@ def erase(db: Connection, source: int, state: Literal["erased", "replaced"] = "e
     _follow_sources(db, text)
 
 
-def add_to_journal(db: Connection, entry: JournalAppend) -> bool:
-    """Add a record on top of the one that it names. Returns whether it stands there."""
-    if later := lookups.records_after(db, entry):
-        return later[0][1] == entry.key  # the request came twice
-    db.execute(
-        "INSERT OR IGNORE INTO journal (project, conversation, key, created, data)"
-        " VALUES (?, ?, ?, ?, ?)",
-        (project_id(db, entry.project), entry.conversation, entry.key, time.time(), entry.data),
-    )
-    return True
-
-
 def add_follow_ups(db: Connection, chars: Mapping[tuple[str, FollowUp], int]) -> None:
     """Count what was just done with these refs, and the characters that it brought back."""
     now = int(time.time()) // _QUARTER_HOUR * _QUARTER_HOUR
     db.executemany(
         "INSERT INTO follow_ups SELECT id, ?2, ?3, ?4 FROM sources WHERE ref = ?1"
-        " ON CONFLICT DO UPDATE SET chars = chars + excluded.chars",
+        " AND state != 'unlisted' ON CONFLICT DO UPDATE SET chars = chars + excluded.chars",
         [(ref, action, now, count) for (ref, action), count in chars.items()],
     )
+
+
+def retitle(db: Connection, text: int, title: str) -> None:
+    """Give a text another title. The index has the title's words with every chunk."""
+    project = db.execute(
+        "UPDATE texts SET title = ? WHERE id = ? RETURNING project", (title, text)
+    ).get
+    db.execute(f"INSERT OR REPLACE INTO backlog SELECT id, ?2, 0 FROM ({_BLOCKS})", (text, project))
 
 
 def _follow_sources(db: Connection, text: int) -> None:
@@ -96,19 +99,13 @@ def _follow_sources(db: Connection, text: int) -> None:
     best = db.execute(
         "SELECT state, title FROM sources WHERE text = ? ORDER BY state LIMIT 1", (text,)
     ).fetchone()
-    blocks = "SELECT id FROM blocks WHERE text = ?1"
     if best is None:
         db.execute("UPDATE texts SET state = 'doomed' WHERE id = ?", (text,))
-        db.execute(f"DELETE FROM backlog WHERE block IN ({blocks})", (text,))
+        db.execute(f"DELETE FROM backlog WHERE block IN ({_BLOCKS})", (text,))
         return
-    state = "current" if best[0] == "live" else "earlier"
-    db.execute("UPDATE texts SET state = ? WHERE id = ?", (state, text))
-    project = db.execute(
-        "UPDATE texts SET title = ?2 WHERE id = ?1 AND NOT EXISTS"
-        " (SELECT 1 FROM sources WHERE text = ?1 AND title = texts.title) RETURNING project",
-        (text, best[1]),
-    ).get
-    if project:  # the words of the old title must leave every chunk
-        db.execute(
-            f"INSERT OR REPLACE INTO backlog SELECT id, ?2, 0 FROM ({blocks})", (text, project)
-        )
+    query = "UPDATE texts SET state = ? WHERE id = ? RETURNING title"
+    title = db.execute(query, (_TEXT_STATES[best[0]], text)).get
+    if not db.execute(
+        "SELECT 1 FROM sources WHERE text = ? AND title = ? LIMIT 1", (text, title)
+    ).get:
+        retitle(db, text, best[1])

@@ -7,6 +7,7 @@ RECORDS = {
     "sources": """
         -- One row for each ref. state: live, then superseded (an earlier run), replaced or erased.
         -- A replaced or erased row keeps only its numbers, so that its ref can say what happened.
+        -- An unlisted one is a conversation's: it has no title, and only `items` leads to it.
         CREATE TABLE sources (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             ref TEXT NOT NULL UNIQUE,
@@ -32,7 +33,8 @@ RECORDS = {
     """,
     "texts": """
         -- The content that one or more sources of a project share. state: uploading; current while
-        -- a live source has it; earlier while only superseded ones do; then doomed, until purged.
+        -- a live source has it; earlier while only superseded ones do; unlisted while only such
+        -- do; then doomed, until purged.
         CREATE TABLE texts (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             project INTEGER NOT NULL,
@@ -84,6 +86,28 @@ RECORDS = {
             data BLOB NOT NULL,
             UNIQUE (project, conversation, key)
         );
+    """,
+    "conversations": """
+        -- Those that have items. The name is the journal's.
+        CREATE TABLE conversations (
+            id INTEGER PRIMARY KEY,
+            project INTEGER NOT NULL,
+            name TEXT NOT NULL,
+            UNIQUE (project, name)
+        );
+    """,
+    "items": """
+        -- The source of each text of a conversation's items. Search finds those that have left.
+        CREATE TABLE items (
+            conversation INTEGER NOT NULL,
+            number INTEGER NOT NULL,
+            is_arguments INTEGER NOT NULL,
+            title TEXT NOT NULL,
+            ref TEXT NOT NULL,
+            has_left INTEGER NOT NULL DEFAULT 0,
+            PRIMARY KEY (conversation, number, is_arguments)
+        ) WITHOUT ROWID;
+        CREATE INDEX items_by_ref ON items (ref, has_left);
     """,
     "follow_ups": """
         -- What was done about a source later (read, search or rerun), and the characters that this

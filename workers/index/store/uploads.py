@@ -45,6 +45,10 @@ def commit(db: Connection, request: Commit) -> Stored:
     project = records.project_id(db, request.project)
     if text := _text_under_ref(db, project, request):
         abandon(db, request.upload)
+        if not request.unlisted:  # what only a conversation had becomes the project's
+            db.execute("DELETE FROM sources WHERE ref = ? AND state = 'unlisted'", (request.ref,))
+            if db.changes():
+                _add_source(db, project, text, request)
         if request.digest and request.digest.text:
             update = "UPDATE sources SET digest = ? WHERE ref = ? AND digest IS NULL"
             db.execute(update, (request.digest.text, request.ref))
@@ -156,9 +160,10 @@ def _add_source(db: Connection, project: int, text: int, request: Commit) -> Non
     source = db.execute(
         "INSERT INTO sources"
         " (ref, project, kind, state, created, title, origin, chars, lines, text)"
-        " SELECT ?, project, kind, 'live', ?, ?, ?, ?, ?, id FROM texts WHERE id = ? RETURNING id",
+        " SELECT ?, project, kind, ?, ?, ?, ?, ?, ?, id FROM texts WHERE id = ? RETURNING id",
         (
             request.ref,
+            "unlisted" if request.unlisted else "live",
             time.time(),
             request.title,
             request.origin,
@@ -167,12 +172,19 @@ def _add_source(db: Connection, project: int, text: int, request: Commit) -> Non
             text,
         ),
     ).get
+    if request.unlisted:
+        db.execute(
+            "UPDATE texts SET state = 'unlisted' WHERE id = ? AND state = 'uploading'", (text,)
+        )
+        return
     if request.digest:
         db.execute(
             "UPDATE sources SET shown = :shown, digest_kind = :kind, unaided = :unaided,"
             " summary = :summary, digest = :text WHERE id = :id",
             msgspec.structs.asdict(request.digest) | {"id": source},
         )
+    if db.execute("SELECT state FROM texts WHERE id = ?", (text,)).get == "unlisted":
+        records.retitle(db, text, request.title)
     query = "UPDATE texts SET state = 'current' WHERE id = ? RETURNING title"
     if db.execute(query, (text,)).get != request.title:
         aliases.add(db, source)

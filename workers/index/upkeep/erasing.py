@@ -5,12 +5,13 @@ import math
 from contextlib import suppress
 
 import psutil
+from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, StoreError, StoreFull
 from ctxkeep.common.system import file_size
 from ctxkeep.common.wire.index import Erased, Forget, Prune
-from ctxkeep.workers.index.store import lookups, records
+from ctxkeep.workers.index.store import conversations, lookups, records
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import chores, indexing, pruning, purging
 from ctxkeep.workers.index.upkeep.indexer import Indexer
@@ -36,10 +37,9 @@ class Eraser:
             if not row:  # an erased ref may be forgotten again, to finish an interrupted erasure
                 lookups.find(db, request.project, request.ref)
             source, chars, text = row
-            query = "SELECT ref FROM sources WHERE text = ? AND id != ? ORDER BY id DESC LIMIT ?"
-            copies = [ref for (ref,) in db.execute(query, (text, source, _NAMED_COPIES))]
+            sources, copies = _with_copies(db, source, text)
             before = chores.file_bytes(db)
-        after = self._erase([source], [], deadline)
+        after = self._erase(sources, [], deadline)
         if text is None:
             return Erased(0, 0, 0, before, after)
         return Erased(1, chars, 0, before, after, copies)
@@ -80,7 +80,7 @@ class Eraser:
             self._give_way(deadline)
 
     def _erase(
-        self, sources: list[int], conversations: list[tuple[int, str]], deadline: Deadline
+        self, sources: list[int], journals: list[tuple[int, str]], deadline: Deadline
     ) -> int:
         """Erase these for good. Returns the size of the store."""
         self._check_room(sources, deadline)
@@ -90,8 +90,8 @@ class Eraser:
                 for source in sources[start : start + _SOURCES_AT_ONCE]:
                     records.erase(db, source)
         with self._database.writing() as db:
-            delete = "DELETE FROM journal WHERE project = ? AND conversation = ?"
-            db.executemany(delete, conversations)
+            for journal in journals:
+                conversations.erase(db, *journal)
         self.finish(deadline)
         with self._database.reading(deadline) as db:
             return chores.file_bytes(db)
@@ -138,3 +138,15 @@ class Eraser:
         ):
             self._empty_wal()
         self._database.give_way()
+
+
+def _with_copies(db: Connection, source: int, text: int | None) -> tuple[list[int], list[str]]:
+    """The sources that go when this one is forgotten, and some refs that keep the same text.
+
+    Conversations' copies are in no list, so they go with the last source that is.
+    """
+    query = "SELECT id, ref, state != 'unlisted' FROM sources WHERE text = ? ORDER BY id DESC"
+    holders = list(db.execute(query, (text,)))
+    if [id for id, _, is_listed in holders if is_listed] == [source]:
+        return [id for id, _, _ in holders], []
+    return [source], [ref for id, ref, _ in holders if id != source][:_NAMED_COPIES]

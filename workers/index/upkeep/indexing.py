@@ -107,10 +107,10 @@ def start_over(db: Connection) -> None:
         db.execute(f"DROP TABLE IF EXISTS {table}; {definition}")
     db.execute(
         "INSERT INTO backlog SELECT blocks.id, project, 0 FROM texts"
-        " JOIN blocks ON text = texts.id WHERE state IN ('current', 'earlier')"
+        " JOIN blocks ON text = texts.id WHERE state IN ('current', 'earlier', 'unlisted')"
     )
     query = "SELECT s.id FROM sources s JOIN texts ON texts.id = text WHERE s.title != texts.title"
-    for (source,) in list(db.execute(query)):
+    for (source,) in list(db.execute(f"{query} AND s.state != 'unlisted'")):
         aliases.add(db, source)
 
 

@@ -14,6 +14,7 @@ from ctxkeep.workers.index.store.lookups import IN_PROJECT
 from ctxkeep.workers.index.upkeep import chores
 
 _EARLIER, _OUTPUT, _CONVERSATION, _DOCUMENT = range(4)  # the order in which they go for a size
+_ORDERS = {"superseded": _EARLIER, "live": _OUTPUT, "unlisted": _CONVERSATION}  # by state
 _LASTING = "sources", "follow_ups", "projects"  # tables whose rows stay when a text is erased
 _PAGES_OF_EMPTY_INDEX = 4  # beyond one for each table
 
@@ -70,12 +71,19 @@ def choose(db: Connection, request: Prune) -> Choice:
 
 
 def _sources(db: Connection, request: Prune) -> Iterator[Erasable]:
+    """A conversation's texts are as old as its last request, and go with its journal."""
     rows = db.execute(
-        f"SELECT iif(kind != 'output', {_DOCUMENT}, iif(state = 'live', {_OUTPUT}, {_EARLIER})),"
-        f" created, {IN_PROJECT}, id, text, chars FROM sources WHERE text IS NOT NULL",
+        "WITH used AS MATERIALIZED (SELECT conversations.id, max(created) AS time"
+        " FROM conversations JOIN journal"
+        " ON journal.project = conversations.project AND conversation = name GROUP BY 1)"
+        " SELECT state, kind,"
+        " max(created, iif(state != 'unlisted', 0, (SELECT coalesce(max(time), 0)"
+        " FROM items JOIN used ON used.id = conversation WHERE items.ref = sources.ref))),"
+        f" {IN_PROJECT}, id, text, chars FROM sources WHERE text IS NOT NULL",
         {"project": request.project},
     )
-    return (Erasable(*row) for row in rows)
+    for state, kind, *rest in rows:
+        yield Erasable(_ORDERS[state] if kind == "output" else _DOCUMENT, *rest)
 
 
 def _conversations(db: Connection, request: Prune) -> Iterator[Erasable]:
@@ -98,7 +106,7 @@ class _Sizes:
         page = db.pragma("page_size")
         self.left = float(chores.file_bytes(db) - db.pragma("freelist_count") * page)
         trees = db.execute("SELECT count(*) FROM sqlite_schema WHERE rootpage").get
-        journals = _past_first_pages(db, "journal")
+        journals = _past_first_pages(db, "journal", "conversations", "items")
         lasting = (trees + _PAGES_OF_EMPTY_INDEX) * page + _past_first_pages(db, *_LASTING)
         self._packed = dict(
             db.execute("SELECT text, total(length(data)) FROM blocks GROUP BY text")
