@@ -7,9 +7,10 @@ from ctxkeep.plugin.sessions import SessionRules
 _SESSIONS = SessionRules(
     foldable=("result", "arguments", "reply"),
     plan=None,  # what the host has sent is fixed until it compacts
-    compacts_at=lambda window, _: window,  # the host gives its threshold as the window
+    compacts_at=lambda window, _: window,
     lends_model=False,
     compact=compaction.answer,
+    longest_release=40_000,
     read=history.read,
 )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from ctxkeep import host_homes
 from ctxkeep.claude.history import History, joined
 from ctxkeep.claude.rows import Row
-from ctxkeep.claude.versions import is_too_old
+from ctxkeep.claude.versions import OLDEST_COMPACTING, is_older
 from ctxkeep.conversation import Edits
 from ctxkeep.conversation.items import Part
 from ctxkeep.plugin.channel import HostRequest, Json
@@ -23,7 +23,7 @@ def answer(session: Session, request: Json, host_request: HostRequest) -> Json:
     state = session.state
     refusal, edits, tokens = _refusal(request), Edits(), (0, 0)
     if not refusal:
-        refusal, edits, tokens = session.compact(state["window"], host_request, lasting=False)
+        refusal, edits, tokens = session.compact(request["limit"], host_request, lasting=False)
     if refusal:
         session.state = state | {"dropped": [item.key for item in session.items]}
         return {"refusal": refusal, "stored": session.store_absent(host_request)}
@@ -42,7 +42,7 @@ def answer(session: Session, request: Json, host_request: HostRequest) -> Json:
 def _refusal(request: Json) -> str | None:
     if request.get("instructions"):
         return "instructions"
-    if is_too_old(request["version"]):
+    if is_older(request["version"], OLDEST_COMPACTING):
         return "old host"
     if not request["hasRelease"]:
         return "not allowed"
@@ -78,7 +78,7 @@ def _must_be_written(origin: str, own: list[Row], stubs: Stubs, history: History
     """Without a transcript, nobody knows which calls are of one response. All are then written."""
     calls = [call.id for row in own for call in row.calls]
     is_folded = (origin, "reply") in stubs or any((call, "arguments") in stubs for call in calls)
-    return bool(calls) and (is_folded or not history.saved)
+    return bool(calls) and (is_folded or not history.has_transcript)
 
 
 def _written_anew(origin: str, own: list[Row], stubs: Stubs) -> Json:

@@ -6,7 +6,6 @@ the prompts that were typed in mid-turn. They lag behind, and can be missing alt
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import NamedTuple
 
 from ctxkeep.claude import rows
@@ -28,9 +27,9 @@ def read(state: Json) -> Json:
 
 
 class _Link(NamedTuple):
-    """A row of a branch, and the link before it."""
+    """A prompt or a response on a branch, and the link before it."""
 
-    row: Row
+    origin: str
     before: "_Link | None"
 
 
@@ -43,13 +42,15 @@ class History:
     def __init__(self, saved: Iterable[Row], live: list[Row]) -> None:
         self.live = live
         self.origins: dict[str, str] = {}  # by row
-        self._origin_of_call: dict[str, str] = {}
+        self._originals: dict[str, list[Row]] = {}  # by origin, in order
         self._results: dict[str, CallResult] = {}  # by call
-        self._ends: dict[str, _Link | None] = {}  # of the branch, as it was after each row
-        self._end: _Link | None = None
+        self._first_rows: dict[str, str] = {}  # that have a call, by its id
+        self._copies: set[str] = set()  # rows that compactions repeated, and hidden ones among them
+        self._ends: dict[str, _Link | None] = {}  # by row: the branch that leads to it
+        self._end: _Link | None = None  # of the current branch
         for row in saved:
             self._add(row)
-        self.saved = set(self.origins.values())  # the origins that a transcript has
+        self.has_transcript = bool(self.origins)
         self._add_live()
 
     def state(self) -> Json:
@@ -57,8 +58,8 @@ class History:
         entries: list[Json] = []
         changed: dict[str, list[str]] = {"dropped": [], "stubbed": [], "stubbedArguments": []}
         shown, is_live = self._shown(), False
-        for step, (origin, group) in enumerate(groupby(self._branch(), self._origin)):
-            own = list(group)
+        for step, origin in enumerate(self._branch()):
+            own = self._originals[origin]
             # A prompt of mid-turn hangs on the row before it, and stays or goes with that.
             is_live = is_live if own[0].role == "queued" else (origin, "text") in shown
             for entry in self._entries(origin, own):
@@ -72,21 +73,34 @@ class History:
         if row.id in self._ends:  # a fork's transcript starts with rows of its parent's
             self._end = self._ends[row.id]
             return
+        known = (self._first_rows.get(each.id) for each in (*row.calls, *row.results))
+        first = row.copy_of if row.copy_of in self._ends else next(filter(None, known), None)
+        is_copy = all(result.id in self._results for result in row.results)
         for result in row.results:
             self._results.setdefault(result.id, result)
-        known = (self._origin_of_call.get(call.id) for call in row.calls)
-        if origin := self.origins.get(row.copy_of) or next(filter(None, known), None):
-            self.origins[row.id] = origin
-        elif row.role == "assistant":
-            self.origins[row.id] = origin = row.response or row.id
-            self._origin_of_call |= {call.id: origin for call in row.calls}
-            self._end = _Link(row, self._end)
+        if not row.role and row.parent in self._copies:
+            self._copies.add(row.id)
+            self._ends[row.id] = self._ends[row.parent]
+            return
+        if first and is_copy:  # a rewind to a copy is one to what it repeats
+            self._copies.add(row.id)
+            self._ends[row.id] = self._ends[first]
+            if first in self.origins and not row.results:
+                self.origins[row.id] = self.origins[first]
+            return
+        if row.role == "assistant":
+            self._first_rows |= {call.id: row.id for call in row.calls}
+            self._add_original(row, row.response or row.id)
         elif row.role and not row.results and notes.own_text(row.text) is not None:
-            self.origins[row.id] = row.copy_of or row.id
             if row.role == "user":  # after a rewind, its parent is an earlier row
                 self._end = self._ends.get(row.parent, self._end) if row.parent else None
-            self._end = _Link(row, self._end)
+            self._add_original(row, row.copy_of or row.id)
         self._ends[row.id] = self._end
+
+    def _add_original(self, row: Row, origin: str) -> None:
+        self.origins[row.id] = origin
+        self._originals.setdefault(origin, []).append(row)
+        self._end = _Link(origin, self._end)
 
     def _add_live(self) -> None:
         """Add the rows that no transcript has. A response ends once its calls have results."""
@@ -101,20 +115,19 @@ class History:
             elif not unanswered:
                 response = ""
 
-    def _origin(self, row: Row) -> str:
-        return self.origins[row.id]
-
-    def _branch(self) -> list[Row]:
-        """The rows in order, but for those that a rewind has just taken off the end."""
-        found, link = [], self._end
-        while link:
-            found.append(link.row)
-            link = link.before
+    def _branch(self) -> list[str]:
+        """The origins of the live rows and of all that led to them, in order."""
         live = {self.origins.get(row.id) for row in self.live}
-        last = next((n for n, row in enumerate(found) if self._origin(row) in live), 0)
-        while last and found[last - 1].role == "queued":
+        led, link = [], self._end
+        while link:
+            led.append(link.origin)
+            link = link.before
+        # A rewind may just have taken some off the end.
+        last = next((place for place, origin in enumerate(led) if origin in live), 0)
+        while last and self._originals[led[last - 1]][0].role == "queued":
             last -= 1
-        return found[last:][::-1]
+        wanted = live.union(led[last:])
+        return [origin for origin in self._originals if origin in wanted]
 
     def _shown(self) -> dict[tuple[str, str], str]:
         """What the request has of each text and each call's arguments, by its key."""

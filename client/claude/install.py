@@ -8,7 +8,7 @@ from typing import Any
 
 from ctxkeep import host_homes
 from ctxkeep.claude import marketplace
-from ctxkeep.claude.versions import OLDEST, is_too_old
+from ctxkeep.claude.versions import OLDEST, is_older
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import Error
 from ctxkeep.common.settings import load
@@ -92,7 +92,7 @@ def _fault() -> tuple[str, str]:
 
 def _host_fault() -> str:
     version = _host("--version").partition(" ")[0]
-    return f"Claude Code {version} is older than {OLDEST}" if is_too_old(version) else ""
+    return f"Claude Code {version} is older than {OLDEST}" if is_older(version, OLDEST) else ""
 
 
 def _host(*arguments: str) -> str:

@@ -1,14 +1,14 @@
-"""Which versions of Claude Code the plugin works in."""
+"""Which versions of Claude Code the plugin was seen to work in."""
 
 import re
 
-# The oldest in which it was seen to run, and in which a resume was seen to keep its compaction.
-OLDEST = "2.1.330"
+OLDEST = "2.1.345"  # in 2.1.330, a plugin cannot keep a process open
+OLDEST_COMPACTING = "2.1.352"  # stubs take effect and outlive a resume; in 2.1.345 they do not
 
 
-def is_too_old(version: str) -> bool:
-    """Whether this version is older than the oldest that works."""
-    return _numbers(version) < _numbers(OLDEST)
+def is_older(version: str, other: str) -> bool:
+    """Whether one version is older than the other."""
+    return _numbers(version) < _numbers(other)
 
 
 def _numbers(version: str) -> list[int]:

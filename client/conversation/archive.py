@@ -135,9 +135,10 @@ class Archive:
         """Add an item to what goes with the next record."""
         if is_ours(item.tool, FETCH_TOOLS):  # it only quotes what is stored
             return
+        call = view.facts.calls.get(item.identity)
+        about = presentable(scrub(copies.subject(call)), destination.options) if call else ""
         for is_arguments, (original, text) in copies.texts(item).items():
-            title = copies.title(item, is_arguments, view.settings.language)
-            title = presentable(scrub(title), destination.options)
+            title = scrub(copies.title(item, about, is_arguments, view.settings.language))
             ref = quoting.ref(self._store.scope, original)
             packed.texts.append(ItemText(item.number, is_arguments, title, ref))
             if item.identity in view.digested and not is_arguments:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
+from ctxkeep.common.commands.description import CallDescription
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.size import size
 from ctxkeep.conversation.decisions import Repeat
@@ -34,6 +35,7 @@ class Facts:
     ) -> None:
         self.log, self.settings, self.foldable = log, settings, foldable
         self.scope, self.digests = scope, digests
+        self.calls: dict[int, CallDescription] = {}  # by identity
         self.pinned: set[int] = set()
         self.files = Files(settings.verbatim_tools)
         self.stub_sizes: dict[Piece, int] = {}  # without names, of all that is worth folding
@@ -57,7 +59,7 @@ class Facts:
 
     def _add(self, item: Item, step: int) -> None:
         if item.kind == "tool":
-            call = item.describe()
+            call = self.calls[item.identity] = item.describe()
             self.files.add_call(item, call, step)
             if is_pinned(call, item.text, self.settings):
                 self.pinned.add(item.identity)

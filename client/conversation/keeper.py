@@ -241,10 +241,14 @@ class Keeper:
         self,
         ids: release.Ids = (),
         *,
+        longest: int | None = None,
         deadline: float | Deadline | None = None,
         cancel: threading.Event | None = None,
     ) -> str:
-        """The reply to context_release. With no `ids`, that is the catalogue."""
+        """The reply to context_release. With no `ids`, that is the catalogue.
+
+        It adds no more items once it has `longest` bytes.
+        """
         view, archive = self._view, self._archive
         until = Deadline.of(deadline, cancel).at_most(STORE_TIMEOUT)
         digested = view.digested if view else ()
@@ -256,7 +260,7 @@ class Keeper:
             is_masked=lambda item: item.identity not in digested and archive.masks(item),
             copies=lambda numbers, chars: self._store.copies(numbers, chars, until),
         )
-        return release.reply(ids, self._log, held, self._settings)
+        return release.reply(ids, self._log, held, self._settings, longest)
 
     def _next_view(self, request: _Request, deadline: Deadline) -> View | None:
         """Decide on the request, and put that on record. None if it has to be decided again."""

@@ -38,6 +38,7 @@ class SessionRules(NamedTuple):
     lends_model: bool  # it answers the screener's prompts
     # The reply to a host that is about to summarise, if it lets folds take the summary's place.
     compact: Callable[["Session", Json, HostRequest], Json] | None = None
+    longest_release: int | None = None  # bytes; the host would cut a much longer reply
     # Completes the state that the JavaScript sends, where that cannot read the items itself.
     read: Callable[[Json], Json] = lambda state: state
 
@@ -78,12 +79,12 @@ class Session:
     """One of the host's sessions. `open_keeper` takes the function that answers the screener."""
 
     def __init__(
-        self, open_keeper: Callable[..., Keeper], settings: Settings, lends_model: bool
+        self, open_keeper: Callable[..., Keeper], settings: Settings, rules: SessionRules
     ) -> None:
         self.lock = threading.Lock()
-        self.settings = settings
+        self._settings, self._rules = settings, rules
         self.state: Json = {}  # as the host last gave it
-        self._keeper = open_keeper(complete=self._complete if lends_model else None)
+        self._keeper = open_keeper(complete=self._complete if rules.lends_model else None)
         self._planning: HostRequest  # the request that the screener is working for
         self._was_slow, self._rest_until = False, 0.0
 
@@ -113,14 +114,14 @@ class Session:
         at_input = bool(self.items) and self.items[-1].kind == "user"
         if began < self._rest_until and not at_input:
             return None
-        screens = at_input and self.settings.mode == "release"
+        screens = at_input and self._settings.mode == "release"
         edits = self._keeper.plan(
             overhead=state["overhead"],
             surface=surface_of(state),
             input_tokens=state.get("inputTokens"),
             refreshed=state.get("refreshed"),
             last_edits=int(state["lastEdits"]) if state.get("lastEdits") else None,
-            deadline=STORE_TIMEOUT + screens * self.settings.screener_timeout_ms / 1000,
+            deadline=STORE_TIMEOUT + screens * self._settings.screener_timeout_ms / 1000,
             cancel=host_request.cancel,
         )
         slow = (now := time.monotonic()) - began > SLOW
@@ -146,10 +147,12 @@ class Session:
 
     def release(self, ids: Ids, host_request: HostRequest) -> str:
         """The reply to context_release."""
-        return self._keeper.release(ids, cancel=host_request.cancel)
+        return self._keeper.release(
+            ids, longest=self._rules.longest_release, cancel=host_request.cancel
+        )
 
     def _complete(self, prompt: str) -> str:
-        provider, model = self.settings.screener_provider, self.settings.screener_model
+        provider, model = self._settings.screener_provider, self._settings.screener_model
         return str(self._planning.ask({"prompt": prompt, "provider": provider, "model": model}))
 
 
@@ -180,7 +183,7 @@ class Sessions:
             kept = {"signature"} if client.settings.keep_reasoning else set()
             foldable = [part for part in rules.foldable if part not in kept]
             open_keeper = partial(client.keeper, foldable=foldable, whole_history=True, **options)
-            session = Session(open_keeper, client.settings, rules.lends_model)
+            session = Session(open_keeper, client.settings, rules)
         self._open[id] = options, session
         if len(self._open) > _REMEMBERED:
             del self._open[next(iter(self._open))]

@@ -43,13 +43,13 @@ class ReplayResult:
 
 def run(recording: Recording, keeper: Keeper, schemas: int, signed: bool = False) -> ReplayResult:
     """Replay a recording. `schemas` is the bytes of our tools; `signed` takes every step as so."""
-    readings = [_read(stretch) for stretch in recording.stretches]
+    readings = [read(stretch) for stretch in recording.stretches]
     replayer = _Replayer(keeper, _prompt(recording, readings), schemas)
     for stretch, reading in zip(recording.stretches, readings, strict=True):
         items = [
             replace(i, signed=True) if signed and i.kind != "user" else i for i in reading.items
         ]
-        for start, step in _steps(items):
+        for start, step in steps_of(items):
             if start and step[0].step >= stretch.inherited:
                 replayer.request(items[:start], step, stretch.times.get(step[0].step))
     if not replayer.outcome.untouched:
@@ -69,7 +69,7 @@ class _Replayer:
         self._recorded: list[Item] = []
         self._lengths = [0]  # of the keeper's history, after so many recorded items
         self._now = 0.0
-        self._text = lru_cache(maxsize=None)(_whole_text)
+        self._text = lru_cache(maxsize=None)(whole_text)
 
     def request(self, history: list[Item], answer: list[Item], time: float | None) -> None:
         """Bill the request that had this history, and led to this answer."""
@@ -103,7 +103,7 @@ class _Replayer:
 
     def _prepare(self) -> list[Item]:
         edits = self._keeper.plan(overhead=self._overhead, now=self._now)
-        return _edited(self._keeper.items, edits)
+        return edited(self._keeper.items, edits)
 
     def _fetch(self, texts: list[str]) -> None:
         self.outcome.misses += 1
@@ -114,7 +114,8 @@ class _Replayer:
         self._lengths[-1] += 1
 
 
-def _read(stretch: Stretch) -> Reading:
+def read(stretch: Stretch) -> Reading:
+    """The items of a stretch, in whichever format it has."""
     formats = [*FORMATS.values()]
     return accepting(formats, stretch.messages, formats[0], 0).read(stretch.messages, 0)
 
@@ -123,13 +124,13 @@ def _prompt(recording: Recording, readings: list[Reading]) -> float:
     """The tokens that start every request: what the first held besides its items."""
     reading = next((reading for reading in readings if reading.items), readings[0])
     if first := next((usage for usage in recording.usages.values() if usage.input), None):
-        start = next((start for start, _ in _steps(reading.items)), 0)
+        start = next((start for start, _ in steps_of(reading.items)), 0)
         known = sum(item.whole_size for item in reading.items[:start])
         return max(0, first.input - known / BYTES_PER_TOKEN)
     return USUAL_PROMPT + sum(reading.overheads.values()) / BYTES_PER_TOKEN
 
 
-def _steps(items: list[Item]) -> Iterator[tuple[int, list[Item]]]:
+def steps_of(items: list[Item]) -> Iterator[tuple[int, list[Item]]]:
     """The items of each assistant message, with the position of the first."""
     start = 0
     for _, group in groupby(items, lambda item: item.step):
@@ -139,7 +140,7 @@ def _steps(items: list[Item]) -> Iterator[tuple[int, list[Item]]]:
         start += len(step)
 
 
-def _edited(items: Sequence[Item], edits: Edits) -> list[Item]:
+def edited(items: Sequence[Item], edits: Edits) -> list[Item]:
     """The items as the request shows them."""
     shown = {item.identity: item for item in items}
     unsigned = {new.item.step for new in edits.replacements if new.part == "signature"}
@@ -163,7 +164,8 @@ def _edited(items: Sequence[Item], edits: Edits) -> list[Item]:
     ]
 
 
-def _whole_text(item: Item) -> str:
+def whole_text(item: Item) -> str:
+    """All that a model reads of an item."""
     return f"{item.readable('arguments')}\n{item.text}" if item.arguments else item.text
 
 

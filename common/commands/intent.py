@@ -52,7 +52,7 @@ def intent_of(pipelines: Iterable[Pipeline]) -> Intent:
     if intents & {Intent.SELECT, Intent.SHOW}:
         if intents & {Intent.WORK, Intent.UNKNOWN}:
             return Intent.MIXED
-        if pipelines[-1][0].name in _SETS_STATUS:
+        if pipelines[-1][0].name in _SETS_STATUS and pipelines[-1][0].arguments != ["0"]:
             return Intent.UNKNOWN
         return Intent.SELECT if Intent.SELECT in intents else Intent.SHOW
     return Intent.WORK if Intent.WORK in intents else Intent.UNKNOWN

@@ -64,7 +64,7 @@ def presentable(title: str, options: OutputOptions) -> str:
     """A title as it is stored: masked, on one line, and of bounded length."""
     from ctxkeep.common.masking.masker import mask
 
-    title = clean_document(title)
+    title = title and clean_document(title)
     title = " ".join((mask(title, options.secrets) if options.mask and title else title).split())
     return title if len(title) <= _TITLE else title[: _TITLE - 1] + "…"
 

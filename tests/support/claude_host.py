@@ -1,6 +1,7 @@
 """Drives the real Claude Code against a scripted model."""
 
 import json
+import subprocess
 
 from cli_host import CliHost
 from isolation import HOSTS
@@ -11,6 +12,23 @@ PROGRAM = HOSTS / "node_modules/@anthropic-ai/claude-code-linux-x64/claude"
 
 def bash(command, **input):
     return call("Bash", command=command, **input)
+
+
+class Running(subprocess.Popen):
+    """A host that takes its prompts as lines of JSON."""
+
+    def type(self, text):
+        self._send(type="user", message={"role": "user", "content": text})
+
+    def interrupt(self):
+        """As Esc does."""
+        self._send(type="control_request", request_id="1", request={"subtype": "interrupt"})
+
+    def end_of_turn(self):
+        assert any(json.loads(line)["type"] == "result" for line in self.stdout)
+
+    def _send(self, **message):
+        print(json.dumps(message), file=self.stdin, flush=True)
 
 
 class Claude(CliHost):
@@ -36,6 +54,12 @@ class Claude(CliHost):
         """Have the host compact at 67,000 tokens, by what the requests really hold."""
         self.env["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = "100000"
         self.model.metered, self.model.signature = True, "made-up"
+
+    def running(self, *options):
+        streaming = "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        argv = self.argv("claude", "-p", *streaming, *options)
+        return Running(argv, cwd=self.work, env=self.env, **pipes)
 
     def turn(self, *steps, prompt="Go on.", options=("--allowedTools", "Bash")):
         return self.play(["claude", "-p", prompt, *options], steps)

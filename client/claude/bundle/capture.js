@@ -72,11 +72,22 @@ async function tearDown($, path) {
   }
   await $.env.set("CLAUDE_CTXKEEP_USER_PREFIX", undefined);
   await $.env.set("CLAUDE_CTXKEEP_COPIES", undefined);
-  await $.fs.remove(`${path}/waiting`);
+  // After Esc the host refuses a hook's work on files, but not a timer's.
+  await removeFolder($, path).catch(() => {
+    $.clock.after(0, () => removeFolder($, path).catch((error) => report($, error)));
+  });
+  return undefined;
+}
+
+/**
+ * @param {Engine} $
+ * @param {string} path
+ */
+async function removeFolder($, path) {
+  if (await $.fs.exists(`${path}/waiting`)) await $.fs.remove(`${path}/waiting`);
   // A confined command can put a link in the folder's place, so only names of ours are removed.
   for (const { name } of await $.fs.list(path)) {
     if (/^output\.\w{8}$/.test(name)) await $.fs.remove(`${path}/${name}`);
   }
   await $.fs.remove(path);
-  return undefined;
 }

@@ -5,7 +5,7 @@ import { contract } from "./contract.js";
 import { report } from "./report.js";
 import { sessionState } from "./session.js";
 import { compactionReport } from "./shared/compaction.js";
-import { withText } from "./shared/content.js";
+import { textOf, withText } from "./shared/content.js";
 
 /** @import { Block, Compacted, Compaction, Engine } from "./host.js" */
 
@@ -25,6 +25,7 @@ export const upToDate = new Set();
  * @returns {Promise<Compacted>}
  */
 export async function compact($, event, summarise) {
+  ask($, { type: "warm" }).catch(() => {}); // Python starts while the rows are gathered
   const { context } = await $.session.usage();
   const reply = await fold($, event).catch((error) => {
     report($, error);
@@ -66,7 +67,9 @@ export function stubbed(block) {
  */
 export function withSummaryNote(content) {
   const isSummary = content[0]?.text?.startsWith("<") === false; // the other rows are in tags
-  return isSummary ? [...content, { type: "text", text: contract.compaction.searchable }] : content;
+  const note = contract.compaction.searchable;
+  const lacksNote = isSummary && !content.some(({ text }) => text?.includes(note));
+  return lacksNote ? withText(content, `${textOf(content)}\n\n${note}`) : content;
 }
 
 /**
@@ -76,10 +79,13 @@ export function withSummaryNote(content) {
 async function fold($, { agentId, instructions, messages }) {
   const { hooks = {}, enabledPlugins = {} } = await $.settings.read();
   // The host offers no tool before a first request, and `/compact` can come earlier.
-  if ((await $.tool.list()).some(({ name }) => name === "context_release")) canRelease.add(undefined);
+  if ((await $.tool.list()).some(({ name }) => name === "context_release"))
+    canRelease.add(undefined);
+  const { limit, overhead } = await measures($);
   return ask($, {
     type: "compact",
-    session: { ...(await sessionState($, agentId, messages)), ...(await measures($)) },
+    session: { ...(await sessionState($, agentId, messages)), overhead },
+    limit,
     instructions: instructions?.trim(),
     version: (await $.session.version()).version,
     hasRelease: canRelease.has(agentId),
@@ -97,7 +103,7 @@ async function measures($) {
   const attached = breakdown.messageBreakdown?.attachmentsByType ?? [];
   const sent = attached.filter(({ name }) => name !== "prompt_snapshot");
   return {
-    window: breakdown.autoCompactThreshold ?? breakdown.rawMaxTokens,
+    limit: breakdown.autoCompactThreshold ?? breakdown.rawMaxTokens,
     overhead: BYTES_PER_TOKEN * [...prompt, ...sent].reduce((sum, { tokens }) => sum + tokens, 0),
   };
 }

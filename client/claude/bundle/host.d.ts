@@ -41,7 +41,10 @@ export interface Engine {
     set(name: { plugin: string; key: string }, value: unknown, options: object): Promise<unknown>;
   };
   tool: { list(): Promise<{ name: string }[]> };
-  ui: { log(text: string, options?: { to: "debug" }): unknown };
+  ui: {
+    resolve(event: object): { Box: unknown };
+    log(text: string, options?: { to: "debug" }): unknown;
+  };
 }
 
 interface Breakdown {
@@ -105,6 +108,7 @@ interface Events {
   "tool.call": [Call, Outcome];
   "tool.check": [{ tool: string }, { decision: string; rule?: string; hook?: string }];
   "tool.list": [object, { value?: object[] }];
+  "ui.render": [{ props: { text: string } }, unknown];
   "tool.run": [Call, Outcome];
 }
 
@@ -117,4 +121,9 @@ type Hook<Name extends keyof Events> = (
 export interface On {
   <Name extends keyof Events>(name: Name, hook: Hook<Name>): void;
   <Name extends keyof Events>(name: Name, matcher: object, hook: Hook<Name>): void;
+}
+
+declare global {
+  /** Makes an element to draw. */
+  function h(type: unknown, props: object): Promise<unknown>;
 }

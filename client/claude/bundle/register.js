@@ -71,6 +71,11 @@ export const register = (on) => {
     return next({ ...event, message: { ...event.message, content } });
   });
 
+  // The note that starts a new turn is a row of the user's, and would be drawn as their prompt.
+  on("ui.render", { component: "UserMessage" }, ($, event, next) =>
+    event.props.text.startsWith("<ctxkeep>\n") ? h($.ui.resolve(event).Box, {}) : next(event),
+  );
+
   on("tool.offer", { tool: "context_release" }, async (_, event, next) => {
     const offer = await next(event);
     if (offer.isOffered) canRelease.add(event.agentId);

@@ -23,9 +23,6 @@ TextRole = Literal["file", "change", "fetched", "other"]
 
 # Folding starts when the request nears the budget, and makes room for many steps at once.
 NEAR_BUDGET, AFTER_FOLDING, LEAST_RELIEF = 0.9, 0.6, 0.2
-# Folds replace a summary if they leave at most this share, both of the history and of the size at
-# which the host compacts. With more, the next compaction would come within a few steps.
-AFTER_COMPACTING = 0.75
 # The requests within which a fold must repay its rewrite. The conversation may end sooner, so a
 # rewrite of much more than SMALL_REWRITE bytes gets the shorter horizon.
 LONG_HORIZON, SHORT_HORIZON, SMALL_REWRITE = 30, 18, 10_000
@@ -103,8 +100,8 @@ def choose_folds(snapshot: Snapshot) -> list[Candidate]:
     return [fold for fold in chosen if fold.gain > 0 or fold.identity in restored]
 
 
-def is_idle(candidate: Candidate, snapshot: Snapshot, share: float | None = None) -> bool:
-    """Whether the agent seems to be done with a candidate. `share` cuts the holds on files."""
+def is_idle(candidate: Candidate, snapshot: Snapshot, *, full_holds: bool = False) -> bool:
+    """Whether the agent seems to be done with a candidate."""
     if candidate.reserve or candidate.age < RECENT_STEPS or candidate.identity in snapshot.picked:
         return False
     if candidate.edited and candidate.gain < SMALL_PIECE:
@@ -112,7 +109,8 @@ def is_idle(candidate: Candidate, snapshot: Snapshot, share: float | None = None
     hold: float = HOLDS[candidate.content]
     if candidate.content in ("file", "change"):
         hold *= sqrt(TYPICAL_SIZE / min(max(candidate.gain, SMALLEST_SIZE), LARGEST_SIZE))
-        hold *= share or (LAST_CHANCE if snapshot.bound or not snapshot.cached else 1)
+        is_last_chance = not full_holds and (snapshot.bound or not snapshot.cached)
+        hold *= LAST_CHANCE if is_last_chance else 1
     if candidate.content == "file" and snapshot.cached and (hit := snapshot.tariff.hit):
         hold = max(hold, REFETCH_SHARE * snapshot.tariff.write / hit)
     return candidate.unused >= hold
@@ -173,15 +171,12 @@ def to_fit(snapshot: Snapshot, room: int) -> list[Candidate]:
 def to_compact(snapshot: Snapshot, room: int) -> list[Candidate]:
     """The folds that can take the place of a host's summary. None if they would free too little.
 
-    Files in use stay. They are held as usual if there is room, and else for a shorter time.
+    Files in use stay. The rest must free a good part both of the history and of `room`, the size at
+    which the host compacts, or the next compaction would come within a few steps.
     """
-    history, allowed = sum(snapshot.sizes), _allowed(snapshot)
-    needed = max(snapshot.total - AFTER_COMPACTING * room, (1 - AFTER_COMPACTING) * history)
-    for share in 1, LAST_CHANCE:
-        idle = [candidate for candidate in allowed if is_idle(candidate, snapshot, share)]
-        if _relief(idle)[-1] >= needed:
-            return idle
-    return []
+    idle = [c for c in _allowed(snapshot) if is_idle(c, snapshot, full_holds=True)]
+    excess = snapshot.total - (1 - LEAST_RELIEF) * room
+    return idle if _relief(idle)[-1] >= max(excess, LEAST_RELIEF * sum(snapshot.sizes)) else []
 
 
 def _allowed(snapshot: Snapshot) -> list[Candidate]:

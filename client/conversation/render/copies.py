@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
+from ctxkeep.common.commands.description import CallDescription
 from ctxkeep.common.masking.marker import MARKER, MASKED
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.text.size import head
@@ -22,14 +23,18 @@ def texts(item: Item) -> dict[bool, tuple[str, str]]:
     return {is_arguments: pair for is_arguments, pair in found.items() if pair[0]}
 
 
-def title(item: Item, is_arguments: bool, language: str) -> str:
-    """What search calls one of an item's texts: its number, and who said it."""
+def subject(call: CallDescription) -> str:
+    """What a call is about: its command, its files, or what it looks for."""
+    return call.command or " ".join(sorted(call.named)) or call.title.removeprefix(call.tool)
+
+
+def title(item: Item, about: str, is_arguments: bool, language: str) -> str:
+    """What search calls one of an item's texts: its number, who said it, and a call's subject."""
     if item.kind != "tool":
         return f"#{item.number} {catalogue.KINDS[item.kind](language)}"
-    call = item.describe()
-    subject = call.command or " ".join(sorted(call.named)) or call.title.removeprefix(call.tool)
     remark = ARGUMENTS(language) if is_arguments else catalogue.FAILED(language) * item.failed
-    return f"#{item.number} {item.tool}{remark}: {subject}".rstrip(": ")
+    tool = catalogue.gist(item.tool, catalogue.LONG_GIST)
+    return f"#{item.number} {tool}{remark}: {about}".removesuffix(": ")
 
 
 def quote(copies: Sequence[ItemCopy], room: int, language: str) -> str:

@@ -46,10 +46,13 @@ class Holdings(NamedTuple):
     copies: Callable[[list[int], int], list[ItemCopy] | None]
 
 
-def reply(ids: Ids, log: Log, held: Holdings, settings: Settings) -> str:
-    """Quote the items, or with no `ids` list them all. The history's own text comes first."""
+def reply(ids: Ids, log: Log, held: Holdings, settings: Settings, longest: int | None) -> str:
+    """Quote the items in about `longest` bytes, or with no `ids` list them all.
+
+    The history's own text comes before a stored copy.
+    """
     language, cap = settings.language, settings.max_section_bytes
-    room = MOST_SECTIONS * cap
+    room = min(MOST_SECTIONS * cap, longest or MOST_SECTIONS * cap)
     if settings.context_budget:
         room = min(room, settings.context_budget * BYTES_PER_TOKEN // BUDGET_SHARE)
     if not (asked := _numbers(ids, log, held)):

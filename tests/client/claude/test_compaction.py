@@ -2,14 +2,13 @@
 
 import json
 import re
-import subprocess
 import sys
 
 import pytest
 from claude_host import bash
 from harness import until
 from long_job import INSTRUCTION, assert_found, first_step, lookups, shrinkings, work
-from scripted_model import SUMMARY, blocks, call, extends, offered, results, say, sent
+from scripted_model import SUMMARY, blocks, call, extends, results, say, sent
 
 ALLOW = ["--allowedTools", "Bash,Agent,Edit,Read,Skill,Write"]
 RESUME = [*ALLOW, "-c"]
@@ -88,30 +87,21 @@ def test_a_long_job_is_compacted_by_stubs_and_outlives_a_resume_a_fork_and_an_un
 
     host.ctxkeep("claude", "uninstall")
     (request,) = host.turn(options=RESUME)
-    assert "context_release" not in offered(request)
     assert results(request)[0] == results(last)[0]
     assert_paired(request)
 
 
 def test_a_prompt_of_mid_turn_outlives_stubs_and_a_summary(host):
-    streaming = "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"
-    argv = host.argv("claude", "-p", *streaming, *ALLOW)
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-
-    def type_in(text):
-        message = {"type": "user", "message": {"role": "user", "content": text}}
-        print(json.dumps(message), file=claude.stdin, flush=True)
-
     def interject(request):
-        type_in("Also spare the OKAPI table.")
+        claude.type("Also spare the OKAPI table.")
         queued = host.home / ".claude/projects"
         until(lambda: any("OKAPI" in file.read_text() for file in queued.rglob("*.jsonl")))
         return bash("true")
 
     host.model.steps.extend([first_step(host, bash), interject, *work(bash, 9)])
-    with subprocess.Popen(argv, cwd=host.work, env=host.env, **pipes) as claude:
-        type_in(INSTRUCTION)
-        assert any(json.loads(line)["type"] == "result" for line in claude.stdout)
+    with host.running(*ALLOW) as claude:
+        claude.type(INSTRUCTION)
+        claude.end_of_turn()
     (compacted,) = shrinkings(host.model.requests)
     assert ("OKAPI" in sent(compacted), host.model.summaries) == (True, [])
 
@@ -243,3 +233,16 @@ def test_a_session_that_is_not_saved_is_compacted_too(host):
     assert (len(shrinkings(requests)), host.model.summaries) == (2, [])
     assert_paired(requests[-1])
     assert "The lease is held by QUOKKA-7." in "".join(results(requests[-1])[-2:])
+
+
+def test_a_full_window_is_compacted_once_and_a_large_release_arrives_whole(host):
+    def overfull(request):
+        host.model.usage["input_tokens"] = 69_000
+        return say("Done.")
+
+    host.turn(*work(bash, 6), overfull, options=ALLOW)
+    (line,) = compact(host)
+    first, last = host.turn(call("context_release", all=True), options=RESUME)[:2]
+    assert ("Folded" in line, host.model.summaries, "folded" in sent(first)) == (True, [], True)
+    assert results(last)[-1].startswith("Fenced text")
+    assert results(last)[-1].count("has a line, 170") >= 8

@@ -7,7 +7,7 @@ import sys
 
 from claude_host import bash
 from cli_host import BUILD_DETAIL, BUILD_ERROR, DETAILS_LINE, TOKEN
-from harness import ROOT, need
+from harness import ROOT, need, until
 from installing import installed_from_wheel
 from scripted_model import call, results, say
 
@@ -173,3 +173,13 @@ def test_without_python_or_a_store_the_host_is_as_it_was(bare_host):
     assert copies(host) == []
     checks = json.loads(host.ctxkeep("doctor", "--json").stdout)["checks"]
     assert [check["state"] for check in checks if check["name"] == "claude"] == ["ok"]
+
+
+def test_an_interrupted_command_leaves_no_folder(host):
+    host.model.steps.append(bash("touch started; sleep 600"))
+    with host.running("--allowedTools", "Bash") as claude:
+        claude.type("Go.")
+        until((host.work / "started").exists)
+        assert copies(host)
+        claude.interrupt()
+        until(lambda: not copies(host))

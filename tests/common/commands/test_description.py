@@ -24,6 +24,7 @@ PATCH = "*** Begin Patch\n*** Update File: docs/PLAN.md\n-a\n+b\n*** End Patch"
         ("cat test/build.log", Intent.SHOW),
         ("cat a.py && pytest", Intent.MIXED),
         ("cat build.log; sleep 1; exit 1", Intent.UNKNOWN),
+        ("cat a.py; exit 0", Intent.SHOW),
         ("cd src || exit 1; cat a.py", Intent.SHOW),
         ("cat > t.py <<END\ngrep\nEND", Intent.UNKNOWN),
         ("python -m pytest -v 2>&1 | tail -500", Intent.WORK),
