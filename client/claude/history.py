@@ -73,7 +73,8 @@ class History:
         if row.id in self._ends:  # a fork's transcript starts with rows of its parent's
             self._end = self._ends[row.id]
             return
-        known = (self._first_rows.get(each.id) for each in (*row.calls, *row.results))
+        calls = [call.id for call in row.calls] + [result.id for result in row.results]
+        known = map(self._first_rows.get, calls)
         first = row.copy_of if row.copy_of in self._ends else next(filter(None, known), None)
         is_copy = all(result.id in self._results for result in row.results)
         for result in row.results:

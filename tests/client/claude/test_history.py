@@ -1,4 +1,4 @@
-"""How transcripts and live rows become one history, in cases that only the interactive client makes."""
+"""How transcripts and live rows become one history."""
 
 import json
 

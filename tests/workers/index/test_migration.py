@@ -3,10 +3,12 @@
 import lzma
 import subprocess
 import sys
+from hashlib import sha256
 
 import apsw
 import pytest
 from harness import ROOT, cli, everything_written, posix, until
+from histories import build_log, step, text, turns, user
 
 from ctxkeep import Client
 from ctxkeep.workers.index.store import migrations, schema
@@ -72,6 +74,22 @@ def test_a_conversation_keeps_its_folds(home):
     ]
 
 
+@posix
+def test_a_store_of_format_2_opens_whole_and_gains_what_was_folded(home):
+    unpack("2", home)
+    history = [user("go"), *step("a", build_log("needle")), *turns(4)[1:], user("next")]
+    with Client("/") as ctx:
+        assert [source.title for source in ctx.sources()] == ["run a", "Guide"]
+        assert [ctx.search(word)[0].title for word in ("needle", "身份")] == [
+            "run a",
+            "Guide > Setup",
+        ]
+        sent = ctx.conversation("c", cache_hit_price=1).prepare(history)
+        assert sha256(text(sent).encode()).hexdigest()[:16] == "c04d7c8d68e9a739"  # as 0.2.0 sent
+        assert ctx.search("fact0x", conversation="c")[0].title == "#4 bash: run c0"
+    assert cli("doctor").returncode == 0
+
+
 def layout(db):
     """Each table's columns, and each index's."""
     query = "SELECT type, name FROM sqlite_master WHERE name NOT LIKE 'sqlite%'"
@@ -81,8 +99,9 @@ def layout(db):
     }
 
 
-def test_a_migrated_store_has_the_tables_of_a_new_one(tmp_path):
-    new, old = apsw.Connection(""), apsw.Connection(str(unpack("1", tmp_path)))
+@pytest.mark.parametrize("name", ["1", "2"])
+def test_a_migrated_store_has_the_tables_of_a_new_one(name, tmp_path):
+    new, old = apsw.Connection(""), apsw.Connection(str(unpack(name, tmp_path)))
     new.execute("".join((schema.RECORDS | schema.INDEX).values()))
     migrations.migrate(old)
     assert layout(old) == layout(new)
