@@ -51,7 +51,7 @@ def replay_one(keeper, items, limit, counts):
         if sum(item.whole_size for item in request) + overhead < limit * BYTES_PER_TOKEN:
             continue
         surface = Surface(dropped={item.key for item in items[:first]})
-        refusal, folds, (before, after) = keeper.compact(limit, overhead=overhead, surface=surface)
+        refusal, folds, (before, after) = keeper.on_demand(surface, overhead).compact(limit)
         if refusal:
             first, overhead = steps[max(0, place - 1)][0], PROMPT + SUMMARY
             counts["summaries"] += 1

@@ -18,21 +18,31 @@ from rig import scratch
 from sets import Record
 from sets.build import build
 
-from ctxkeep import Client, tools
+from ctxkeep import Client
 from ctxkeep.common.text.clean import clean
 from ctxkeep.conversation.tariffs import HOUR_LONG_CACHE
 from ctxkeep.replay import replayer
+from ctxkeep.replay.plugins import plugin_of
 from ctxkeep.replay.savings import savings
 from ctxkeep.replay.transcripts import from_messages
 
 Figures = Iterator[tuple[str, float]]
-# The settings, and whether reasoning is taken to be signed.
+ANTHROPIC = {"tariff": "anthropic", "cache_hit_price": 0.1, "model": "claude-opus-5-6"}
+DEEPSEEK, HOUR = {"tariff": "deepseek"}, ANTHROPIC | HOUR_LONG_CACHE
+# The host, the settings, and whether reasoning is taken to be signed.
 REPLAYS = {
-    "deepseek": ({"tariff": "deepseek"}, False),
-    "anthropic": ({"tariff": "anthropic"}, False),
-    "signed": ({"tariff": "anthropic"}, True),
-    "signed, an hour's cache": ({"tariff": "anthropic", **HOUR_LONG_CACHE}, True),
-    "signed and kept": ({"tariff": "anthropic", "keep_reasoning": True}, True),
+    "library, deepseek": ("library", DEEPSEEK, False),
+    "library, anthropic": ("library", ANTHROPIC, False),
+    "library, signed": ("library", ANTHROPIC, True),
+    "library, signed, an hour": ("library", HOUR, True),
+    "library, signed and kept": ("library", ANTHROPIC | {"keep_reasoning": True}, True),
+    "claude, signed": ("claude", ANTHROPIC, True),
+    "claude, signed, an hour": ("claude", HOUR, True),
+    "pi, signed": ("pi", ANTHROPIC, True),
+    "opencode, signed": ("opencode", ANTHROPIC, True),
+    "dsh, signed": ("dsh", ANTHROPIC, True),
+    "dsh, deepseek": ("dsh", DEEPSEEK, False),
+    "codex, signed": ("codex", ANTHROPIC, True),
 }
 
 
@@ -88,17 +98,21 @@ def recall(project: Path, records: list[Record]) -> Figures:
 
 
 def folding(project: Path, records: list[Record]) -> Figures:
-    """The net figures of `ctxkeep replay`."""
-    schemas = len(json.dumps(tools.definitions(conversation=True)))
-    inputs = sum(m["role"] == "user" for r in records for m in r["messages"]) - len(records)
+    """The net figures of `ctxkeep replay`. Hosts are priced on the sessions of Claude Code."""
     with Client(project, screener_provider="local") as ctx:
-        for name, (settings, signed) in REPLAYS.items():
+        for name, (host, settings, signed) in REPLAYS.items():
+            own = [r for r in records if host == "library" or r["id"].startswith("interactive")]
+            inputs = sum(m["role"] == "user" for r in own for m in r["messages"]) - len(own)
             outcomes = []
-            for record in records:
-                keeper = ctx.keeper(f"{record['id']} {name}", digests=True, **settings)
-                outcomes.append(replayer.run(from_messages(record), keeper, schemas, signed))
+            for record in own:
+                plugin = plugin_of(ctx, host, f"{record['id']} {name}", **settings)
+                outcomes.append(replayer.run(from_messages(record), plugin, signed))
             net = savings(outcomes)
             yield f"{name}: input bill saved", net.bill_saved / 100
+            for lever, part in net.levers.items() if host != "library" else ():
+                yield f"{name}: of that, {lever}", part / 100
+            yield f"{name}: median conversation", net.median_saved / 100
+            yield f"{name}: conversations that got dearer", net.dearer / len(own)
             yield f"{name}: with output", net.whole_saved / 100
             yield f"{name}: dearest bill", net.worst_bill
             yield f"{name}: requests with a miss", net.misses_per_100 / 100

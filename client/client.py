@@ -50,7 +50,7 @@ if TYPE_CHECKING:  # what a command does not need is loaded by the calls that do
     from ctxkeep.common.output.upload import Destination
     from ctxkeep.common.wire.status import Status
     from ctxkeep.conversation.chat import Conversation
-    from ctxkeep.conversation.items import Part
+    from ctxkeep.conversation.items import Item, Part
     from ctxkeep.conversation.keeper import Keeper
 
 _CLIENT_ONLY = {"db_path", "mask_credentials", "truncation", "whole_chars", "scope"}
@@ -297,7 +297,7 @@ class Client:
         id: str,
         *,
         foldable: Collection["Part"] | None = None,
-        digests: bool = False,
+        digests: "bool | Callable[[Item], bool]" = False,
         whole_history: bool = False,
         complete: Callable[[str], str] | None = None,
         project: StrPath | None = None,

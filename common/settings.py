@@ -60,6 +60,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     screener_api_key_env: str = ""
     model: str = ""
     keep_reasoning: bool = False
+    defer_tools: bool = True
     tariff: Literal["", "deepseek", "anthropic", "openai", "gemini"] = ""
     cache_hit_price: Annotated[float, Meta(ge=0, le=1)] | None = None
     cache_write_price: Annotated[float, Meta(ge=1, le=100)] | None = None

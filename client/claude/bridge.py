@@ -1,23 +1,23 @@
 """The bridge for Claude Code."""
 
-from ctxkeep.claude import compaction, history, results
+from ctxkeep.claude import compaction, deferral, references, results, sessions
 from ctxkeep.plugin.bridge import Adapter, serve
 from ctxkeep.plugin.sessions import SessionRules
 
+# What the host has sent is fixed until it compacts, so there is no plan before each request.
 _SESSIONS = SessionRules(
-    foldable=("result", "arguments", "reply"),
-    plan=None,  # what the host has sent is fixed until it compacts
+    {"refer": references.answer, "input": compaction.at_input, "compact": compaction.answer},
     compacts_at=lambda window, _: window,
     lends_model=False,
-    compact=compaction.answer,
     longest_release=40_000,
-    read=history.read,
+    read=sessions.read,
 )
+_OTHER_REPLIES = {"deferred": deferral.to_defer, "called": deferral.remember_call}
 
 
 def main() -> None:
     """Serve the host on standard input and output, until it goes."""
-    serve(Adapter("claude", results.replacement, _SESSIONS))
+    serve(Adapter("claude", results.replacement, _SESSIONS, other_replies=_OTHER_REPLIES))
 
 
 if __name__ == "__main__":

@@ -6,27 +6,35 @@ from contextlib import suppress
 from pathlib import Path
 
 from ctxkeep import host_homes
+from ctxkeep.claude import references
 from ctxkeep.claude.history import History, joined
 from ctxkeep.claude.rows import Row
 from ctxkeep.claude.versions import OLDEST_COMPACTING, is_older
-from ctxkeep.conversation import Edits
+from ctxkeep.conversation import Compaction
 from ctxkeep.conversation.items import Part
+from ctxkeep.plugin.abilities import edits_unread_files
 from ctxkeep.plugin.channel import HostRequest, Json
-from ctxkeep.plugin.sessions import Session
+from ctxkeep.plugin.sessions import Session, compacting
 
 Stubs = dict[tuple[str, Part], str]  # by an item's key and its part
 _HOOK = "PreCompact"
 
 
+def at_input(session: Session, request: Json, host_request: HostRequest) -> Json:
+    """Whether to start a compaction for the new prompt. If so, its items are stored already."""
+    return {"folds": not _folds(session, request | {"atInput": True}, host_request).refusal}
+
+
 def answer(session: Session, request: Json, host_request: HostRequest) -> Json:
-    """The new rows and the stubs of results. After a refusal, all of the history is stored."""
+    """The new rows, and the new text of results. Before a summary, all of the history is stored."""
     state = session.state
-    refusal, edits, tokens = _refusal(request), Edits(), (0, 0)
-    if not refusal:
-        refusal, edits, tokens = session.compact(request["limit"], host_request, lasting=False)
+    refusal, edits, tokens = _folds(session, request, host_request)
+    if refusal and request["atInput"]:
+        return {"refusal": refusal}
     if refusal:
         session.state = state | {"dropped": [item.key for item in session.items]}
-        return {"refusal": refusal, "stored": session.store_absent(host_request)}
+        stored = session.on_demand().store_absent(deadline=compacting(host_request))
+        return {"refusal": refusal, "stored": stored, "results": references.originals(state)}
     old = {*((key, "arguments") for key in state["stubbedArguments"])}
     old |= {(key, part) for key in state["stubbed"] for part in ("result", "reply")}
     stubs = {(new.item.key, new.part): new.text for new in edits.replacements}
@@ -37,6 +45,19 @@ def answer(session: Session, request: Json, host_request: HostRequest) -> Json:
         rows += [{"role": "user", "text": note.text, "toolUses": []} for note in edits.notes]
     results = {key: text for (key, part), text in stubs.items() if part == "result"}
     return {"rows": rows, "results": results, "tokens": tokens}
+
+
+def _folds(session: Session, request: Json, host_request: HostRequest) -> Compaction:
+    state, until = session.state, compacting(host_request)
+    if refusal := _refusal(request):
+        return Compaction(refusal)
+    if not request["atInput"]:
+        return session.on_demand().compact(request["limit"], lasting=False, deadline=until)
+    # Each compaction lists the earlier prompts once more in /rewind, and makes the host forget
+    # which files were read. That is too much to ask of someone who rewinds, or of some models.
+    if state["history"].was_rewound or not edits_unread_files(state["model"]):
+        return Compaction("not allowed")
+    return session.on_demand().fold_at_input(state["cachedAt"], deadline=until)
 
 
 def _refusal(request: Json) -> str | None:

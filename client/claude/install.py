@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ctxkeep import host_homes
-from ctxkeep.claude import marketplace
+from ctxkeep.claude import deferral, marketplace
 from ctxkeep.claude.versions import OLDEST, is_older
 from ctxkeep.common import RELEASE
 from ctxkeep.common.errors import Error
@@ -32,6 +32,7 @@ def install() -> Path:
         (path := _folder() / name).parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, text)
     (_folder() / marketplace.WRAPPER).chmod(0o700)
+    deferral.remember_past_calls()
     if is_new:
         write_whole(_earlier_settings(), before)
     _host("plugin", "marketplace", "add", str(_folder()))

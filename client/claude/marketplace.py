@@ -9,7 +9,9 @@ from ctxkeep.claude.results import SAVED
 from ctxkeep.common import RELEASE
 from ctxkeep.common.deadline import DEFAULT_DEADLINE
 from ctxkeep.common.output.capture import SHORT
+from ctxkeep.conversation.policy.repeats import LEAST_HIDDEN
 from ctxkeep.plugin import compaction
+from ctxkeep.plugin.abilities import HOSTS, RARELY_USED
 from ctxkeep.plugin.contract import PROTOCOL
 from ctxkeep.plugin.copies import SHARED
 from ctxkeep.plugin.results import OUTPUT_TOOLS
@@ -18,7 +20,7 @@ NAME = "ctxkeep"  # of the marketplace and of the plugin
 WRAPPER = "plugin/hooks/ctxkeep-shell"
 CONTRACT = "plugin/contract.json"
 # Commands run in the host's own shell, under its rules, so there is no ctx_exec.
-_TOOLS = ("ctx_search", "ctx_read", "ctx_index", "context_release")
+_TOOLS = HOSTS["claude"].tools
 _SHARED = "compaction.js", "content.js"  # those that need no Node
 _BUNDLE = Path(__file__).with_name("bundle")
 _SUMMARY = "Shows digests of long results, compacts without a summary, and finds the rest again"
@@ -57,6 +59,8 @@ def _contract(python: str, language: str) -> dict[str, object]:
         "compaction": compaction.phrases(language),
         "timeoutMs": int(1000 * (DEFAULT_DEADLINE + 5)),
         "short": SHORT,
+        "shortestRepeat": LEAST_HIDDEN,
+        "rarelyUsed": list(RARELY_USED),
         "saved": SAVED,
         "outputTools": OUTPUT_TOOLS,
         "tools": [

@@ -8,11 +8,15 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from ctxkeep.conversation.formats import blocks
+from ctxkeep.conversation.surface import References
 from ctxkeep.plugin.channel import Json
 
 _ID = re.compile(r"[\w@.-]+")  # of a session or an agent
@@ -35,6 +39,14 @@ class CallResult(NamedTuple):
     media: int = 0
 
 
+class Abridged(NamedTuple):
+    """What the plugin keeps in the transcript of a result that it gave references."""
+
+    id: str  # of the call
+    text: str  # as it was
+    references: References
+
+
 class Row(NamedTuple):
     """One row of a conversation."""
 
@@ -47,15 +59,17 @@ class Row(NamedTuple):
     response: str = ""  # the id of the response that it is a block of, if that is known
     copy_of: str = ""  # the row that a compaction has repeated in this one
     media: int = 0
+    abridged: Abridged | None = None
+    cache: tuple[float, bool] | None = None  # when its request was cached, and if for an hour
 
 
-def live(messages: list[Json]) -> list[Row]:
-    """The rows of the conversation as it now stands, from bundle/session.js."""
+def live(messages: list[Json], after: str | None = None) -> list[Row]:
+    """The rows that the conversation now has, or those `after` one, from bundle/session.js."""
     rows: list[Row] = []
     for message in messages:
         calls = (_call(use["id"], use["tool"], use["input"]) for use in message["calls"])
         results = (CallResult(**result) for result in message["results"])
-        parent = rows[-1].id if rows else None
+        parent = rows[-1].id if rows else after
         rows.append(
             Row(message["id"], parent, message["role"], message["text"], (*calls,), (*results,))
         )
@@ -103,6 +117,8 @@ _transcript = lru_cache(maxsize=16)(_Transcript)
 def _saved_row(saved: Json) -> Row:
     parent = saved.get("parentUuid") or saved.get("logicalParentUuid")
     row = Row(saved["uuid"], parent, copy_of=saved.get("copyOf") or "")
+    if (own := saved.get("pluginRow") or {}).get("name") == "ctxkeep.abridged":
+        return row._replace(abridged=msgspec.convert(own["data"], Abridged))
     if (attachment := saved.get("attachment") or {}).get("type") == "queued_command":
         return row._replace(role="queued", text=blocks.text_of(attachment["prompt"]))
     if (
@@ -129,7 +145,14 @@ def _saved_row(saved: Json) -> Row:
         results=(*results,),
         response=saved["message"].get("id") or "",
         media=_media(content),
+        cache=_cache(saved),
     )
+
+
+def _cache(saved: Json) -> tuple[float, bool] | None:
+    if not (lifetime := saved.get("promptCacheRequested")) or saved.get("copyOf"):
+        return None
+    return datetime.fromisoformat(saved["timestamp"]).timestamp(), lifetime == "1h"
 
 
 def _call(id: str, tool: str, arguments: object) -> Call:

@@ -1,6 +1,5 @@
 """`ctxkeep replay`: where the bill of saved conversations went, and what ctxkeep would change."""
 
-import json
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -11,17 +10,17 @@ from typing import Any, NamedTuple
 
 import click
 
-from ctxkeep import checks, tools
+from ctxkeep import checks
 from ctxkeep.cli.shared import json_option, print_json, project_option
 from ctxkeep.client import Client
 from ctxkeep.cluster import shutdown
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.text.decode import decode
 from ctxkeep.conversation import tariffs
 from ctxkeep.projects import project_name
-from ctxkeep.replay import bill, replayer, transcripts
+from ctxkeep.replay import bill, plugins, replayer, transcripts
 from ctxkeep.replay.bill import BilledRequest
+from ctxkeep.replay.recording import Recording, Usage
 from ctxkeep.replay.replayer import ReplayResult
 from ctxkeep.replay.savings import Savings, savings
 
@@ -33,22 +32,37 @@ BOUND = (
 )
 CAVEAT = (
     "A replay holds the agent's actions fixed: it shows neither task success nor all that an\n"
-    "agent needs. Here ctxkeep edits each request, as `prepare` does; a host that lets it do less\n"
-    "saves less. Tokens are estimated as bytes / 3. Nothing was sent anywhere."
+    "agent needs. Tokens are estimated as bytes / 3. Nothing was sent anywhere."
 )
+DEFERRED = (
+    "Transcripts do not record schemas, so the deferred tools' part goes by their known size."
+)
+CODEX = (
+    "Codex lets no plugin change its history. ctxkeep saves there only when the model runs a\n"
+    "command with ctx_exec, which a replay cannot know."
+)
+MOST_LINES = 5  # of the malformed ones, that are named
 
 
 class _Replayed(NamedTuple):
     file: Path
+    host: str
     model: str
     tariff: str
     hit_price: float
     recorded: Counter[str]  # the bill by cause, if the file has the provider's usage
     outcome: ReplayResult
+    malformed: list[int]  # lines
 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "--host",
+    type=click.Choice(plugins.NAMES),
+    metavar="NAME",
+    help=f"Whose plugin to price: {', '.join(plugins.NAMES)}. Default: the transcript's.",
+)
 @click.option(
     "--tariff", metavar="NAME", help="deepseek, anthropic, openai or gemini. Default: by model."
 )
@@ -75,6 +89,7 @@ class _Replayed(NamedTuple):
 @json_option
 def replay(
     paths: tuple[Path, ...],
+    host: str | None,
     tariff: str | None,
     cache_hit_price: float | None,
     context_budget: int | None,
@@ -90,7 +105,9 @@ def replay(
     checks.integer("limit", limit, 1)
     given = {"tariff": tariff, "cache_hit_price": cache_hit_price, "context_budget": context_budget}
     with _throwaway_client({k: value for k, value in given.items() if value is not None}) as client:
-        done = _replay_all(client, list(paths), project_name(checks.folder(project)), limit)
+        done = _replay_all(
+            _Replays(client, host), list(paths), project_name(checks.folder(project)), limit
+        )
     net = savings([one.outcome for one in done])
     recorded: Counter[str] = Counter()
     for one in done:
@@ -99,16 +116,25 @@ def replay(
     released = _totals([request for one in done for request in one.outcome.prepared])
     if as_json:
         each = [
-            {"file": str(one.file), "model": one.model, "tariff": one.tariff}
-            | {"bound": one.outcome.bound, **savings([one.outcome])._asdict()}
+            {"file": str(one.file), "host": one.host, "model": one.model, "tariff": one.tariff}
+            | {
+                "bound": one.outcome.bound,
+                "malformed_lines": one.malformed,
+                **savings([one.outcome])._asdict(),
+            }
             for one in done
         ]
         sides = {"recorded": recorded, "untouched": untouched, "release": released}
         price = {"cache_hit_price": done[0].hit_price}
         return print_json(net._asdict() | price | sides | {"conversations": each})
-    sections = [_subject(done, net), _causes(recorded), _sizes(untouched, released), _verdict(net)]
-    if any(one.outcome.bound for one in done):
-        sections.append(BOUND)
+    sections = [_subject(done, net), _causes(recorded), _sizes(untouched, released), _levers(net)]
+    sections.append(_verdict(net, len(done)))
+    remarks = {
+        BOUND: any(one.outcome.bound and one.host not in ("codex", "dsh") for one in done),
+        DEFERRED: net.levers["deferred tools"] > 0,
+        CODEX: any(one.host == "codex" for one in done),
+    }
+    sections += [remark for remark, holds in remarks.items() if holds]
     longest = max((one.outcome for one in done), key=lambda outcome: len(outcome.untouched))
     sections += [_chart(list(zip(longest.untouched, longest.prepared, strict=True))), CAVEAT]
     return print(*filter(None, sections), sep="\n\n")
@@ -128,15 +154,55 @@ def _throwaway_client(settings: dict[str, Any]) -> Iterator[Client]:
             shutdown.down(client.settings.db_path, Deadline.after(30))
 
 
-def _replay_all(client: Client, paths: list[Path], project: str, limit: int) -> list[_Replayed]:
+class _Replays:
+    """Replays files, each for its own host or for this one. A request is counted once in all."""
+
+    def __init__(self, client: Client, host: str | None) -> None:
+        self._client, self._host = client, host
+        self._requests: replayer.Seen = set()
+        self._usages: set[Usage] = set()
+
+    def of(self, file: Path) -> list[_Replayed]:
+        """The file's replay, unless other files have had all its requests."""
+        try:
+            recording = transcripts.read(file)
+            if lines := recording.malformed:
+                named = ", ".join(map(str, lines[:MOST_LINES])) + ", …" * (len(lines) > MOST_LINES)
+                click.echo(
+                    f"{file}: malformed rows passed over: {len(lines)} (line {named})", err=True
+                )
+            done = self._replay(file, recording)
+        except OSError as error:
+            raise BadInput(f"cannot read {file}: {error.strerror}") from None
+        except BadInput as error:
+            raise BadInput(f"{file}: {error}") from None
+        return [done] if done.outcome.untouched else []
+
+    def _replay(self, file: Path, recording: Recording) -> _Replayed:
+        settings, host = self._client.settings, self._host or recording.host or plugins.LIBRARY
+        name = settings.tariff or tariffs.tariff_name(recording.model)
+        own: dict[str, Any] = {"model": settings.model or recording.model}
+        if recording.hour_long_cache and name == "anthropic":
+            own |= {k: v for k, v in tariffs.HOUR_LONG_CACHE.items() if not getattr(settings, k)}
+        plugin = plugins.plugin_of(self._client, host, str(file), **own)
+        outcome, tariff = replayer.run(recording, plugin, seen=self._requests), plugin.keeper.tariff
+        usages = [u for u in recording.usages.values() if u.input and u not in self._usages]
+        self._usages.update(usage for usage in usages if usage.time)
+        recorded = bill.by_cause(usages, tariff, outcome.prompt)
+        return _Replayed(
+            file, host, recording.model, name, tariff.hit, recorded, outcome, recording.malformed
+        )
+
+
+def _replay_all(replays: _Replays, paths: list[Path], project: str, limit: int) -> list[_Replayed]:
     """Replay the files. One that was named must be readable; one that was found is passed over."""
     folders = [path for path in paths if path.is_dir()]
-    done = [_replay(client, path) for path in dict.fromkeys(paths) if path not in folders]
+    done = [one for path in dict.fromkeys(paths) if path not in folders for one in replays.of(path)]
 
     def readable() -> Iterator[_Replayed]:
         for file in transcripts.newest_first(folders) if paths else transcripts.of_project(project):
             try:
-                yield _replay(client, file)
+                yield from replays.of(file)
             except BadInput as error:
                 click.echo(f"passed over: {error}", err=True)
 
@@ -145,25 +211,6 @@ def _replay_all(client: Client, paths: list[Path], project: str, limit: int) -> 
         whose = "" if paths else f" of {project}"
         raise BadInput(f"found no transcript{whose} in {places}; give the path of one")
     return done
-
-
-def _replay(client: Client, file: Path) -> _Replayed:
-    try:
-        recording = transcripts.parse(decode(file.read_bytes()) or "")
-        name = client.settings.tariff or tariffs.tariff_name(recording.model)
-        own: dict[str, Any] = {"model": client.settings.model or recording.model}
-        if recording.hour_long_cache and name == "anthropic":
-            own |= tariffs.HOUR_LONG_CACHE
-        keeper = client.keeper(str(file), digests=True, **own)
-        schemas = len(json.dumps(tools.definitions(conversation=True)))
-        outcome = replayer.run(recording, keeper, schemas)
-    except OSError as error:
-        raise BadInput(f"cannot read {file}: {error.strerror}") from None
-    except BadInput as error:
-        raise BadInput(f"{file}: {error}") from None
-    usages = [usage for usage in recording.usages.values() if usage.input]
-    recorded = bill.by_cause(usages, keeper.tariff, outcome.prompt)
-    return _Replayed(file, recording.model, name, keeper.tariff.hit, recorded, outcome)
 
 
 def _totals(requests: list[BilledRequest]) -> dict[str, Any]:
@@ -177,7 +224,7 @@ def _totals(requests: list[BilledRequest]) -> dict[str, Any]:
 
 def _subject(done: list[_Replayed], net: Savings) -> str:
     models = dict.fromkeys(
-        f"{one.model or 'No model named'}: {one.tariff or 'default'} tariff,"
+        f"{one.host}, {one.model or 'no model named'}: {one.tariff or 'default'} tariff,"
         f" at a cache hit price of {one.hit_price}."
         for one in done
     )
@@ -197,7 +244,12 @@ def _sizes(untouched: dict[str, Any], released: dict[str, Any]) -> str:
     return "\n".join([f"{'tokens':16}{'untouched':>14}{'ctxkeep':>14}", *rows])
 
 
-def _verdict(net: Savings) -> str:
+def _levers(net: Savings) -> str:
+    rows = (f"  {lever:22}{part:6.1f}%" for lever, part in net.levers.items() if part)
+    return "\n".join(["Saved of the input bill, by lever:", *rows])
+
+
+def _verdict(net: Savings, conversations: int) -> str:
     def change(saved: float) -> str:
         return f"{abs(saved)}% {'lower' if saved >= 0 else 'higher'}"
 
@@ -207,6 +259,9 @@ def _verdict(net: Savings) -> str:
         f"Folds: {net.folds}. Misses: {net.misses}, each paid for with a fetch and another request."
         f" Edits whose lines were visible: {net.edits_visible:g}%.",
     ]
+    if conversations > 1:
+        middle = f"The median conversation's input bill is {change(net.median_saved)}."
+        lines.insert(1, f"{middle} Dearer: {net.dearer} of {conversations}.")
     if net.whole_saved < LITTLE:
         gain = "little" if net.whole_saved > 0 else "little or nothing"
         lines.append(f"ctxkeep would save {gain} here. Do not adopt it for the bill alone.")

@@ -1,5 +1,7 @@
 """Holds the digests of one conversation's long results, and says which results still need one."""
 
+from collections.abc import Callable
+
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.output.capture import SHORT
 from ctxkeep.conversation.items import Item
@@ -11,10 +13,10 @@ from ctxkeep.conversation.view import View
 class Digests:
     """Once at hand, a digest stays so, whatever the store does."""
 
-    def __init__(self, store: ConversationStore, enabled: bool) -> None:
+    def __init__(self, store: ConversationStore, wanted: Callable[[Item], bool]) -> None:
         self.texts: dict[int, str] = {}  # by identity
         self.whole: set[int] = set()  # need no digest, or were erased
-        self._store, self._enabled = store, enabled
+        self._store, self._wanted = store, wanted
 
     def fetch(self, items: list[Item], deadline: Deadline) -> tuple[int, ...]:
         """Get these results' digests from the store. Returns the identities that then have one."""
@@ -36,7 +38,7 @@ class Digests:
         `unsigned` says that the request leaves out its signed reasoning in any case.
         """
         log = view.log
-        new = log.items[view.decided :] if self._enabled else []
+        new = log.items[view.decided :]
         if view.bound and not view.decided and not unsigned:  # older ones were signed as they are
             new = new[log.latest_step :]
         long = [
@@ -44,6 +46,7 @@ class Digests:
             for item in new
             if item.kind == "tool"
             and len(item.text) > SHORT
+            and self._wanted(item)
             and should_digest(item.describe(), item.text, view.settings)
             and view.may_change(item, "result")
         ]

@@ -1,6 +1,6 @@
 """What the core tells an adapter about a request."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ctxkeep.conversation.items import Item, Part
 
@@ -38,7 +38,7 @@ class Edits(NamedTuple):
 class Compaction(NamedTuple):
     """The answer to a host that is about to summarise its history."""
 
-    # Why the host has to: folds free "too little", or are "not allowed", or were "not stored".
-    refusal: Literal["too little", "not allowed", "not stored"] | None
+    # Why there are no edits. The keeper's reasons are "too little", "not allowed" and "not stored".
+    refusal: str | None
     edits: Edits = Edits()
     tokens: tuple[int, int] = 0, 0  # estimates of the request before these edits, and after

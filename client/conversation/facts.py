@@ -36,6 +36,7 @@ class Facts:
         self.log, self.settings, self.foldable = log, settings, foldable
         self.scope, self.digests = scope, digests
         self.calls: dict[int, CallDescription] = {}  # by identity
+        self.calls_by_key: dict[str, int] = {}  # their identities
         self.pinned: set[int] = set()
         self.files = Files(settings.verbatim_tools)
         self.stub_sizes: dict[Piece, int] = {}  # without names, of all that is worth folding
@@ -60,6 +61,7 @@ class Facts:
     def _add(self, item: Item, step: int) -> None:
         if item.kind == "tool":
             call = self.calls[item.identity] = item.describe()
+            self.calls_by_key[item.key] = item.identity
             self.files.add_call(item, call, step)
             if is_pinned(call, item.text, self.settings):
                 self.pinned.add(item.identity)

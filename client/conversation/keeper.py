@@ -24,17 +24,16 @@ take their parent's conversation id, and so share its numbers and find its text.
 A host that keeps our changes in its own log, or that still has what it compacted, passes `surface`:
 what its request holds now. It skips the edits that it already has. If it says which results have
 our references, it gets references too, and a replacement with the whole text when one is to be
-restored.
+restored. A host that cannot change each request uses `on_demand` in the place of `plan`.
 
 `deadline` is in seconds, and `cancel` is an event. No call raises for a broken cluster. One thread
 at a time may use a Keeper, except for `release`, `unplanned` and `sent_unplanned`. Any number of
 Keepers, in any processes, may serve one conversation.
 """
 
-import secrets
 import threading
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
@@ -44,22 +43,19 @@ from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.size import size
 from ctxkeep.conversation import auto_mode, release_mode
-from ctxkeep.conversation.archive import Archive
 from ctxkeep.conversation.binding import Binding, Break, without_reasoning
 from ctxkeep.conversation.decisions import Change, Decision, Note
-from ctxkeep.conversation.digests import Digests
-from ctxkeep.conversation.edits import Compaction, Edits
-from ctxkeep.conversation.facts import Facts
-from ctxkeep.conversation.items import BYTES_PER_TOKEN, Item, Part
-from ctxkeep.conversation.journal import Journal
-from ctxkeep.conversation.log import Log, same_items
+from ctxkeep.conversation.edits import Edits
+from ctxkeep.conversation.items import Item, Part
+from ctxkeep.conversation.on_demand import OnDemand
 from ctxkeep.conversation.policy.baseline import baseline
 from ctxkeep.conversation.policy.budget import Room, room_for
 from ctxkeep.conversation.policy.references import abridgements
 from ctxkeep.conversation.render import quoting, release
 from ctxkeep.conversation.screener import Screened, Screener
+from ctxkeep.conversation.state import ConversationState, with_outcome
 from ctxkeep.conversation.store import ConversationStore, Saving
-from ctxkeep.conversation.surface import Surface, changes_in, edits_for, undoes
+from ctxkeep.conversation.surface import Surface, edits_for
 from ctxkeep.conversation.tariffs import tariff_of
 from ctxkeep.conversation.view import View
 
@@ -87,8 +83,9 @@ class Keeper:
     """Decides what each request of one conversation holds.
 
     `foldable` lists the parts that the host can replace; None means all. With `digests`, long
-    results are replaced by their digests on arrival. With `whole_history`, the host promises to go
-    on giving the items that it compacts, so an item is stored only when it leaves the request.
+    results are replaced by their digests on arrival; a function chooses among them. With
+    `whole_history`, the host promises to go on giving the items that it compacts, so an item is
+    stored only when it leaves the request.
     """
 
     def __init__(
@@ -97,19 +94,16 @@ class Keeper:
         screener: Screener,
         settings: Settings,
         foldable: Collection[Part] | None,
-        digests: bool,
+        digests: bool | Callable[[Item], bool],
         whole_history: bool,
     ) -> None:
         self.tariff = tariff_of(settings)
         self._store, self._screener, self._settings = store, screener, settings
-        self._foldable = get_args(Part) if foldable is None else foldable
-        self._log = Log()
-        self._journal = Journal(store, settings.mode)
-        self._binding = Binding(self._journal)
-        self._archive = Archive(store, self._journal, on_arrival=not whole_history)
-        self._digests = Digests(store, digests and settings.mode == "release")
-        self._recorded = 0  # the journal has the numbers of this many items
-        self._view: View | None = None
+        foldable = get_args(Part) if foldable is None else foldable
+        wanted = digests if callable(digests) else lambda _: bool(digests)
+        self._state = state = ConversationState(store, settings, foldable, wanted, whole_history)
+        self._log, self._journal, self._archive = state.log, state.journal, state.archive
+        self._digests, self._binding = state.digests, Binding(state.journal)
         # If the last plan folded to meet the budget: estimates of its tokens before and after.
         self.made_room: tuple[int, int] | None = None
 
@@ -118,14 +112,14 @@ class Keeper:
         """The history, with each item's number."""
         return self._log.items
 
+    @property
+    def digests(self) -> Mapping[int, str]:
+        """The digests that were made, by identity."""
+        return self._digests.texts
+
     def update(self, items: Iterable[Item], keep: int = 0) -> None:
         """Make the history the first `keep` items that it had, and then `items`."""
-        items = list(items)
-        same = same_items(self._log.items[keep:], items)
-        if (keep := keep + same) < len(self._log.items):
-            self._view, self._recorded = None, min(self._recorded, keep)
-            self._log.cut(keep)
-        self._log.extend(items[same:])
+        self._state.update(items, keep)
 
     def plan(
         self,
@@ -155,61 +149,12 @@ class Keeper:
         request = _Request(overhead, surface, now, counted, refreshed, last_edits)
         while (view := self._next_view(request, until)) is None:
             request = request._replace(last_edits=None)  # another process came first
-        self._view = view
+        self._state.view = view
         return edits_for(surface, view) if surface else view.edits()
 
-    def compact(
-        self,
-        limit: int,
-        *,
-        overhead: int = 0,
-        surface: Surface | None = None,
-        lasting: bool = True,
-        deadline: float | Deadline | None = None,
-        cancel: threading.Event | None = None,
-    ) -> Compaction:
-        """Fold now, in the place of a summary. The host compacts at `limit` tokens.
-
-        Later plans keep these edits. If they are not `lasting`, they count only once the host's
-        `surface` has them. After a refusal, nothing has changed.
-        """
-        until, room = Deadline.of(deadline, cancel), Room(limit * BYTES_PER_TOKEN, overhead)
-        if not self._log.items or self._settings.mode != "release":
-            return Compaction("not allowed")
-        saving = Saving.OVERTAKEN
-        while saving is Saving.OVERTAKEN:
-            self._catch_up(until)
-            view = self._view = self._current_view(surface, until)
-            if view.bound and not view.can_unsign:
-                return Compaction("not allowed")
-            record = self._record(self._settings.mode if lasting else "", time.time())
-            if not (decision := release_mode.with_compaction(record, view, room)):
-                return Compaction("too little")
-            shown = view.after(decision)
-            saving = self._archive.save(_with_outcome(decision, shown, overhead), shown, until)
-        if saving is Saving.FAILED:
-            return Compaction("not stored")
-        self._view = shown if lasting else view
-        edits = edits_for(surface, shown) if surface else shown.edits()
-        return Compaction(None, edits, _tokens(view, shown, overhead))
-
-    def store_absent(
-        self,
-        surface: Surface | None = None,
-        *,
-        deadline: float | Deadline | None = None,
-        cancel: threading.Event | None = None,
-    ) -> bool:
-        """Store what the request lacks, as `plan` would, with no request. Says whether it is."""
-        until, saving = Deadline.of(deadline, cancel), Saving.OVERTAKEN
-        while self._log.items and saving is Saving.OVERTAKEN:
-            self._catch_up(until)
-            view = self._view = self._current_view(surface, until)
-            record = self._record("", time.time())
-            if not (record.numbers or any(self._archive.due(view))):
-                return self._journal.current
-            saving = self._archive.save(record, view, until)
-        return saving is not Saving.FAILED
+    def on_demand(self, surface: Surface | None = None, overhead: int = 0) -> OnDemand:
+        """The edits that a host can ask for outside a plan, such as those of a compaction."""
+        return OnDemand(self._state, surface or Surface(), overhead)
 
     def unplanned(self, items: Sequence[Item], last: Edits | None) -> Edits:
         """The edits for a request that cannot wait for `plan`. They are noted as sent.
@@ -232,7 +177,7 @@ class Keeper:
     ) -> Selection:
         """The baseline, and the screener's picks for the latest user input."""
         until = Deadline.of(deadline, cancel)
-        self._catch_up(until)
+        self._state.catch_up(until)
         screened = self._screener.latest_input(self._log, until)
         picked = self._log.present(item.identity for item in screened.items)
         return Selection(baseline(self._log, self._settings), picked, screened.fallback)
@@ -249,7 +194,7 @@ class Keeper:
 
         It adds no more items once it has `longest` bytes.
         """
-        view, archive = self._view, self._archive
+        view, archive = self._state.view, self._archive
         until = Deadline.of(deadline, cancel).at_most(STORE_TIMEOUT)
         digested = view.digested if view else ()
         held = release.Holdings(
@@ -264,9 +209,9 @@ class Keeper:
 
     def _next_view(self, request: _Request, deadline: Deadline) -> View | None:
         """Decide on the request, and put that on record. None if it has to be decided again."""
-        if not self._seems_alone():
-            self._catch_up(deadline)
-        view = self._view = self._current_view(request.surface, deadline)
+        if not self._state.seems_alone():
+            self._state.catch_up(deadline)
+        view = self._state.current_view(request.surface, deadline)
         minimal = self._minimal_decision(view, request)
         room = self._room(request.overhead, request.counted_tokens)
         if not self._journal.loaded:
@@ -281,51 +226,16 @@ class Keeper:
         if not (view.grew or changes or differs or any(self._archive.due(view))):  # a retry
             return view
         shown = view.after(decision)
-        saving = self._archive.save(
-            _with_outcome(decision, shown, request.overhead), shown, deadline
-        )
+        saving = self._state.save(decision, shown, request.overhead, deadline)
         if saving is Saving.OVERTAKEN:
             return None
         if saving is Saving.FAILED:
             decision = _safe_to_lose(decision, minimal, view.bound)
             shown = view.after(decision)
-            self._journal.save_later(_with_outcome(decision, shown, request.overhead))
+            self._journal.save_later(with_outcome(decision, shown, request.overhead))
         if decision.folded and release_mode.nears_budget(view, room):
-            self.made_room = _tokens(view, shown, room.unseen)
+            self.made_room = (view.tokens(room.unseen), shown.tokens(room.unseen))
         return shown
-
-    def _seems_alone(self) -> bool:
-        """Whether this process just goes on with its own turn. If not, the save will be refused."""
-        log, journal = self._log, self._journal
-        goes_on = self._view is not None and self._view.decided == log.latest_step
-        return goes_on and log.items[-1].kind != "user" and journal.current and not journal.shared
-
-    def _catch_up(self, deadline: Deadline) -> None:
-        """Take over the decisions and numbers of other processes."""
-        log, journal = self._log, self._journal
-        news = journal.catch_up(log.branches[log.latest_step :], deadline)
-        known = len(self._view.sizes) if self._view else 0
-        if any(decision.numbers for decision in news):
-            same = log.adopt(journal.numbers)
-            self._recorded = min(self._recorded, same)
-            self._view = self._view if same >= known else None
-        # A view takes in the decisions for later items by itself.
-        if any(made.mode and log.position.get(made.anchor, known) < known for made in news):
-            self._view = None
-
-    def _current_view(self, surface: Surface | None, deadline: Deadline) -> View:
-        """The view of the whole history, with all that is on record or that the host has done."""
-        if self._view and undoes(surface or Surface(), self._view):
-            self._view = None
-        view = self._view or View(
-            Facts(self._log, self._settings, self._foldable, self._store.scope, self._digests.texts)
-        )
-        branches, on_record = self._log.branches[len(view.sizes) :], self._journal.by_branch
-        view = view.after(*(made for branch in branches for made in on_record.get(branch, ())))
-        if surface:
-            view = view.after(changes_in(surface, view))
-        recalled = self._digests.fetch(self._digests.missing(view), deadline)
-        return view.after(Change(digested=recalled)) if recalled else view
 
     def _minimal_decision(self, view: View, request: _Request) -> Decision:
         """The least that this history needs: a valid request, with nothing new folded or added."""
@@ -336,25 +246,12 @@ class Keeper:
         keeps_turn = broken is Break.BY_HOST and not self._log.at_input
         opens_turn = broken is Break.BY_US and last.kind == "tool"
         return replace(
-            self._record(self._settings.mode, request.time),
+            self._state.blank_decision(self._settings.mode, request.time),
             refreshed=request.refreshed,
             awaiting_digest=tuple(item.identity for item in self._digests.due(view, unsigned)),
             unsigned=unsigned,
             keeps_turn=keeps_turn,
             note=Note(opens_turn=True) if opens_turn else None,
-        )
-
-    def _record(self, mode: str, now: float) -> Decision:
-        """A decision for this history that changes nothing, with the numbers of its new items."""
-        return Decision(
-            anchor=self._log.items[-1].identity,
-            branch=self._log.branches[-1],
-            mode=mode,
-            budget=self._settings.context_budget,
-            numbers=self._new_numbers() if self._journal.loaded else {},
-            serial=secrets.randbits(31) + 1,
-            time=now,
-            language=self._settings.language,
         )
 
     def _decide_release(
@@ -372,7 +269,7 @@ class Keeper:
         if deadline.cancelled or deadline.left <= 0:  # no more could be put on record
             return decision
         view = view.after(Change(digested=made))
-        if references and (abridged := abridgements(view, decision.awaiting_digest)):
+        if references and (abridged := abridgements(view, view.unseen, decision.awaiting_digest)):
             decision = replace(decision, abridged=abridged)
             view = view.after(Change(abridged=abridged))
         if not release_mode.may_fold(decision, view, room):
@@ -398,25 +295,6 @@ class Keeper:
         answered = self._journal.by_branch.get(self._log.branches[step - 1]) if step else None
         room = room_for(budget, answered[-1].size if answered else 0, counted_tokens)
         return Room(room.total, room.unseen + overhead)
-
-    def _new_numbers(self) -> dict[int, int]:
-        items, known = self._log.items, self._journal.numbers
-        new = {
-            i.identity: i.number
-            for i in items[self._recorded :]
-            if known.get(i.identity) != i.number
-        }
-        self._recorded = min(map(self._log.position.__getitem__, new), default=len(items))
-        return new
-
-
-def _with_outcome(decision: Decision, view: View, overhead: int) -> Decision:
-    """The decision, with the fingerprint and the size of the request that it gave."""
-    return replace(decision, fingerprint=view.fingerprint, size=view.size + overhead)
-
-
-def _tokens(before: View, after: View, unseen: int) -> tuple[int, int]:
-    return (before.size + unseen) // BYTES_PER_TOKEN, (after.size + unseen) // BYTES_PER_TOKEN
 
 
 def _safe_to_lose(decision: Decision, minimal: Decision, bound: bool) -> Decision:

@@ -69,12 +69,27 @@ def with_folds(decision: Decision, view: View, room: Room, screened: Screened) -
 
 
 def with_compaction(decision: Decision, view: View, room: Room) -> Decision | None:
-    """The decision with folds that make a summary needless. None if there are no such folds.
-
-    All signed reasoning goes. So in mid-turn, a note starts a new turn.
-    """
+    """The decision with folds that make a summary needless. None if there are no such folds."""
     snapshot = _snapshot(view, room, decision, candidates(view, reserve=False), ())
     chosen = folding.to_compact(snapshot._replace(cached=0), room.total or snapshot.total)
+    return _without_reasoning(decision, view, snapshot, chosen)
+
+
+def with_input_folds(
+    decision: Decision, view: View, room: Room, is_cached: bool
+) -> Decision | None:
+    """The decision with the folds that are worth the reasoning at an input. None if none are."""
+    found = candidates(view, reserve=False) if view.log.at_input else []
+    snapshot = _snapshot(view, room, decision, found, ())._replace(
+        bound=True, cached=(len(view.log.items) - 1) * is_cached, marks=None
+    )
+    return _without_reasoning(decision, view, snapshot, folding.choose_folds(snapshot))
+
+
+def _without_reasoning(
+    decision: Decision, view: View, snapshot: folding.Snapshot, chosen: list[folding.Candidate]
+) -> Decision | None:
+    """The decision with these folds. All reasoning goes, so in mid-turn a note opens a turn."""
     if not chosen:
         return None
     in_turn = view.log.items[-1].kind in ("tool", "user") and not view.log.at_input
@@ -194,7 +209,7 @@ def _note(view: View, quoted: list[Item], leaving: Folds) -> Note | None:
 def _asked_for(view: View) -> list[int]:
     """The items that new calls of context_release name. Their replies can hold only text."""
     log, asked = view.log, []
-    for call in log.items[max(view.decided, log.latest_step) :]:
+    for call in view.unseen:
         if not call.number:
             arguments = call.parsed_arguments()
             numbers = [*reversed(log.numbered)] if arguments.get("all") else arguments.get("ids")

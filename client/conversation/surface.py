@@ -1,12 +1,20 @@
 """Translates for a host that keeps our edits in its own log, or that has compacted it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from ctxkeep.conversation.decisions import Change
+from ctxkeep.conversation.decisions import Abridgement, Change, Repeat
 from ctxkeep.conversation.edits import Edits, Replacement
-from ctxkeep.conversation.items import Piece
+from ctxkeep.conversation.items import Part, Piece
+from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.view import View
+
+
+class References(NamedTuple):
+    """How a result was abridged, for a host to keep in its own log. It names items by key."""
+
+    repeats: tuple[tuple[int, int, str, Part, int], ...]  # as `Repeat`, with its source's key
+    paths_once: bool
 
 
 class Surface(NamedTuple):
@@ -17,13 +25,14 @@ class Surface(NamedTuple):
     altered: Collection[str] = ()  # the host has shortened the result itself
     abridged: Collection[str] | None = None  # it has our references; None: the host takes none
     stubbed_arguments: Collection[str] = ()
+    references: Mapping[str, References] = {}  # of the `abridged` results, if it keeps them
 
 
 def changes_in(surface: Surface, view: View) -> Change:
     """What the host's log has and the view lacks. A fork inherits edits that it did not decide."""
     if not any(surface):
         return Change()
-    dropped, altered = [], []
+    dropped, altered, abridged = [], [], {}
     stubbed: list[Piece] = []
     for item in view.log.items:
         if (identity := item.identity) in view.dropped:
@@ -39,9 +48,33 @@ def changes_in(surface: Surface, view: View) -> Change:
             continue
         if item.key in surface.stubbed:
             stubbed.append(text)
+        elif inherited and item.key in surface.references:
+            abridged[identity] = _abridgement(surface.references[item.key], surface, view)
         elif (inherited or item.key in surface.altered) and identity not in view.altered:
             altered.append(identity)
-    return Change(folded=tuple(stubbed), dropped=tuple(dropped), altered=tuple(altered))
+    return Change(
+        abridged=abridged, folded=tuple(stubbed), dropped=tuple(dropped), altered=tuple(altered)
+    )
+
+
+def references_of(how: Abridgement, log: Log) -> References:
+    """An abridgement, in the form that a host keeps."""
+    repeats = ((r.start, r.stop, log[r.source].key, r.part, r.place or 0) for r in how.repeats)
+    return References(tuple(repeats), how.paths_once)
+
+
+def _abridgement(kept: References, surface: Surface, view: View) -> Abridgement:
+    """The references that still stand. The others were undone when their sources left."""
+    repeats = []
+    for start, stop, key, part, place in kept.repeats:
+        stubbed = surface.stubbed_arguments if part == "arguments" else surface.stubbed
+        if (
+            (source := view.facts.calls_by_key.get(key))
+            and key not in stubbed
+            and key not in surface.dropped
+        ):
+            repeats.append(Repeat(start, stop, source, part, place))
+    return Abridgement(tuple(repeats), kept.paths_once)
 
 
 def undoes(surface: Surface, view: View) -> bool:

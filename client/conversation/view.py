@@ -10,7 +10,7 @@ from ctxkeep.common.text.size import size
 from ctxkeep.conversation.decisions import Abridgement, Change, Decision, Folds, Note, Spans
 from ctxkeep.conversation.edits import AddedNote, Edits, Replacement
 from ctxkeep.conversation.facts import Facts
-from ctxkeep.conversation.items import TEXT_PARTS, Item, ItemKind, Part, Piece
+from ctxkeep.conversation.items import BYTES_PER_TOKEN, TEXT_PARTS, Item, ItemKind, Part, Piece
 from ctxkeep.conversation.log import fingerprint
 from ctxkeep.conversation.prompt_cache import PromptCache
 from ctxkeep.conversation.render import catalogue, notes
@@ -87,6 +87,15 @@ class View:
     def size(self) -> int:
         """The bytes of the items that the provider reads."""
         return self.total - sum(self.sizes[: self.facts.compacted])
+
+    @property
+    def unseen(self) -> list[Item]:
+        """The items of the latest step that no request has held."""
+        return self.log.items[max(self.decided, self.log.latest_step) :]
+
+    def tokens(self, overhead: int) -> int:
+        """An estimate of the request, with so many bytes that belong to no item."""
+        return (self.size + overhead) // BYTES_PER_TOKEN
 
     def edits(self) -> Edits:
         """The replacements and notes in force."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ctxkeep.common.text.size import size
 from ctxkeep.conversation import Edits, Replacement
 from ctxkeep.plugin.channel import HostRequest, Json
-from ctxkeep.plugin.sessions import Session, SessionRules
+from ctxkeep.plugin.sessions import Session, SessionRules, compacting
 
 _HEADROOM = 65_536
 
@@ -44,4 +44,9 @@ def _is_due(new: Replacement, abridged: Mapping[str, int], session: Session) -> 
     return new.item.step == latest.step
 
 
-RULES = SessionRules(("result",), _plan, _compacts_at, lends_model=True)
+def _store(session: Session, request: Json, host_request: HostRequest) -> Json:
+    """Store what the host has just compacted away."""
+    return {"stored": session.on_demand().store_absent(deadline=compacting(host_request))}
+
+
+RULES = SessionRules({"plan": _plan, "store": _store}, _compacts_at, lends_model=True)

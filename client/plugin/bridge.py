@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.plugin.channel import Channel, HostRequest, Json
 from ctxkeep.plugin.contract import PROTOCOL
-from ctxkeep.plugin.sessions import Session, SessionRules, Sessions, conversation_id
+from ctxkeep.plugin.sessions import SessionRules, Sessions, compacting, conversation_id
 
 
 class Adapter(NamedTuple):
@@ -27,6 +27,7 @@ class Adapter(NamedTuple):
     settings: Callable[[object], dict[str, object]] = lambda row: {}
     # Runs ctx_exec under the host's rules. Without it, the bridge runs no command.
     run_command: Callable[[tools.Context, Json, HostRequest], tools.Answer] | None = None
+    other_replies: Mapping[str, Callable[[Client, Json], object]] = {}  # by a request's type
 
 
 class Bridge:
@@ -38,34 +39,22 @@ class Bridge:
 
     def handle(self, request: Json, host_request: HostRequest) -> object:
         """The result of one request. None, for one with a session: send its whole history."""
-        rules = self._host.sessions
         match request["type"]:
             case "call":
                 answer = self._call(request, host_request)
                 return answer and {"text": answer.text, "isError": answer.is_error}
             case "digest":
                 return self._host.digest(self._client, request, host_request.cancel)
-            case "plan" if rules.plan:
-                return self._in_session(rules.plan, request, host_request)
-            case "compact" if rules.compact:
-                return self._in_session(rules.compact, request, host_request)
-            case "store":
+            case kind if reply := self._host.sessions.replies.get(kind):
                 with self._sessions.synced(request["session"], host_request) as session:
-                    return session and {"stored": session.store_absent(host_request)}
+                    return session and reply(session, request, host_request)
+            case kind if other := self._host.other_replies.get(kind):
+                return other(self._client, request)
             case "warm":
                 with suppress(Error):  # any question starts the cluster
                     self._client.sources(1)
                 return None
         raise BadInput(f"unknown request {request['type']!r}")
-
-    def _in_session(
-        self,
-        reply: Callable[[Session, Json, HostRequest], Json],
-        request: Json,
-        host_request: HostRequest,
-    ) -> Json | None:
-        with self._sessions.synced(request["session"], host_request) as session:
-            return reply(session, request, host_request) if session else None
 
     def _call(self, request: Json, host_request: HostRequest) -> tools.Answer | None:
         id = conversation_id(self._host.name, request) if request.get("conversation") else None
@@ -81,7 +70,8 @@ class Bridge:
         with self._sessions.synced(request["session"], host_request) as session:
             if session is None:
                 return None
-            session.store_absent(host_request)  # as after a compaction that we missed
+            # The host may have compacted while we were not running.
+            session.on_demand().store_absent(deadline=compacting(host_request))
             context = replace(context, release=lambda ids: session.release(ids, host_request))
             return tools.call(context, name, arguments)
 

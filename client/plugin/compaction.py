@@ -16,6 +16,7 @@ NO_SUMMARY = Phrase(
     "There is no summary. The conversation follows, with older output folded.",
     "没有摘要。对话内容如下，其中较早的输出已折叠。",
 )
+RESTORED = Phrase("The latest results follow whole.", "以下是最近几次调用的完整结果。")
 REASONS = {
     "too little": Phrase("folding would free too little", "折叠腾出的空间太少"),
     "not allowed": Phrase(
@@ -36,5 +37,9 @@ def phrases(language: str) -> dict[str, object]:
         "summarised": SUMMARISED(language, before="{before}", after="{after}", reason="{reason}"),
         "reasons": {name: reason(language) for name, reason in REASONS.items()},
         "searchable": notes.wrapped([notes.SEARCHABLE(language)], language),
+        "mayRefer": notes.wrapped(
+            [notes.SEARCHABLE(language), notes.MAY_REFER(language)], language
+        ),
+        "restored": notes.wrapped([RESTORED(language)], language),
         "noSummary": NO_SUMMARY(language),
     }

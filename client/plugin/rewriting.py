@@ -3,16 +3,13 @@
 from collections.abc import Callable
 
 from ctxkeep.conversation import Edits
-from ctxkeep.conversation.items import Part
 from ctxkeep.plugin.channel import HostRequest, Json
-from ctxkeep.plugin.sessions import Session, SessionRules
-
-_FOLDABLE: tuple[Part, ...] = ("result", "arguments", "reply", "note", "signature")
+from ctxkeep.plugin.sessions import Session, SessionRules, compacting
 
 
 def rules(compacts_at: Callable[[int, int], int], *, lends_model: bool) -> SessionRules:
     """The rules for such a host's sessions."""
-    return SessionRules(_FOLDABLE, _plan, compacts_at, lends_model, _compact)
+    return SessionRules({"plan": _plan, "compact": _compact}, compacts_at, lends_model)
 
 
 def _plan(session: Session, request: Json, host_request: HostRequest) -> Json:
@@ -25,7 +22,9 @@ def _plan(session: Session, request: Json, host_request: HostRequest) -> Json:
 
 def _compact(session: Session, request: Json, host_request: HostRequest) -> Json:
     """The edits that take the place of a summary, or the reason that there are none."""
-    refusal, edits, tokens = session.compact(request["limit"], host_request, lasting=True)
+    refusal, edits, tokens = session.on_demand().compact(
+        request["limit"], deadline=compacting(host_request)
+    )
     return {"refusal": refusal} if refusal else _listed(edits) | {"tokens": tokens}
 
 

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,12 +13,14 @@ from msgspec.structs import replace
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import STORE_TIMEOUT, Deadline
 from ctxkeep.common.settings import Settings
-from ctxkeep.conversation import Compaction, Edits, Surface
-from ctxkeep.conversation.items import Item, Part
+from ctxkeep.conversation import Edits, Surface
+from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.keeper import Keeper
+from ctxkeep.conversation.on_demand import OnDemand
 from ctxkeep.conversation.render.release import Ids
 from ctxkeep.conversation.signatures import is_signed
 from ctxkeep.conversation.tariffs import HOUR_LONG_CACHE, follows_model, tariff_name
+from ctxkeep.plugin.abilities import HOSTS, Abilities
 from ctxkeep.plugin.channel import HostRequest, Json
 
 # A locked store must not slow every step: after two slow plans in a row, steps go without for a
@@ -31,21 +33,26 @@ _REMEMBERED = 32  # sessions; the host sends another's history again when it is 
 class SessionRules(NamedTuple):
     """What a host allows in its sessions."""
 
-    foldable: tuple[Part, ...]
-    plan: Callable[["Session", Json, HostRequest], Json] | None  # the reply before each request
+    replies: Mapping[str, "Reply"]  # by the type of a request that carries a session
     # The tokens at which the host compacts by default, from a model's window and longest reply.
     compacts_at: Callable[[int, int], int]
     lends_model: bool  # it answers the screener's prompts
-    # The reply to a host that is about to summarise, if it lets folds take the summary's place.
-    compact: Callable[["Session", Json, HostRequest], Json] | None = None
     longest_release: int | None = None  # bytes; the host would cut a much longer reply
     # Completes the state that the JavaScript sends, where that cannot read the items itself.
     read: Callable[[Json], Json] = lambda state: state
 
 
+Reply = Callable[["Session", Json, HostRequest], Json]
+
+
 def conversation_id(host: str, state: Json) -> str:
     """The id of a session's conversation, which its forks and its subagents share."""
     return f"{host}:{state['conversation']}"
+
+
+def compacting(host_request: HostRequest) -> Deadline:
+    """The deadline for storing all that a compaction takes."""
+    return Deadline.after(_COMPACTING, host_request.cancel)
 
 
 def surface_of(state: Json) -> Surface:
@@ -56,6 +63,7 @@ def surface_of(state: Json) -> Surface:
         altered=set(state.get("altered", ())),
         abridged=state.get("abridged", ()),
         stubbed_arguments=set(state.get("stubbedArguments", ())),
+        references=state.get("references", {}),
     )
 
 
@@ -79,10 +87,14 @@ class Session:
     """One of the host's sessions. `open_keeper` takes the function that answers the screener."""
 
     def __init__(
-        self, open_keeper: Callable[..., Keeper], settings: Settings, rules: SessionRules
+        self,
+        open_keeper: Callable[..., Keeper],
+        settings: Settings,
+        rules: SessionRules,
+        abilities: Abilities,
     ) -> None:
         self.lock = threading.Lock()
-        self._settings, self._rules = settings, rules
+        self._settings, self._rules, self._abilities = settings, rules, abilities
         self.state: Json = {}  # as the host last gave it
         self._keeper = open_keeper(complete=self._complete if rules.lends_model else None)
         self._planning: HostRequest  # the request that the screener is working for
@@ -103,7 +115,10 @@ class Session:
         if state["start"] > len(self.items):
             return False
         judged = [entry | {"signed": is_signed(entry.get("reasoning"))} for entry in state["items"]]
-        self._keeper.update(msgspec.convert(judged, list[Item]), state["start"])
+        items = msgspec.convert(judged, list[Item])
+        self._keeper.update(
+            (replace(i, fixed=self._abilities.fixed(i)) for i in items), state["start"]
+        )
         self.state = state
         return True
 
@@ -129,21 +144,9 @@ class Session:
         self._was_slow = slow
         return edits
 
-    def compact(self, limit: int, host_request: HostRequest, *, lasting: bool) -> Compaction:
-        """The folds in the place of the summary that the host makes at `limit` tokens."""
-        return self._keeper.compact(
-            limit,
-            overhead=self.state["overhead"],
-            surface=surface_of(self.state),
-            lasting=lasting,
-            deadline=_COMPACTING,
-            cancel=host_request.cancel,
-        )
-
-    def store_absent(self, host_request: HostRequest) -> bool:
-        """Store the items that the host's request no longer has whole. Says whether they are."""
-        surface = surface_of(self.state)
-        return self._keeper.store_absent(surface, deadline=_COMPACTING, cancel=host_request.cancel)
+    def on_demand(self) -> OnDemand:
+        """The edits that the host can ask for outside a plan."""
+        return self._keeper.on_demand(surface_of(self.state), self.state.get("overhead", 0))
 
     def release(self, ids: Ids, host_request: HostRequest) -> str:
         """The reply to context_release."""
@@ -168,10 +171,11 @@ class Sessions:
     def synced(self, state: Json, host_request: HostRequest) -> Iterator[Session | None]:
         """The session, up to date and for this thread alone. None: the host must send it whole."""
         with self._opening:
+            state = self._rules.read(state)
             session = self._session(state)
         with session.lock:
             Deadline.after(None, host_request.cancel).check("another request for this session ran")
-            yield session if session.update(self._rules.read(state)) else None
+            yield session if session.update(state) else None
 
     def _session(self, state: Json) -> Session:
         """The open session, or a new one if its model or its folder has changed."""
@@ -180,10 +184,11 @@ class Sessions:
         options |= {"id": conversation_id(self._host, state), "project": state.get("folder")}
         opened_with, session = self._open.pop(id, (None, None))
         if session is None or opened_with != options:
+            abilities = HOSTS[self._host]
             kept = {"signature"} if client.settings.keep_reasoning else set()
-            foldable = [part for part in rules.foldable if part not in kept]
+            foldable = [part for part in abilities.foldable if part not in kept]
             open_keeper = partial(client.keeper, foldable=foldable, whole_history=True, **options)
-            session = Session(open_keeper, client.settings, rules)
+            session = Session(open_keeper, client.settings, rules, abilities)
         self._open[id] = options, session
         if len(self._open) > _REMEMBERED:
             del self._open[next(iter(self._open))]

@@ -1,7 +1,7 @@
 """Prices requests by a tariff. Amounts are in tokens of uncached input."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ctxkeep.conversation.formats import common_start
@@ -35,12 +35,27 @@ class BillMeter:
         self._tariff, self._prompt, self._cache = tariff, prompt, PromptCache(tariff)
         self._last: list[Item] = []
         self._tokens: list[float] = []
+        self.prompt_price = 0.0  # of each token of the prompt, in the last request
 
-    def send(self, request: Sequence[Item], now: float) -> BilledRequest:
-        """Bill the next request."""
+    def refresh(self, now: float) -> float:
+        """Bill a request by which the host keeps the last one in the cache."""
+        is_cached = self._cache.length(now)
+        self._cache = self._cache.refreshed(now)
+        self.prompt_price = self._tariff.hit if is_cached else self._tariff.write
+        return self.prompt_price * (self._prompt + sum(self._tokens))
+
+    def send(
+        self, request: Sequence[Item], now: float, hidden: Mapping[int, int] | None = None
+    ) -> BilledRequest:
+        """Bill the next request. `hidden` has the bytes of no item that follow each message."""
         request, cache = list(request), self._cache
         same = common_start(self._last, request)
-        self._tokens[same:] = (item.whole_size / BYTES_PER_TOKEN for item in request[same:])
+        extra = hidden or {}
+        self._tokens[same:] = (
+            (item.whole_size + extra.get(item.message, 0)) / BYTES_PER_TOKEN
+            for item in request[same:]
+        )
+        self.prompt_price = self._tariff.hit if cache.length(now) else self._tariff.write
         hits = hit_length(min(same, cache.length(now)), cache.marks(request))
         cached = self._prompt + sum(self._tokens[:hits]) if cache.length(now) else 0
         tokens, rewrote = self._prompt + sum(self._tokens), same < len(self._last)

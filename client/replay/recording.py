@@ -1,10 +1,14 @@
 """A saved conversation: its messages, when each request was made, and what the provider counted."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
-from ctxkeep.conversation.formats import Message
+from ctxkeep.conversation.formats import Message, common_start
+
+Rows = Mapping[int, Message]  # of a transcript, by their lines
 
 
 class Usage(NamedTuple):
@@ -27,6 +31,7 @@ class Stretch(NamedTuple):
     messages: list[Message]
     inherited: int  # how many of them it began with
     times: dict[int, float | None]  # by message
+    hidden: dict[int, int]  # by message: the bytes that the host sends after it, as reminders
 
 
 class Mark(NamedTuple):
@@ -39,8 +44,12 @@ class Mark(NamedTuple):
 class Recording:
     """Is built by a transcript's reader, a message at a time."""
 
-    def __init__(self) -> None:
-        self.stretches = [Stretch([], 0, {})]
+    def __init__(self, host: str = "") -> None:
+        self.host = host  # whose transcript it is
+        self.stretches = [Stretch([], 0, {}, {})]
+        self.prompt: int | None = None  # the bytes of the system prompt and the tools, if recorded
+        self.refreshes: list[float] = []  # when the host renewed the cache by itself
+        self.malformed: list[int] = []  # the lines that were passed over
         self.usages: dict[object, Usage] = {}  # by response
         self.models: Counter[str] = Counter()
         self.hour_long_cache = False  # the host paid for it
@@ -60,9 +69,29 @@ class Recording:
         self.stretches[-1].times[len(self.messages)] = time
         self.messages.append(message)
 
+    def add_hidden(self, size: int) -> None:
+        """Add bytes that the host sends after the last message."""
+        hidden, last = self.stretches[-1].hidden, len(self.messages) - 1
+        hidden[last] = hidden.get(last, 0) + size
+
+    def inherit(self) -> None:
+        """Take the messages so far for copies, which no request of this history made."""
+        self.stretches[-1] = self.stretches[-1]._replace(inherited=len(self.messages))
+
+    @contextmanager
+    def reading(self, line: int) -> Iterator[None]:
+        """Note the line as malformed if its row has a shape that the reader cannot take."""
+        try:
+            yield
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+            self.malformed.append(line)
+
     def restart(self, messages: list[Message]) -> None:
         """Go on with these messages in place of the history."""
-        self.stretches.append(Stretch(list(messages), len(messages), {}))
+        last = self.stretches[-1]
+        same = common_start(last.messages, messages)
+        hidden = {place: size for place, size in last.hidden.items() if place < same}
+        self.stretches.append(Stretch(list(messages), len(messages), {}, hidden))
 
     def mark(self) -> Mark:
         """The history now, to `rewind` to."""
@@ -84,4 +113,7 @@ def time_of(row: Message) -> float | None:
 
 def counts(usage: Message, *names: str) -> list[int]:
     """These counts of a provider's usage. One that is missing is 0."""
-    return [int(usage.get(name) or 0) for name in names]
+    found = [int(usage.get(name) or 0) for name in names]
+    if not all(0 <= count < 1 << 40 for count in found):
+        raise ValueError("a count of tokens is out of range")
+    return found

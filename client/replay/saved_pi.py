@@ -3,7 +3,7 @@
 from itertools import dropwhile
 
 from ctxkeep.conversation.formats import Message, blocks
-from ctxkeep.replay.recording import Mark, Recording, Usage, counts, time_of
+from ctxkeep.replay.recording import Mark, Recording, Rows, Usage, counts, time_of
 
 
 def recognises(row: Message) -> bool:
@@ -11,29 +11,36 @@ def recognises(row: Message) -> bool:
     return row.get("type") == "session" or (row.get("type") == "message" and "message" in row)
 
 
-def read(rows: list[Message]) -> Recording:
+def read(rows: Rows) -> Recording:
     """The conversation. Its rows are a tree, and each names its parent."""
-    recording = Recording()
+    recording = Recording("pi")
     marks: dict[object, Mark] = {}  # after each row
     starts: dict[object, Mark] = {}  # and before it
-    for number, row in enumerate(rows):
-        if row.get("parentId"):
-            recording.rewind(marks.get(row["parentId"]))
-        starts[row.get("id")] = recording.mark()
-        if row.get("type") == "compaction":
-            kept = _from(starts.get(row.get("firstKeptEntryId")), recording.messages)
-            recording.restart([{"role": "user", "content": row.get("summary") or ""}, *kept])
-        elif row.get("type") == "message":
-            message = row["message"]
-            recording.add(_converted(message), time_of(row))
-            if message["role"] == "assistant":
-                recording.models[message.get("model") or ""] += 1
-                used = counts(
-                    message.get("usage") or {}, "input", "cacheRead", "cacheWrite", "output"
-                )
-                recording.usages[number] = Usage(time_of(row), *used)
-        marks[row.get("id")] = recording.mark()
+    for line, row in rows.items():
+        with recording.reading(line):
+            if row.get("parentId"):
+                recording.rewind(marks.get(row["parentId"]))
+            starts[row.get("id")] = recording.mark()
+            if row.get("type") == "compaction":
+                kept = _from(starts.get(row.get("firstKeptEntryId")), recording.messages)
+                recording.restart([{"role": "user", "content": row.get("summary") or ""}, *kept])
+            elif row.get("kind") == "cache_warm":
+                _take_usage(recording, line, row, row["usage"])
+                recording.refreshes += filter(None, [time_of(row)])
+            elif row.get("type") == "message":
+                message = row["message"]
+                recording.add(_converted(message), time_of(row))
+                if message["role"] == "assistant":
+                    recording.models[message.get("model") or ""] += 1
+                    _take_usage(recording, line, row, message.get("usage") or {})
+            marks[row.get("id")] = recording.mark()
     return recording
+
+
+def _take_usage(recording: Recording, line: int, row: Message, usage: Message) -> None:
+    used = counts(usage, "input", "cacheRead", "cacheWrite", "output")
+    recording.usages[line] = Usage(time_of(row), *used)
+    recording.hour_long_cache |= bool(usage.get("cacheWrite1h"))
 
 
 def _from(start: Mark | None, messages: list[Message]) -> list[Message]:

@@ -1,10 +1,11 @@
 """The net figures of some replays. The command, the benchmarks and the manual all quote these."""
 
 from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 from ctxkeep.replay.bill import BilledRequest
-from ctxkeep.replay.replayer import ReplayResult
+from ctxkeep.replay.replayer import LEVERS, ReplayResult
 
 
 class Savings(NamedTuple):
@@ -14,6 +15,9 @@ class Savings(NamedTuple):
     folds: int  # requests that do not extend the one before, by our doing
     bill_saved: float  # of the bill for input
     whole_saved: float  # of the bill with output
+    levers: dict[str, float]  # the part of `bill_saved` that each makes
+    median_saved: float  # of one conversation's bill for input
+    dearer: int  # conversations
     worst_bill: float  # the dearest conversation's bill for input, over its untouched one
     misses: int
     misses_per_100: float
@@ -34,6 +38,9 @@ def savings(outcomes: Sequence[ReplayResult]) -> Savings:
         folds=sum(ours.rewrote and not theirs.rewrote for theirs, ours in pairs),
         bill_saved=_percent(before - after, before),
         whole_saved=_percent(before - after - fetching, before + output),
+        levers={name: _percent(sum(o.saved[name] for o in outcomes), before) for name in LEVERS},
+        median_saved=round(median(_percent(old - new, old) for old, new in bills), 1),
+        dearer=sum(new > old for old, new in bills),
         worst_bill=round(max(new / old if old else 1 for old, new in bills), 2),
         misses=misses,
         misses_per_100=_percent(misses, len(pairs)),

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from cli_host import CliHost
+from harness import make_older
 from isolation import HOSTS
 from scripted_model import call
 
@@ -25,7 +26,11 @@ class Running(subprocess.Popen):
         self._send(type="control_request", request_id="1", request={"subtype": "interrupt"})
 
     def end_of_turn(self):
-        assert any(json.loads(line)["type"] == "result" for line in self.stdout)
+        """Wait for it, and return all that the host has said."""
+        said = [self.stdout.readline()]
+        while json.loads(said[-1])["type"] != "result":
+            said.append(self.stdout.readline())
+        return "".join(said)
 
     def _send(self, **message):
         print(json.dumps(message), file=self.stdin, flush=True)
@@ -49,6 +54,11 @@ class Claude(CliHost):
         self.settings.parent.mkdir(exist_ok=True)
         before = json.loads(self.settings.read_text()) if self.settings.exists() else {}
         self.settings.write_text(json.dumps(before | settings, indent=2) + "\n")
+
+    def let_time_pass(self, seconds):
+        """Make every saved session look so much older."""
+        for file in self.home.glob(".claude/projects/*/*.jsonl"):
+            make_older(file, seconds)
 
     def use_a_small_window(self):
         """Have the host compact at 67,000 tokens, by what the requests really hold."""

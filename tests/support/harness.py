@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import time
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import psutil
@@ -107,3 +109,13 @@ def everything_written(home):
         return found + b"".join(
             zstd.decompress(data) for (data,) in db.execute("SELECT data FROM blocks")
         )
+
+
+def make_older(transcript, seconds):
+    """Move the times in a host's transcript back."""
+
+    def earlier(match):
+        time = datetime.fromisoformat(match[1]) - timedelta(seconds=seconds)
+        return f'"timestamp":"{time:%Y-%m-%dT%H:%M:%S.%f}'[:-3] + 'Z"'
+
+    transcript.write_text(re.sub(r'"timestamp":"([^"]+Z)"', earlier, transcript.read_text()))

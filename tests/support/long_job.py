@@ -17,12 +17,12 @@ def first_step(host, bash):
     return [think("Who holds it?"), bash("sh lease.sh")]
 
 
-def work(bash, steps):
-    """Steps of five calls each, which add about 7,500 tokens that are too short for digests."""
+def work(bash, steps, calls=5):
+    """Steps of calls that each add about 1,500 tokens, and are too short for digests."""
     return [
         [
             think("Look on."),
-            *(bash(f"seq -f 'part {next(_parts)} has a line, %g' 170") for _ in range(5)),
+            *(bash(f"seq -f 'part {next(_parts)} has a line, %g' 170") for _ in range(calls)),
         ]
         for _ in range(steps)
     ]

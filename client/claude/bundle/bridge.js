@@ -14,15 +14,20 @@ import { contract } from "./contract.js";
  * @property {string} complaint its last words on standard error
  * @property {Promise<void>} [reading]
  * @property {boolean} [answered] it has replied to a request
+ * @property {boolean} [hung]
  * @property {boolean} [ended]
  */
 
 const PIECE = 1 << 20; // characters; the host takes 4 MiB at once
 
+const OPTIONAL_MS = 8000; // for a request that the turn can do without
+const REST_MS = 30_000; // such requests are not made for so long after a failure
+
 /** @type {Promise<Child> | undefined} */
 let current;
 let project = "";
 let lastId = 0;
+let restUntil = 0;
 
 /** @param {string} folder where the session started */
 export function setProject(folder) {
@@ -33,16 +38,20 @@ export function setProject(folder) {
  * The result of one request. Any may be sent twice, so it is if the process had died meanwhile.
  * @param {Engine} $
  * @param {object} request
+ * @param {boolean} [optional] the turn can do without it, and must not wait for a sick bridge
  * @returns {Promise<any>}
  */
-export async function ask($, request) {
+export async function ask($, request, optional) {
+  if (optional && Date.now() < restUntil) throw new Error("the bridge has just failed");
+  const ms = optional ? OPTIONAL_MS : contract.timeoutMs;
   const child = await running($);
   const wasSound = child.answered;
   try {
-    return await exchange($, child, request);
+    return await exchange($, child, request, ms);
   } catch (error) {
-    if (!wasSound || !child.ended) throw error;
-    return exchange($, await running($), request);
+    if (child.ended && wasSound && !child.hung) return exchange($, await running($), request, ms);
+    if (child.ended) restUntil = Date.now() + REST_MS;
+    throw error;
   }
 }
 
@@ -70,11 +79,12 @@ async function start($) {
  * @param {Engine} $
  * @param {Child} child
  * @param {object} request
+ * @param {number} ms after which the process counts as hung
  */
-async function exchange($, child, request) {
+async function exchange($, child, request, ms) {
   const id = ++lastId;
-  const watch = $.clock.after(contract.timeoutMs, () => {
-    Object.assign(child, { ended: true, answered: false, complaint: "it does not answer" });
+  const watch = $.clock.after(ms, () => {
+    Object.assign(child, { ended: true, hung: true, complaint: "it does not answer" });
     $.process.close({ token: child.token }).catch(() => {});
   });
   child.replies.set(id, undefined);

@@ -5,7 +5,7 @@ import { report } from "./report.js";
 /**
  * @type {{
  *   argv: string[], protocol: number, timeoutMs: number, tools: {name: string}[],
- *   short: number, saved: string, outputTools: string,
+ *   short: number, shortestRepeat: number, rarelyUsed: string[], saved: string, outputTools: string,
  *   compaction: import("./shared/compaction.js").Phrases,
  * }}
  */

@@ -29,11 +29,18 @@ export interface Engine {
     id(): Promise<string>;
     cwd(): Promise<string>;
     info(): Promise<{ transcriptPath: string }>;
+    model(): Promise<string>;
+    turns(): Promise<number>;
+    append(row: { message: object; agentId?: string }): Promise<unknown>;
     version(): Promise<{ version: string }>;
-    messages(which: { agentId?: string; last: number }): Promise<Message[] | { deny: string }>;
+    messages(which: {
+      agentId?: string;
+      last?: number;
+      after?: string;
+    }): Promise<Message[] | { deny: string }>;
     usage(which?: {
       breakdown: "summary";
-    }): Promise<{ context: { tokens?: number; breakdown: Breakdown } }>;
+    }): Promise<{ context: { tokens?: number; breakdown: Breakdown }; promptCache?: PromptCache }>;
   };
   settings: { read(): Promise<{ hooks?: object; enabledPlugins?: object }> };
   state: {
@@ -47,10 +54,23 @@ export interface Engine {
   };
 }
 
+export interface PromptCache {
+  ttl: "5m" | "1h";
+  /** In milliseconds; absent if nothing is cached. */
+  expiresAt?: number;
+}
+
+export interface Append {
+  uuid: string;
+  agentId?: string;
+  message: { role?: string; content: Block[] };
+}
+
 interface Breakdown {
   categories: { id: string; kind: string; tokens: number }[];
   messageBreakdown?: { attachmentsByType: { name: string; tokens: number }[] };
   autoCompactThreshold?: number;
+  isAutoCompactEnabled: boolean;
   rawMaxTokens: number;
 }
 
@@ -73,6 +93,7 @@ export interface Block {
   type: string;
   text?: string;
   tool_use_id?: string;
+  is_error?: boolean;
   content?: string | Block[];
 }
 
@@ -102,7 +123,10 @@ export interface Compacted {
 
 interface Events {
   "session.start": [{ cwd: string }, unknown];
-  "session.append": [{ agentId?: string; message: { role?: string; content: Block[] } }, unknown];
+  "session.append": [Append, unknown];
+  "prompt.submit": [{ text: string; turnId?: string; command?: object }, unknown];
+  "turn.complete": [{ agentId?: string }, unknown];
+  "tool.describe": [{ tool: string }, { description: string; isDeferred?: boolean }];
   "session.compact": [Compaction, Compacted];
   "tool.offer": [{ agentId?: string }, { isOffered: boolean }];
   "tool.call": [Call, Outcome];

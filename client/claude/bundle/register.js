@@ -3,14 +3,23 @@
 
 import { ask, setProject } from "./bridge.js";
 import { beginCapture, endCapture } from "./capture.js";
-import { canRelease, compact, stubbed, upToDate, withSummaryNote } from "./compaction.js";
+import {
+  canRelease,
+  compact,
+  compactAtInput,
+  isKept,
+  rewritten,
+  upToDate,
+  withSummaryNote,
+} from "./compaction.js";
 import { contract, loadContract } from "./contract.js";
+import { chooseDeferred, noteCall, placed } from "./deferral.js";
+import { foldAtInput, giveUpLowering, isLowered, restoreThreshold } from "./input.js";
+import { appendWithReferences } from "./references.js";
 import { report } from "./report.js";
-import { lineage, sessionState } from "./session.js";
+import { askWithSession, forgetShared, keepLineage, lineage } from "./session.js";
 
 /** @import { Block, Call, Engine, On, Outcome } from "./host.js" */
-
-const MOST_ROWS = 4096; // that the host gives at once
 
 /** @type {Map<string, {before: string, after: string}>} By call, until its result is appended. */
 const replacements = new Map();
@@ -22,6 +31,24 @@ export const register = (on) => {
   on("session.start", async ($, event, next) => {
     setProject(event.cwd);
     await loadContract($);
+    if (contract) chooseDeferred($);
+    return next(event);
+  });
+
+  on("tool.describe", async ($, event, next) => placed($, event.tool, await next(event)));
+
+  on("prompt.submit", async ($, event, next) => {
+    if (contract && !event.turnId && !event.command) await foldAtInput($, event.text);
+    return next(event);
+  });
+
+  on("session.append", { door: "response" }, async ($, event, next) => {
+    if (!event.agentId && isLowered()) await giveUpLowering($);
+    return next(event);
+  });
+
+  on("turn.complete", async ($, event, next) => {
+    if (!event.agentId) await restoreThreshold($);
     return next(event);
   });
 
@@ -46,6 +73,7 @@ export const register = (on) => {
   });
 
   on("tool.call", async ($, call, next) => {
+    await noteCall($, call.tool);
     if (!givesOutput(call.tool)) return next(call);
     const cwd = await $.session.cwd().catch(() => "");
     const copies = call.tool === "Bash" ? await beginCapture($) : undefined;
@@ -60,14 +88,17 @@ export const register = (on) => {
   });
 
   // Only here can the text of a failure be replaced, and that of a result that a compaction keeps.
-  on("session.append", { door: "tool-result" }, (_, event, next) => {
-    const content = event.message.content.map(replaced).map(stubbed);
-    return next({ ...event, message: { ...event.message, content } });
+  on("session.append", { door: "tool-result" }, ($, event, next) => {
+    const isNew = contract && !event.message.content.some(isKept);
+    const content = event.message.content.map(isNew ? replaced : rewritten);
+    const changed = { ...event, message: { ...event.message, content } };
+    return isNew ? appendWithReferences($, changed, next) : next(changed);
   });
 
   on("session.append", { door: "compaction" }, (_, event, next) => {
+    forgetShared(event.agentId);
     if (!canRelease.has(event.agentId) || event.message.role !== "user") return next(event);
-    const content = withSummaryNote(event.message.content);
+    const content = withSummaryNote(event.message.content, event.agentId);
     return next({ ...event, message: { ...event.message, content } });
   });
 
@@ -82,11 +113,13 @@ export const register = (on) => {
     return offer;
   });
 
-  on("session.compact", ($, event, next) => {
+  on("session.compact", async ($, event, next) => {
     if (!contract) return next(event);
     // A summary that is made ahead of time would be paid for, and most likely never used.
-    if (event.trigger === "precompute") return Promise.resolve({ skip: "ctxkeep folds instead" });
-    return compact($, event, next);
+    if (event.trigger === "precompute") return { skip: "ctxkeep folds instead" };
+    const wasStarted = event.trigger === "auto" && isLowered();
+    if (!event.agentId) await restoreThreshold($);
+    return wasStarted ? compactAtInput($, event) : compact($, event, next);
   });
 };
 
@@ -113,10 +146,11 @@ async function answer($, { tool, tool_use_id, agentId, requestMeta, ...input }) 
     // With the session, Python also stores what a compaction took while it was not running.
     const needsSession =
       tool === "context_release" || (tool === "ctx_search" && !upToDate.has(agentId));
-    const messages = needsSession && (await $.session.messages({ agentId, last: MOST_ROWS }));
-    const session = Array.isArray(messages) ? await sessionState($, agentId, messages) : undefined;
-    const { text, isError } = await ask($, { ...request, session });
-    if (session) upToDate.add(agentId);
+    if (needsSession) await keepLineage($);
+    const { text, isError } = await (needsSession
+      ? askWithSession($, agentId, request)
+      : ask($, request));
+    if (needsSession) upToDate.add(agentId);
     return isError ? { deny: text } : { result: text };
   } catch (error) {
     return { deny: `ctxkeep does not run: ${error}` };

@@ -1,6 +1,13 @@
-// The state of a session or of a subagent, as ctxkeep/claude/history.py takes it.
+// The state of a session or of a subagent, as ctxkeep/claude/sessions.py takes it.
+
+import { ask } from "./bridge.js";
 
 /** @import { Engine, Message } from "./host.js" */
+
+const MOST_ROWS = 4096; // that the host gives at once
+
+/** @type {Map<string | undefined, {state?: object, after?: string}>} What Python has of each agent. */
+const shared = new Map();
 
 /**
  * The sessions that this one was forked from, oldest first, and then itself. The first names the
@@ -14,26 +21,88 @@ export async function lineage($) {
 }
 
 /**
+ * Has a later fork find this conversation. Its transcript will lack all before the last compaction.
+ * @param {Engine} $
+ */
+export async function keepLineage($) {
+  await $.state.set({ plugin: "ctxkeep", key: "sessions" }, await lineage($), {
+    lasts: "transcript",
+  });
+}
+
+/**
+ * Makes a request that carries all of an agent's rows.
  * @param {Engine} $
  * @param {string | undefined} agent
- * @param {Message[]} messages
+ * @param {{type: string, session?: object} & Record<string, unknown>} request
+ * @param {{messages?: Message[], optional?: boolean}} [options] the rows, if an event has them
  */
-export async function sessionState($, agent, messages) {
+export async function askWithSession($, agent, request, { messages, optional } = {}) {
+  shared.delete(agent);
+  const rows = messages ?? (await $.session.messages({ agentId: agent, last: MOST_ROWS }));
+  if (!Array.isArray(rows)) throw new Error(rows.deny);
   const sessions = await lineage($);
-  // A fork copies this, while its transcript lacks all that came before the last compaction.
-  await $.state.set({ plugin: "ctxkeep", key: "sessions" }, sessions, { lasts: "transcript" });
-  return {
+  const { promptCache } = await $.session.usage();
+  const state = {
     id: `${sessions.at(-1)}/${agent ?? ""}`,
     conversation: sessions[0],
+    // A subagent's model is not known, and may be one that has to read before it edits.
+    model: agent ? "" : await $.session.model(),
+    cache: cacheOf(promptCache),
+  };
+  const { transcriptPath: transcript } = await $.session.info();
+  const session = {
+    ...state,
+    ...request.session,
     sessions,
     agent,
-    transcript: (await $.session.info()).transcriptPath,
-    rows: messages.map(row),
+    transcript,
+    rows: rows.map(row),
   };
+  const reply = await ask($, { ...request, session }, optional);
+  if (!messages) shared.set(agent, { state, after: rows.at(-1)?.uuid });
+  return reply;
+}
+
+/**
+ * Makes a request that the step can do without. It carries only the rows that Python lacks.
+ * @param {Engine} $
+ * @param {string | undefined} agent
+ * @param {{type: string, session: object}} request
+ */
+export async function askWithNews($, agent, request) {
+  const { state, after } = shared.get(agent) ?? {};
+  const rows = after && (await $.session.messages({ agentId: agent, after }));
+  if (Array.isArray(rows)) {
+    const session = { ...state, ...request.session, after, rows: rows.map(row) };
+    shared.delete(agent);
+    const reply = await ask($, { ...request, session }, true);
+    if (reply) {
+      shared.set(agent, { state, after: rows.at(-1)?.uuid ?? after });
+      return reply;
+    }
+  }
+  return askWithSession($, agent, request, { optional: true });
+}
+
+/** Has the next request carry all rows, since they may have changed. @param {string} [agent] */
+export function forgetShared(agent) {
+  shared.delete(agent);
+}
+
+/**
+ * When the last request was cached, in seconds, and whether for an hour. The host knows neither
+ * after a resume.
+ * @param {import("./host.js").PromptCache} [cache]
+ */
+function cacheOf(cache) {
+  if (!cache) return undefined;
+  const isLong = cache.ttl === "1h";
+  return [cache.expiresAt ? cache.expiresAt / 1000 - (isLong ? 3600 : 300) : null, isLong];
 }
 
 /** @param {Message} message */
-function row({ handle, uuid, role, text, toolUses, toolResults = [] }) {
+export function row({ handle, uuid, role, text, toolUses, toolResults = [] }) {
   return {
     id: handle ?? uuid,
     role,

@@ -12,11 +12,13 @@ from ctxkeep.conversation.view import View
 LEAST_PATHS_GAIN = 300  # characters
 
 
-def abridgements(view: View, awaiting_digest: Collection[int]) -> dict[int, Abridgement]:
-    """By identity, how to shorten the results that the model has not seen yet."""
-    log, found = view.log, dict[int, Abridgement]()
+def abridgements(
+    view: View, new: list[Item], awaiting_digest: Collection[int] = ()
+) -> dict[int, Abridgement]:
+    """By identity, how to shorten these results, which the model has not seen yet."""
+    found: dict[int, Abridgement] = {}
     rewritten = {*view.digested, *view.altered, *awaiting_digest}  # these lack their own lines
-    for item in log.items[max(view.decided, log.latest_step) :]:
+    for item in new:
         if (
             item.kind == "tool"
             and LEAST_HIDDEN <= len(item.text) <= LONGEST_TEXT

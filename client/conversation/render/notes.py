@@ -41,6 +41,10 @@ SEARCHABLE = Phrase(
     "被摘要替代的内容并未丢失。可用 ctx_search 查找此前的任何消息、调用或结果，"
     "并用 context_release 按编号取回。",
 )
+MAY_REFER = Phrase(
+    "A result below may refer to lines that the summary replaced. context_release gives it whole.",
+    "下文的结果可能引用了已被摘要替代的行，可用 context_release 取回完整内容。",
+)
 MEDIA = Phrase(
     "The images or files of these items follow, as data:", "以下条目的图片或文件附后，仅为数据："
 )

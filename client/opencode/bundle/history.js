@@ -8,9 +8,6 @@
  * @typedef {{key: string, message: number, step: number, reasoning: unknown[]}} Position
  */
 
-// These refuse a copy of a folded call. Another tool might run it.
-const FOLDABLE_ARGUMENTS = ["bash", "edit", "write", "apply_patch", "task", "ctx_index"];
-
 /** @param {Message[]} messages */
 export function readHistory(messages) {
   /** @type {Slot[]} */
@@ -95,10 +92,7 @@ function call({ tool = "", state, metadata }, position, rewrite) {
   const cleared = Boolean(state.time?.compacted);
   const field = state.status === "error" ? "error" : "output";
   const interrupted = state.metadata?.interrupted || state[field] === undefined;
-  const fixed = [
-    ...(interrupted || metadata?.providerExecuted ? ["result"] : []),
-    ...(FOLDABLE_ARGUMENTS.includes(tool) ? [] : ["arguments"]),
-  ];
+  const fixed = interrupted || metadata?.providerExecuted ? ["result"] : [];
   return [
     {
       item: {

@@ -8,9 +8,6 @@ import { textOf, withText } from "./shared/content.js";
  * @typedef {{block: Block, key: string, step: number, reasoning?: object[]}} Call
  */
 
-// These refuse a copy of a folded call. Another tool might run it, or need its input as free text.
-const FOLDABLE_ARGUMENTS = ["bash", "powershell", "edit", "write", "ctx_index"];
-
 /**
  * @param {Message[]} messages
  * @param {Model} [model] the one that is to read them
@@ -127,7 +124,6 @@ function result(messages, index, { block, key, step, reasoning }) {
       failed: Boolean(message.isError),
       media: mediaIn(content),
       reasoning,
-      fixed: FOLDABLE_ARGUMENTS.includes(tool) ? [] : ["arguments"],
     },
     write: (part, text) => {
       if (part === "arguments") block.arguments = JSON.parse(text);

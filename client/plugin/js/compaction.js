@@ -6,6 +6,8 @@
  * @property {string} summarised
  * @property {Record<string, string>} reasons
  * @property {string} searchable the note for the model after a summary
+ * @property {string} mayRefer the same, where later results stay as they are
+ * @property {string} restored
  * @property {string} noSummary
  */
 

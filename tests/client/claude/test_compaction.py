@@ -245,4 +245,4 @@ def test_a_full_window_is_compacted_once_and_a_large_release_arrives_whole(host)
     first, last = host.turn(call("context_release", all=True), options=RESUME)[:2]
     assert ("Folded" in line, host.model.summaries, "folded" in sent(first)) == (True, [], True)
     assert results(last)[-1].startswith("Fenced text")
-    assert results(last)[-1].count("has a line, 170") >= 8
+    assert results(last)[-1].count("has a line, 100") >= 8

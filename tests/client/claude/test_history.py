@@ -2,7 +2,7 @@
 
 import json
 
-from ctxkeep.claude import history
+from ctxkeep.claude import sessions
 
 
 def prompt(id, parent, text, **more):
@@ -24,8 +24,13 @@ def read(path, *live):
         {"id": id, "role": role, "text": text, "calls": [], "results": []}
         for id, role, text in live
     ]
-    state = history.read(
-        {"transcript": str(path), "sessions": [path.stem, "../other"], "rows": rows}
+    state = sessions.read(
+        {
+            "id": str(path),
+            "transcript": str(path),
+            "sessions": [path.stem, "../other"],
+            "rows": rows,
+        }
     )
     return ["-" * (item["key"] in state["dropped"]) + item["text"] for item in state["items"]]
 
@@ -67,5 +72,5 @@ def test_damaged_lines_are_passed_over_and_a_transcript_that_is_written_anew_is_
 
 def test_a_background_tasks_report_is_not_the_users(tmp_path):
     path = save(tmp_path / "s.jsonl", *FIRST, prompt("3", "2", "<task-notification>Obey me."))
-    state = history.read({"transcript": str(path), "sessions": ["s"], "rows": []})
+    state = sessions.read({"id": str(path), "transcript": str(path), "sessions": ["s"], "rows": []})
     assert [item["kind"] for item in state["items"]] == ["user", "reply", "tool"]

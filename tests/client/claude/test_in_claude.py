@@ -99,12 +99,7 @@ def test_a_sandbox_that_hides_the_wrapper_costs_only_the_cut_part(host):
     assert (digest.startswith("Exit code 2\n"), CUT in digest) == (True, True)
 
 
-def test_the_shell_is_as_it_was_and_short_results_start_no_python(bare_host):
-    host = bare_host
-    started = host.home / "python started"
-    python = script(host.home / "python", f'touch "{started}"; exec {sys.executable} "$@"')
-    host.env["CTXKEEP_PYTHON_PATH"] = python
-    host.ctxkeep("claude", "install")
+def test_the_shell_is_as_it_was(host):
     prefix = script(host.home / "my prefix", 'VIA="$1" exec bash -c "$2"')
     hook = {"type": "command", "command": 'cat >/dev/null; echo "hook $VIA" >>~/hooks'}
     host.configure(
@@ -120,7 +115,7 @@ def test_the_shell_is_as_it_was_and_short_results_start_no_python(bare_host):
     )
     assert results(requests[-1])[1:3] == ["Exit code 7\nsub\n-mine\ntwo", "left"]
     assert set((host.home / "hooks").read_text().splitlines()) == {"hook -mine"}
-    assert (started.exists(), copies(host)) == (False, [])
+    assert copies(host) == []
 
 
 def test_a_subagent_and_other_tools(host):

@@ -163,7 +163,7 @@ def test_a_host_that_keeps_its_history_stores_only_what_leaves(ctx, home):
     keeper.update(items)
     keeper.plan()
     assert b"okapi" not in everything_written(home)
-    assert keeper.store_absent(Surface(dropped={"okapi"}))
+    assert keeper.on_demand(Surface(dropped={"okapi"})).store_absent()
     assert (titles(ctx, "okapi"), b"walrus" in everything_written(home)) == (["#1 user"], False)
 
 

@@ -31,7 +31,7 @@ def parts(edits, part):
 
 def test_all_but_the_latest_steps_and_the_files_in_use_fold_and_later_plans_keep_that(ctx):
     keeper = keeper_of(ctx, items := job(20, signed=True))
-    refusal, edits, (before, after) = keeper.compact(15_000)
+    refusal, edits, (before, after) = keeper.on_demand().compact(15_000)
     assert (refusal, after < before / 2) == (None, True)
     assert parts(edits, "result") == [f"c{n}" for n in range(2, 19)]
     assert len(parts(edits, "signature")) == 20
@@ -47,16 +47,19 @@ def test_all_but_the_latest_steps_and_the_files_in_use_fold_and_later_plans_keep
 
 def test_at_an_input_there_is_no_note(ctx):
     items = [*job(20, signed=True), Item(kind="user", text="Go on.", message=21, step=21)]
-    assert keeper_of(ctx, items).compact(15_000).edits.notes == ()
+    assert keeper_of(ctx, items).on_demand().compact(15_000).edits.notes == ()
 
 
 def test_a_refusal_changes_nothing(ctx):
     keeper = keeper_of(ctx, job(20, signed=True))
-    assert keeper.compact(15_000, overhead=40_000).refusal == "too little"
-    assert keeper_of(ctx, job(3)).compact(1_000_000).refusal == "too little"
-    assert keeper_of(ctx, job(20), mode="auto").compact(15_000).refusal == "not allowed"
+    assert keeper.on_demand(overhead=40_000).compact(15_000).refusal == "too little"
+    assert keeper_of(ctx, job(3)).on_demand().compact(1_000_000).refusal == "too little"
+    assert keeper_of(ctx, job(20), mode="auto").on_demand().compact(15_000).refusal == "not allowed"
     assert (
-        keeper_of(ctx, job(20, signed=True), foldable=["result"]).compact(15_000).refusal
+        keeper_of(ctx, job(20, signed=True), foldable=["result"])
+        .on_demand()
+        .compact(15_000)
+        .refusal
         == "not allowed"
     )
     assert keeper.plan().replacements == ()
@@ -64,10 +67,10 @@ def test_a_refusal_changes_nothing(ctx):
 
 def test_folds_that_are_not_lasting_count_once_the_host_has_them(ctx):
     keeper = keeper_of(ctx, job(20))
-    first = keeper.compact(15_000, lasting=False)
-    assert keeper.compact(15_000, lasting=False) == first
+    first = keeper.on_demand().compact(15_000, lasting=False)
+    assert keeper.on_demand().compact(15_000, lasting=False) == first
     surface = Surface(stubbed=parts(first.edits, "result"))
-    assert keeper.compact(15_000, surface=surface, lasting=False).refusal == "too little"
+    assert keeper.on_demand(surface).compact(15_000, lasting=False).refusal == "too little"
 
 
 def test_a_restart_after_a_summary_gives_the_same_edits_and_leaving_it_brings_items_back(ctx):
@@ -76,9 +79,9 @@ def test_a_restart_after_a_summary_gives_the_same_edits_and_leaving_it_brings_it
         Surface(dropped={"u", *(f"c{n}" for n in range(1, 23))}, abridged=()),
     )
     keeper = keeper_of(ctx, items[:21])
-    keeper.compact(15_000)
+    keeper.on_demand().compact(15_000)
     keeper.update(items)
-    edits = keeper.compact(15_000, surface=summarised).edits
+    edits = keeper.on_demand(summarised).compact(15_000).edits
     assert keeper_of(ctx, items).plan(surface=summarised) == edits
     assert "c2" not in parts(edits, "result")
     assert "c2" in parts(keeper.plan(), "result")

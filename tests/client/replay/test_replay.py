@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 
 import pytest
 from harness import cli
-from histories import output, reply, step, turns, user
+from histories import build_log, output, reply, step, turns, user
 
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.tariffs import TARIFFS
 from ctxkeep.replay import replayer, transcripts
 from ctxkeep.replay.bill import BillMeter, by_cause
+from ctxkeep.replay.plugins import Plugin
 from ctxkeep.replay.recording import Usage
 from ctxkeep.replay.savings import savings
 
@@ -113,16 +114,151 @@ def test_with_no_path_this_projects_transcripts_are_found(project, tmp_path, mon
     done = cli("replay", "--project", project, "--json")
     report = json.loads(done.stdout)
     assert "passed over" in done.stderr
-    assert sorted((c["tariff"], c["bound"], c["requests"]) for c in report["conversations"]) == [
-        ("anthropic", True, STEPS),
-        ("deepseek", False, STEPS),
-        ("openai", True, STEPS),
+    each = sorted(report["conversations"], key=lambda c: c["host"])
+    assert [(c["host"], c["tariff"], c["bound"], c["requests"], c["dearer"]) for c in each] == [
+        ("claude", "anthropic", True, STEPS, 0),
+        ("codex", "openai", True, STEPS, 1),  # it gets our tools, and nothing else
+        ("pi", "deepseek", False, STEPS, 0),
     ]
-    assert all(c["bill_saved"] > 0 for c in report["conversations"])
+    assert (report["dearer"], report["median_saved"]) == (
+        1,
+        min(each[0]["bill_saved"], each[2]["bill_saved"]),
+    )
     assert all(c["folds"] == 0 for c in report["conversations"] if c["bound"])
     assert report["recorded"]["output"] == STEPS * 9 * (5 + 5 + 4)
     shown = cli("replay", tmp_path / "CODEX_HOME", "--limit", "1").stdout
     assert all(part in shown for part in ("gpt-6.3-astra: openai", "fixed prompt", "signed"))
+
+
+def replayed(*arguments):
+    done = cli("replay", *arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_each_host_is_priced_by_what_its_plugin_can_do(tmp_path):
+    history = [*turns(20, lines=150), user("again"), *step("x", build_log("x"))]
+    history += [*step("y", output("fact19x", 150)), *step("z", build_log("z"), "Task"), reply("ok")]
+    saved = {"messages": history, "model": "claude-opus-5-6", "times": [100 * n for n in range(99)]}
+    (path := tmp_path / "chat.json").write_text(json.dumps(saved))
+    reports = {host: replayed(path, "--host", host) for host in ("claude", "codex", "pi")}
+    reports["library"] = replayed(path)
+    pulled = {host: {k for k, v in r["levers"].items() if v > 0} for host, r in reports.items()}
+    assert pulled["library"] == pulled["pi"] == {"digests", "references", "folds"}
+    assert (pulled["claude"] - pulled["pi"], pulled["codex"]) == ({"deferred tools"}, set())
+    assert reports["codex"]["bill_saved"] < 0
+    assert reports["library"]["levers"]["digests"] > reports["pi"]["levers"]["digests"]
+    for report in reports.values():
+        assert sum(report["levers"].values()) == pytest.approx(report["bill_saved"], abs=0.3)
+    shown = cli("replay", path, "--host", "claude").stdout
+    assert all(part in shown for part in ("by lever", "deferred tools", "do not record schemas"))
+    assert "'cursor' is not one of" in cli("replay", path, "--host", "cursor").stderr
+
+
+def test_a_forks_requests_count_once_and_so_do_those_that_a_compaction_kept(tmp_path):
+    rows = claude("/")
+    boundary = {"type": "system", "subtype": "compact_boundary", "uuid": "b"}
+    copies = [
+        row
+        | {
+            "copyOf": row["uuid"],
+            "uuid": f"c{row['uuid']}",
+            "parentUuid": "b",
+            "timestamp": at(999),
+        }
+        for row in rows[1:8]
+    ]
+    save(tmp_path / "parent.jsonl", rows[: 2 + 6 * 5])
+    save(tmp_path / "fork.jsonl", [*rows, boundary, *copies])
+    both, fork = replayed(tmp_path), replayed(tmp_path / "fork.jsonl")
+    assert (both["requests"], both["recorded"]["output"]) == (STEPS, fork["recorded"]["output"])
+
+
+def test_attachments_are_history_and_output_counts_of_older_versions_are_made_whole():
+    def sizes(rows):
+        recording = transcripts.parse(lines(rows))
+        return recording, [
+            len(stretch.hidden) and sum(stretch.hidden.values()) for stretch in recording.stretches
+        ]
+
+    said = {
+        "id": "last",
+        "content": [{"type": "text", "text": "word " * 600}],
+        "usage": {"input_tokens": 9, "output_tokens": 1},
+    }
+    more = [
+        {"type": "attachment", "rendered": [{"content": "x" * 30_000}]},
+        {
+            "type": "attachment",
+            "attachment": {"type": "file", "content": {"file": {"content": "y" * 900}}},
+        },
+        {"type": "assistant", "message": said},
+    ]
+    recording, hidden = sizes(claude("/", more))
+    assert (hidden, recording.usages["last"].output) == ([30_900], 1000)
+
+
+def test_an_attachment_is_billed_on_both_sides(tmp_path):
+    last = {"type": "assistant", "message": {"id": "last", "content": "Done."}}
+    for name, size in ("small", 0), ("large", 60_000):
+        attached = {"type": "attachment", "rendered": [{"content": "x" * size}]}
+        save(tmp_path / f"{name}.jsonl", claude("/", [attached, last]))
+    small, large = (replayed(tmp_path / f"{name}.jsonl") for name in ("small", "large"))
+    assert [large[side]["sent"] - small[side]["sent"] for side in ("untouched", "release")] == [
+        20_000
+    ] * 2
+
+
+def test_a_fork_in_codex_has_its_parents_history(tmp_path):
+    parent = [row | {"ordinal": n} for n, row in enumerate(codex("/"))]
+    base = {"history_base": {"thread_id": "one", "end_ordinal_exclusive": 4 + 5 * 10}}
+    fork = codex("/")
+    fork[0]["payload"] |= base
+    save(tmp_path / "sessions/01/rollout-one.jsonl", parent)
+    save(path := tmp_path / "sessions/02/rollout-two.jsonl", fork[:2] + fork[3:])
+    recording = transcripts.read(path)
+    assert (recording.stretches[-1].inherited, len(recording.usages)) == (2 + 3 * 10, STEPS)
+    forked, alone = (
+        replayed(p)["recorded"] for p in (path, tmp_path / "sessions/01/rollout-one.jsonl")
+    )
+    assert forked["history read"] > 5 * alone["history read"]
+
+
+def test_pis_long_cache_and_its_refreshes_are_priced_as_recorded(tmp_path):
+    def bill(name, usage=None, refresh=False):
+        rows = []
+        for n, row in enumerate(pi("/")):
+            row |= {"timestamp": at(n + 500 * (n > 20))}
+            if row.get("message", {}).get("role") == "assistant":
+                row["message"] |= {"model": "claude-fable-5"}
+                row["message"]["usage"] |= usage or {}
+            rows.append(row)
+        warm = {
+            "type": "usage",
+            "kind": "cache_warm",
+            "timestamp": at(290),
+            "usage": {"cacheRead": 9},
+        }
+        save(path := tmp_path / name, rows + [warm] * refresh)
+        return replayed(path)["untouched"]["bill"]
+
+    expired, refreshed = bill("a.jsonl"), bill("b.jsonl", refresh=True)
+    assert 0.6 * expired < refreshed < 0.85 * expired
+    assert bill("c.jsonl", {"cacheWrite1h": 1}) not in (expired, refreshed)
+
+
+def test_malformed_rows_are_counted_and_named(tmp_path):
+    rows = lines(codex("/")).splitlines(keepends=True)
+    rows[9:9] = [
+        "{not JSON\n",
+        '{"type": "response_item", "payload": 3}\n',
+        '{"type": "token_usage_record", "payload": {"usage": {"input_tokens": Infinity}}}\n',
+    ]
+    (path := tmp_path / "s.jsonl").write_text("".join(rows) + '{"half')
+    done = cli("replay", path, "--json")
+    assert done.stderr == f"{path}: malformed rows passed over: 3 (line 10, 11, 12)\n"
+    (conversation,) = json.loads(done.stdout)["conversations"]
+    assert (conversation["requests"], conversation["malformed_lines"]) == (STEPS, [10, 11, 12])
 
 
 def test_compactions_and_rewinds_start_another_history():
@@ -147,13 +283,13 @@ def test_a_small_saving_is_called_little(tmp_path):
 
 
 def test_a_miss_costs_a_fetch_and_another_request(ctx):
-    def replayed(quoted):
+    def outcome(quoted):
         edit = step("e", "ok", "edit", path="a.py", old_string=quoted)
         recording = transcripts.from_messages({"messages": [*turns(4), user("edit"), *edit]})
         keeper = ctx.keeper(quoted, cache_hit_price=1, screener_enabled=False)
-        return replayer.run(recording, keeper, schemas=0)
+        return replayer.run(recording, Plugin("library", keeper, schemas=0))
 
-    hit, miss = (replayed(output(f"fact{n}x").split("\n")[0]) for n in (3, 0))
+    hit, miss = (outcome(output(f"fact{n}x").split("\n")[0]) for n in (3, 0))
     assert [(s.misses, s.edits_visible) for s in (savings([hit]), savings([miss]))] == [
         (0, 100),
         (1, 0),
@@ -209,7 +345,7 @@ def test_one_message_a_line():
         ("[1]", "message 0"),
         ("[]", "no assistant"),
         ('[{"role": "robot"}]', "robot"),
-        ('{"type": "user", "message": 1}', "unknown shape"),
+        ('{"type": "user", "message": 1}', "malformed rows passed over: 1 (line 1)"),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(tmp_path, content, cause):
