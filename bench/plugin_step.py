@@ -1,10 +1,11 @@
 """Times what a plugin adds to a step with a short result, in a conversation of 500 items.
 
-    python bench/plugin_step.py [dsh] [pi] [opencode]
+    python bench/plugin_step.py [dsh] [pi] [opencode] [claude]
 
 It runs the real host, with a clock around each of the installed plugin's hooks. Their sum by the
 wall clock includes the bridge and the write to the store. On a busy machine, go by processor time:
-that of the host's process during the hooks, and that of the bridge and the cluster.
+that of the host's process during the hooks, and that of the bridge and the cluster. Claude Code's
+hooks run apart from it, so its figure is the time between two requests, less the stock host's.
 """
 
 import itertools
@@ -12,9 +13,13 @@ import json
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from dsh import Host, install  # which also puts tests/support on the path
+
+# isort: split
+from claude_host import Claude
 from harness import processes
 from opencode_host import OpenCode
 from pi_host import Pi
@@ -102,11 +107,37 @@ def measure(name):
     return statistics.median(wall), ninth, statistics.median(in_host), in_python
 
 
+def pauses_in_claude(installed):
+    """The milliseconds from each response to the next request."""
+    with tempfile.TemporaryDirectory() as folder, Claude(Path(folder)) as host:
+        if installed:
+            host.ctxkeep("claude", "install")
+        times, calls = [], (command(n) | {"name": "Bash"} for n in itertools.count(1))
+
+        def step(request):
+            times.append(time.perf_counter())
+            return next(calls)
+
+        batches = [[think("Look."), *itertools.islice(calls, CALLS)] for _ in range(BATCHES)]
+        host.turn(*batches, *[step] * (STEPS + 1))
+    return [1000 * (later - earlier) for earlier, later in itertools.pairwise(times)]
+
+
+def measure_claude():
+    """The two setups alternate, so that noise falls on both alike."""
+    pauses = {False: [], True: []}
+    for installed in (False, True) * 3:
+        pauses[installed] += pauses_in_claude(installed)
+    stock, ours = (statistics.quantiles(pauses[installed], n=10) for installed in (False, True))
+    return ours[4] - stock[4], ours[8] - stock[8]
+
+
 def main():
     headings = "wall, median", "wall, 90%", "host's processor", "Python's processor"
     print(f"{'ms a step':12}" + "".join(f"{heading:>20}" for heading in headings))
-    for name in sys.argv[1:] or DRIVERS:
-        print(f"{name:12}" + "".join(f"{figure:20.1f}" for figure in measure(name)), flush=True)
+    for name in sys.argv[1:] or [*DRIVERS, "claude"]:
+        figures = measure_claude() if name == "claude" else measure(name)
+        print(f"{name:12}" + "".join(f"{figure:20.1f}" for figure in figures), flush=True)
 
 
 if __name__ == "__main__":

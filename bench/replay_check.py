@@ -167,7 +167,7 @@ def replayed(name, host, root, timed):
 
 
 def parts(request):
-    """A request in the order that its provider caches it. Claude Code's first line is for billing."""
+    """A request in the order that its provider caches it. Claude Code's billing line is not."""
     if "input" in request:
         return [request.get("instructions"), request.get("tools"), *request["input"]]
     system = [block for block in request["system"] if "x-anthropic-billing" not in str(block)]

@@ -160,7 +160,7 @@ class _Replays:
     def __init__(self, client: Client, host: str | None) -> None:
         self._client, self._host = client, host
         self._requests: replayer.Seen = set()
-        self._usages: set[Usage] = set()
+        self._usages: set[tuple[str, Usage]] = set()  # each with its model
 
     def of(self, file: Path) -> list[_Replayed]:
         """The file's replay, unless other files have had all its requests."""
@@ -186,8 +186,12 @@ class _Replays:
             own |= {k: v for k, v in tariffs.HOUR_LONG_CACHE.items() if not getattr(settings, k)}
         plugin = plugins.plugin_of(self._client, host, str(file), **own)
         outcome, tariff = replayer.run(recording, plugin, seen=self._requests), plugin.keeper.tariff
-        usages = [u for u in recording.usages.values() if u.input and u not in self._usages]
-        self._usages.update(usage for usage in usages if usage.time)
+        usages = [
+            u
+            for u in recording.usages.values()
+            if u.input and (recording.model, u) not in self._usages
+        ]
+        self._usages.update((recording.model, usage) for usage in usages if usage.time)
         recorded = bill.by_cause(usages, tariff, outcome.prompt)
         return _Replayed(
             file, host, recording.model, name, tariff.hit, recorded, outcome, recording.malformed

@@ -1,5 +1,5 @@
-// Makes ctxkeep-shell the host's shell prefix for as long as any Bash call is under way.
-// Between calls the host's environment is the user's own, and no copy of any output is on disk.
+// Makes ctxkeep-shell the host's shell prefix from a turn's first Bash call to its end.
+// Between turns the host's environment is the user's own, and no copy of any output is on disk.
 
 import { report } from "./report.js";
 
@@ -7,7 +7,8 @@ import { report } from "./report.js";
 
 const WRAPPER = "ctxkeep-shell";
 
-let calls = 0;
+/** @type {Set<string | undefined>} The agents whose turn has had a Bash call. */
+const agents = new Set();
 /** @type {Promise<string | undefined>} The folder for copies, once the changes so far are made. */
 let folder = Promise.resolve(undefined);
 /** @type {Promise<string> | undefined} */
@@ -16,33 +17,42 @@ let temp;
 /**
  * Returns the folder in which the call's output will be if it fails, or nothing. Never rejects.
  * @param {Engine} $
+ * @param {string} [agent]
  */
-export function beginCapture($) {
-  if (calls++ === 0) folder = folder.then(() => setUp($)).catch((error) => report($, error));
+export function beginCapture($, agent) {
+  if (agents.size === 0) folder = folder.then(() => setUp($)).catch((error) => report($, error));
+  agents.add(agent);
   return folder;
 }
 
 /**
- * Follows each `beginCapture`, once the call's result has been handled. Never rejects.
+ * For the end of an agent's turn. Never rejects.
  * @param {Engine} $
+ * @param {string} [agent]
  */
-export function endCapture($) {
-  if (--calls === 0)
+export function endCapture($, agent) {
+  if (agents.delete(agent) && agents.size === 0) {
     folder = folder.then((path) => tearDown($, path)).catch((error) => report($, error));
+  }
   return folder;
 }
 
 /** @param {Engine} $ */
 async function setUp($) {
   const wrapper = `${$.plugin.root}/hooks/${WRAPPER}`;
-  const usersPrefix = await $.env.get("CLAUDE_CODE_SHELL_PREFIX");
+  const [usersPrefix, exists] = await Promise.all([
+    $.env.get("CLAUDE_CODE_SHELL_PREFIX"),
+    $.fs.exists(wrapper),
+  ]);
   // The host would take what follows " -" for options.
-  if (wrapper.includes(" -") || !(await $.fs.exists(wrapper))) return undefined;
+  if (wrapper.includes(" -") || !exists) return undefined;
   temp ??= tryWrapper($, wrapper);
   const path = `${await temp}/ctxkeep-${crypto.randomUUID()}`;
-  await $.fs.write(`${path}/waiting`, "");
-  await $.env.set("CLAUDE_CTXKEEP_COPIES", path);
-  await $.env.set("CLAUDE_CTXKEEP_USER_PREFIX", usersPrefix);
+  await Promise.all([
+    $.fs.write(`${path}/waiting`, ""),
+    $.env.set("CLAUDE_CTXKEEP_COPIES", path),
+    $.env.set("CLAUDE_CTXKEEP_USER_PREFIX", usersPrefix),
+  ]);
   await $.env.set("CLAUDE_CODE_SHELL_PREFIX", wrapper);
   return path;
 }
@@ -67,27 +77,20 @@ async function tryWrapper($, wrapper) {
  */
 async function tearDown($, path) {
   if (!path) return undefined;
-  if ((await $.env.get("CLAUDE_CODE_SHELL_PREFIX"))?.endsWith(WRAPPER)) {
-    await $.env.set("CLAUDE_CODE_SHELL_PREFIX", await $.env.get("CLAUDE_CTXKEEP_USER_PREFIX"));
-  }
-  await $.env.set("CLAUDE_CTXKEEP_USER_PREFIX", undefined);
-  await $.env.set("CLAUDE_CTXKEEP_COPIES", undefined);
-  // After Esc the host refuses a hook's work on files, but not a timer's.
-  await removeFolder($, path).catch(() => {
-    $.clock.after(0, () => removeFolder($, path).catch((error) => report($, error)));
-  });
-  return undefined;
-}
-
-/**
- * @param {Engine} $
- * @param {string} path
- */
-async function removeFolder($, path) {
-  if (await $.fs.exists(`${path}/waiting`)) await $.fs.remove(`${path}/waiting`);
+  const [prefix, usersPrefix] = await Promise.all([
+    $.env.get("CLAUDE_CODE_SHELL_PREFIX"),
+    $.env.get("CLAUDE_CTXKEEP_USER_PREFIX"),
+  ]);
+  await Promise.all([
+    prefix?.endsWith(WRAPPER) && $.env.set("CLAUDE_CODE_SHELL_PREFIX", usersPrefix),
+    $.env.set("CLAUDE_CTXKEEP_USER_PREFIX", undefined),
+    $.env.set("CLAUDE_CTXKEEP_COPIES", undefined),
+  ]);
+  await $.fs.remove(`${path}/waiting`);
   // A confined command can put a link in the folder's place, so only names of ours are removed.
   for (const { name } of await $.fs.list(path)) {
     if (/^output\.\w{8}$/.test(name)) await $.fs.remove(`${path}/${name}`);
   }
   await $.fs.remove(path);
+  return undefined;
 }

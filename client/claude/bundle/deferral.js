@@ -32,7 +32,8 @@ export async function placed($, tool, described) {
   const listed = (await $.tool.list()).map(({ name }) => name);
   const deferred = (await chooseDeferred($)).filter((name) => listed.includes(name));
   if (!listed.includes(SEARCH) || deferred.length === 0) return described;
-  if (tool !== SEARCH) return deferred.includes(tool) ? { ...described, isDeferred: true } : described;
+  if (tool !== SEARCH)
+    return deferred.includes(tool) ? { ...described, isDeferred: true } : described;
   const description = `${described.description}\n\nThese tools are deferred too: ${deferred.join(", ")}`;
   return { ...described, description };
 }

@@ -52,7 +52,7 @@ export async function restoreThreshold($) {
 }
 
 /**
- * For when the model has answered. If the host has not compacted by then, it never will.
+ * For when the turn is past its first request. If the host has not compacted by then, it will not.
  * @param {Engine} $
  */
 export async function giveUpLowering($) {

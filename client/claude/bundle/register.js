@@ -42,13 +42,9 @@ export const register = (on) => {
     return next(event);
   });
 
-  on("session.append", { door: "response" }, async ($, event, next) => {
-    if (!event.agentId && isLowered()) await giveUpLowering($);
-    return next(event);
-  });
-
   on("turn.complete", async ($, event, next) => {
-    if (!event.agentId) await restoreThreshold($);
+    if (!event.agentId) await giveUpLowering($);
+    await endCapture($, event.agentId);
     return next(event);
   });
 
@@ -73,18 +69,17 @@ export const register = (on) => {
   });
 
   on("tool.call", async ($, call, next) => {
+    if (!call.agentId) await giveUpLowering($);
     await noteCall($, call.tool);
     if (!givesOutput(call.tool)) return next(call);
-    const cwd = await $.session.cwd().catch(() => "");
-    const copies = call.tool === "Bash" ? await beginCapture($) : undefined;
-    try {
-      const outcome = await next(call);
-      if (!allowed.delete(call.tool_use_id)) return outcome;
-      await digest($, call, outcome, { cwd, copies }).catch((error) => report($, error));
-      return outcome;
-    } finally {
-      if (call.tool === "Bash") await endCapture($);
-    }
+    const [cwd, copies] = await Promise.all([
+      $.session.cwd().catch(() => ""),
+      call.tool === "Bash" ? beginCapture($, call.agentId) : undefined,
+    ]);
+    const outcome = await next(call);
+    if (!allowed.delete(call.tool_use_id)) return outcome;
+    await digest($, call, outcome, { cwd, copies }).catch((error) => report($, error));
+    return outcome;
   });
 
   // Only here can the text of a failure be replaced, and that of a result that a compaction keeps.

@@ -51,7 +51,7 @@ def test_a_path_that_a_command_printed_is_not_read(ctx, tmp_path):
     (file := tmp_path / "file").write_bytes(WHOLE)
     text = f"{' ' * 6000}\n\n[Showing lines 1-2 of 3. Full output: {file}]"
     request = {"tool": "bash", "text": text, "failed": False}
-    assert replacement(ctx, request, pi.unwrap, threading.Event()) is None
+    assert replacement(pi.unwrap, ctx, request, threading.Event()) is None
     assert ctx.sources() == []
 
 
@@ -59,7 +59,7 @@ def test_instructions_that_a_command_printed_are_never_digested(ctx):
     def digested(command):
         text = "".join(f"- Rule {n}: never push to main.\n" for n in range(1500))
         request = {"tool": "bash", "arguments": {"command": command}, "text": text, "failed": False}
-        return replacement(ctx, request, pi.unwrap, threading.Event())
+        return replacement(pi.unwrap, ctx, request, threading.Event())
 
     assert digested("cat AGENTS.md") is None
     assert "stored as ref" in digested("cat notes.md")
