@@ -194,8 +194,10 @@ class Keeper:
 
         It adds no more items once it has `longest` bytes.
         """
-        view, archive = self._state.view, self._archive
         until = Deadline.of(deadline, cancel).at_most(STORE_TIMEOUT)
+        if not self._journal.loaded:  # no request has been planned, so the numbers are not known
+            self._state.catch_up(until)
+        view, archive = self._state.view, self._archive
         digested = view.digested if view else ()
         held = release.Holdings(
             scope=self._store.scope,

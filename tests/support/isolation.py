@@ -87,5 +87,5 @@ class Isolation:
     def run(self, *arguments, **options):
         options = {"cwd": self.work, "env": self.env, "encoding": "utf-8"} | options
         if "input" not in options:
-            options["stdin"] = subprocess.DEVNULL
+            options.setdefault("stdin", subprocess.DEVNULL)
         return subprocess.run(self.argv(*arguments), capture_output=True, **options)

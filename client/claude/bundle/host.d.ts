@@ -124,7 +124,7 @@ export interface Compacted {
 interface Events {
   "session.start": [{ cwd: string }, unknown];
   "session.append": [Append, unknown];
-  "prompt.submit": [{ text: string; turnId?: string; command?: object }, unknown];
+  "prompt.submit": [{ text: string; turnId?: string; command?: object }, { drop?: string }];
   "turn.complete": [{ agentId?: string }, unknown];
   "tool.describe": [{ tool: string }, { description: string; isDeferred?: boolean }];
   "session.compact": [Compaction, Compacted];

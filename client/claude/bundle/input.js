@@ -9,8 +9,11 @@ import { forgetShared, row } from "./session.js";
 
 /** @import { Engine } from "./host.js" */
 
+const IN_FLIGHT_MS = 2000; // a subagent may have looked at the threshold just before it was restored
+
 /** @type {{before: string | undefined} | undefined} While it is lowered: the user's own value. */
 let lowered;
+let restoredAt = 0;
 let hasEffect = true;
 
 /**
@@ -32,9 +35,9 @@ export async function foldAtInput($, text) {
   }
 }
 
-/** Whether a compaction may be one that we started. */
-export function isLowered() {
-  return Boolean(lowered);
+/** Whether an agent's compaction may be one that we started. @param {string} [agent] */
+export function isLowered(agent) {
+  return Boolean(lowered || (agent && Date.now() - restoredAt < IN_FLIGHT_MS));
 }
 
 /**
@@ -45,7 +48,7 @@ export async function restoreThreshold($) {
   if (!lowered) return;
   try {
     await $.env.set("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", lowered.before);
-    lowered = undefined;
+    [lowered, restoredAt] = [undefined, Date.now()];
   } catch (error) {
     report($, error);
   }

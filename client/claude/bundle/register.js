@@ -39,7 +39,9 @@ export const register = (on) => {
 
   on("prompt.submit", async ($, event, next) => {
     if (contract && !event.turnId && !event.command) await foldAtInput($, event.text);
-    return next(event);
+    const submitted = await next(event);
+    if (submitted.drop !== undefined) await restoreThreshold($);
+    return submitted;
   });
 
   on("turn.complete", async ($, event, next) => {
@@ -112,7 +114,7 @@ export const register = (on) => {
     if (!contract) return next(event);
     // A summary that is made ahead of time would be paid for, and most likely never used.
     if (event.trigger === "precompute") return { skip: "ctxkeep folds instead" };
-    const wasStarted = event.trigger === "auto" && isLowered();
+    const wasStarted = event.trigger === "auto" && isLowered(event.agentId);
     if (!event.agentId) await restoreThreshold($);
     return wasStarted ? compactAtInput($, event) : compact($, event, next);
   });

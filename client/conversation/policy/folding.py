@@ -24,7 +24,8 @@ TextRole = Literal["file", "change", "fetched", "other"]
 # Folding starts when the request nears the budget, and makes room for many steps at once.
 NEAR_BUDGET, AFTER_FOLDING, LEAST_RELIEF = 0.9, 0.6, 0.2
 # The requests within which a fold must repay its rewrite. The conversation may end sooner, so a
-# rewrite of much more than SMALL_REWRITE bytes gets the shorter horizon.
+# rewrite of much more than SMALL_REWRITE bytes gets the shorter horizon. A fold that costs the
+# reasoning gets the longer, since the next chance to fold is far off.
 LONG_HORIZON, SHORT_HORIZON, SMALL_REWRITE = 30, 18, 10_000
 RECENT_STEPS = 2
 # For how many steps after its last use text of TYPICAL_SIZE stays. A miss costs about the same for
@@ -123,7 +124,7 @@ def worth_the_reasoning(snapshot: Snapshot) -> list[Candidate]:
     hit, write = snapshot.tariff.hit, snapshot.tariff.write
     share = WARM_SHARE if snapshot.cached else EXPIRED_SHARE
     missed = sum(snapshot.sizes[: hit_length(snapshot.cached, snapshot.marks)])
-    repays = freed * (write + hit * SHORT_HORIZON) >= (write - hit) * missed
+    repays = freed * (write + hit * LONG_HORIZON) >= (write - hit) * missed
     request = max(snapshot.total, sum(snapshot.sizes) + USUAL_PROMPT)
     return idle if repays and freed >= share * request else []
 

@@ -1,5 +1,6 @@
 // What OpenCode's database has of a session beyond the messages that it sends.
 
+import { createHash } from "node:crypto";
 import { readHistory } from "./history.js";
 import { dropped } from "./shared/conversation.js";
 
@@ -52,7 +53,7 @@ export class Sessions {
     if (parent) return this.#known.get(parent)?.conversation ?? this.#conversation(parent);
     const { info, parts } = first ?? (await this.#messages(id))[0];
     const said = parts.find(({ type, synthetic }) => type === "text" && !synthetic);
-    return `${info.time.created}/${said?.text?.slice(0, 1000) ?? ""}`;
+    return createHash("sha256").update(`${info.time.created}/${said?.text}`).digest("hex");
   }
 
   /** @param {string} id */

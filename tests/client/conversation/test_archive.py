@@ -75,6 +75,7 @@ def test_what_the_caller_compacts_between_two_processes_is_kept(ctx, home):
     assert TOKEN.encode() not in everything_written(home)
     assert re.findall(r"^#(\d+) ", chat.release(), re.M) == [str(n) for n in range(1, 9)]
     assert all(word in chat.release("all") for word in ("OKAPI", "MARMOT", "More."))
+    assert "#1 user: Never touch" in ctx.conversation("c").release()  # before any `prepare`
     assert chat.release([-1, 99, 1 << 70]) == f"No item has the number -1, 99, {1 << 70}."
 
 

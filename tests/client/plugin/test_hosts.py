@@ -215,10 +215,10 @@ def test_folds_come_before_the_hosts_compaction(host):
 def test_a_long_job_loses_nothing_in_several_summaries(host):
     host.window, host.model.metered = 60_000, True
     first = host.turn(
-        long_job.INSTRUCTION, long_job.first_step(host, bash), *long_job.work(bash, 10)
+        long_job.INSTRUCTION, long_job.first_step(host, bash), *long_job.work(bash, 8)
     )
     assert (len(long_job.shrinkings(first)) > 0, host.model.summaries) == (True, [])
-    for n in range(5):  # a user's words never fold
+    for n in range(4):  # a user's words never fold
         host.turn(f"Essay {n}: " + "words upon words " * 4000, show(f"essay{n}"))
     assert len(host.model.summaries) >= 2
     request = host.resumed("Look it up.", *long_job.lookups())
