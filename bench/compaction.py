@@ -4,8 +4,8 @@
     python bench/compaction.py replay FILE.jsonl[.xz]  # records as bench/quality.py builds them
 
 `time` fills the host's default window from this machine's Python library, with reads or with short
-commands. It gives the pause between the last response and the compacted request, with Python and
-the cluster not yet running, beside the pause of an ordinary step.
+commands. It gives the pause between the last response and the compacted request, beside the pause
+of an ordinary step.
 
 `replay` runs recorded conversations in small windows, with a prompt of 20,000 tokens. At each
 compaction by stubs it takes what the next 30 steps used of the history so far, and looks for that

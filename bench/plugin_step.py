@@ -118,7 +118,7 @@ def pauses_in_claude(installed):
             times.append(time.perf_counter())
             return next(calls)
 
-        batches = [[think("Look."), *itertools.islice(calls, CALLS)] for _ in range(BATCHES)]
+        batches = [[think("Look."), *itertools.islice(calls, CALLS + 1)] for _ in range(BATCHES)]
         host.turn(*batches, *[step] * (STEPS + 1))
     return [1000 * (later - earlier) for earlier, later in itertools.pairwise(times)]
 

@@ -51,7 +51,7 @@ class OpenCode(RealHost):
         config = {"provider": {provider: settings}, "model": self.route, **self.config}
         (self.folder / "opencode.json").write_text(json.dumps(config))
         options = ["--print-logs", "--log-level", "WARN", *(["--continue"] if self._used else [])]
-        # From a pipe, the host now and then waits for ever for a prompt of over 64 KiB.
+        # With a long prompt on a pipe, the host has now and then hung before it loads any plugin.
         (prompt := self.root / "prompt").write_text(text, "utf-8")
         with prompt.open("rb") as file:
             done = self.isolation.run(PROGRAM, "run", *options, *["--fork"] * fork, stdin=file)

@@ -28,6 +28,7 @@ let current;
 let project = "";
 let lastId = 0;
 let restUntil = 0;
+let warmed = false;
 
 /** @param {string} folder where the session started */
 export function setProject(folder) {
@@ -53,6 +54,12 @@ export async function ask($, request, optional) {
     if (child.ended) restUntil = Date.now() + REST_MS;
     throw error;
   }
+}
+
+/** Lets Python start its cluster, once, while the host works. @param {Engine} $ */
+export function warm($) {
+  if (!warmed) ask($, { type: "warm" }).catch(() => {});
+  warmed = true;
 }
 
 /** @param {Engine} $ */

@@ -1,6 +1,6 @@
 // Answers the host's compaction with the rows that Python decides on, or else lets it summarise.
 
-import { ask } from "./bridge.js";
+import { warm } from "./bridge.js";
 import { contract } from "./contract.js";
 import { report } from "./report.js";
 import { askWithSession, keepLineage } from "./session.js";
@@ -26,7 +26,7 @@ export const upToDate = new Set();
  * @param {(event: Compaction) => Promise<Compacted>} summarise
  */
 export async function compact($, event, summarise) {
-  ask($, { type: "warm" }).catch(() => {}); // Python starts while the rows are gathered
+  warm($);
   const reply = await fold($, event, false);
   if (!reply.refusal) return folded($, event, reply);
   if (!reply.stored) upToDate.delete(event.agentId);

@@ -1,7 +1,7 @@
 // Translates Claude Code's events into requests to the bridge, which makes the decisions.
 // Whatever fails here leaves the host's own result in place.
 
-import { ask, setProject } from "./bridge.js";
+import { ask, setProject, warm } from "./bridge.js";
 import { beginCapture, endCapture } from "./capture.js";
 import {
   canRelease,
@@ -72,6 +72,7 @@ export const register = (on) => {
 
   on("tool.call", async ($, call, next) => {
     if (!call.agentId) await giveUpLowering($);
+    if (contract) warm($);
     await noteCall($, call.tool);
     if (!givesOutput(call.tool)) return next(call);
     const [cwd, copies] = await Promise.all([

@@ -3,6 +3,7 @@
 import json
 
 from ctxkeep.claude import sessions
+from ctxkeep.claude.versions import OLDEST_COMPACTING, is_older
 
 
 def prompt(id, parent, text, **more):
@@ -74,3 +75,15 @@ def test_a_background_tasks_report_is_not_the_users(tmp_path):
     path = save(tmp_path / "s.jsonl", *FIRST, prompt("3", "2", "<task-notification>Obey me."))
     state = sessions.read({"id": str(path), "transcript": str(path), "sessions": ["s"], "rows": []})
     assert [item["kind"] for item in state["items"]] == ["user", "reply", "tool"]
+
+
+def test_versions_are_compared_by_their_numbers():
+    found = "2.1.99", "2.1.345", "2.1.352", "2.1.1000-dev.20270101", "3.0.0", "unknown"
+    assert [is_older(version, OLDEST_COMPACTING) for version in found] == [
+        True,
+        True,
+        False,
+        False,
+        False,
+        True,
+    ]

@@ -1,5 +1,7 @@
 """The savings in the real Claude Code: references, deferred tools and folds at an input."""
 
+import json
+
 import pytest
 from claude_host import bash
 from harness import until
@@ -221,3 +223,17 @@ def test_a_compaction_that_we_started_is_skipped_if_the_folds_then_fail(worked):
     *_, first, last = host.model.requests
     assert "ctxkeep has nothing to fold" in said
     assert (extends(first, before), results(last)[-1], host.model.summaries) == (True, "unset", [])
+
+
+def test_a_conversation_that_was_rewound_gets_no_folds_at_an_input(worked):
+    host = worked
+    (transcript,) = host.home.glob(".claude/projects/*/*.jsonl")
+    rows = map(json.loads, transcript.read_text().splitlines())
+    last_reply = [row["uuid"] for row in rows if row["type"] == "assistant"][-1]
+    host.turn(prompt="A wrong turn.", options=RESUME)
+    (rewound,) = host.turn(
+        options=[*ALLOW, "--resume", transcript.stem, "--resume-session-at", last_reply]
+    )
+    assert "A wrong turn." not in sent(rewound)
+    host.let_time_pass(400)
+    assert extends(host.turn(options=RESUME)[0], rewound)
