@@ -112,14 +112,9 @@ class Archive:
             destination = self._store.destination()
             for item in numbered:
                 self._pack(item, view, destination, packed, deadline)
-        for identity in due.left:
-            in_history = identity in log.position
-            if (
-                number := log[identity].number
-                if in_history
-                else self._journal.numbers.get(identity)
-            ):
-                packed.left.append(number)
+        known = self._journal.numbers
+        numbers = (log[i].number if i in log.position else known.get(i) for i in due.left)
+        packed.left = list(filter(None, numbers))
         stored = tuple(item.identity for item in due.items)
         decision = replace(decision, stored=stored, left=tuple(due.left))
         return self._journal.save(decision, packed, deadline)

@@ -18,11 +18,8 @@ MAX_COUNTED = 10_000
 TO_THE_END = (1 << 48) - 1
 # A first and a last line. A negative first one counts from the end.
 LineRange = tuple[Annotated[int, Meta(ge=-TO_THE_END, le=TO_THE_END)], Natural]
-MAX_SOURCES, MAX_DIGESTS, MAX_ITEM_CHARS = (
-    2000,
-    64,
-    500_000,
-)  # in one reply, which must fit in a frame
+# The most in one reply, which must fit in a frame.
+MAX_SOURCES, MAX_DIGESTS, MAX_ITEM_CHARS = 2000, 64, 500_000
 
 
 def conversation_name(project: str, id: str) -> str:

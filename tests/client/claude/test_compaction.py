@@ -63,7 +63,8 @@ def test_a_long_job_is_compacted_by_stubs_and_outlives_a_resume_a_fork_and_an_un
     assert (len(compacted) >= 3, host.model.summaries) == (True, [])
     for request in compacted:
         assert blocks(request, "thinking") == []
-        assert "Go on with the task." in blocks(request, "text")[-1]["text"]
+        # The host may put a reminder of its own after our note.
+        assert "Go on with the task." in json.dumps(request["messages"][-2:])
         assert all("has a line, 170" in text for text in results(request)[-10:])
         assert_paired(request)
     assert sum(not extends(*pair) for pair in zip(requests[1:], requests, strict=False)) == len(

@@ -127,7 +127,7 @@ def test_with_no_path_this_projects_transcripts_are_found(project, tmp_path, mon
     assert all(c["folds"] == 0 for c in report["conversations"] if c["bound"])
     assert report["recorded"]["output"] == STEPS * 9 * (5 + 5 + 4)
     shown = cli("replay", tmp_path / "CODEX_HOME", "--limit", "1").stdout
-    assert all(part in shown for part in ("gpt-6.3-astra: openai", "fixed prompt", "signed"))
+    assert all(part in shown for part in ("gpt-6.3-astra: openai", "fixed prompt", "no plugin"))
 
 
 def replayed(*arguments):
