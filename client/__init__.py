@@ -15,6 +15,7 @@ from ctxkeep.common.errors import (
 )
 
 if TYPE_CHECKING:
+    from ctxkeep.async_client import AsyncClient, AsyncConversation, AsyncJob
     from ctxkeep.client import Client
     from ctxkeep.common.wire.exec import Result
     from ctxkeep.common.wire.index import Hit, Page, Stored
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from ctxkeep.jobs import Job
 
 __all__ = [
+    "AsyncClient",
+    "AsyncConversation",
+    "AsyncJob",
     "BadInput",
     "Busy",
     "Cancelled",
@@ -42,6 +46,9 @@ __all__ = [
 
 # Every process of the cluster imports this file, so the rest is loaded on first use.
 _LAZY = {
+    "AsyncClient": "ctxkeep.async_client",
+    "AsyncConversation": "ctxkeep.async_client",
+    "AsyncJob": "ctxkeep.async_client",
     "Client": "ctxkeep.client",
     "Conversation": "ctxkeep.conversation.chat",
     "Hit": "ctxkeep.common.wire.index",

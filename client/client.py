@@ -29,6 +29,7 @@ from ctxkeep.common.wire.index import (
     Erased,
     FollowUps,
     Forget,
+    ForgetNamespace,
     GetFollowUps,
     GetSavings,
     Hit,
@@ -41,6 +42,7 @@ from ctxkeep.common.wire.index import (
     Source,
     Stored,
     conversation_name,
+    namespace_name,
 )
 from ctxkeep.jobs import Job, JobList
 from ctxkeep.projects import project_name
@@ -50,6 +52,7 @@ if TYPE_CHECKING:  # what a command does not need is loaded by the calls that do
     from ctxkeep.common.output.upload import Destination
     from ctxkeep.common.wire.status import Status
     from ctxkeep.conversation.chat import Conversation
+    from ctxkeep.conversation.formats import MessageFormat
     from ctxkeep.conversation.items import Item, Part
     from ctxkeep.conversation.keeper import Keeper
 
@@ -62,34 +65,39 @@ class CallOptions(TypedDict, total=False):
     deadline: float | None  # seconds for the whole call
     cancel: threading.Event | None  # ends it early
     project: StrPath | None  # a folder to use instead of the client's
+    namespace: str | None  # and a namespace
 
 
 class _Where(NamedTuple):
-    """A call's project."""
+    """A call's folder, and the owner of its text."""
 
     folder: str
-    project: str
-    scope: str | None  # what a lookup may see: the project, or None for all
+    project: str  # what the store calls the owner, be it a project or a namespace
+    scope: str | None  # what a lookup may see: the same, or None for all projects
+    namespace: str | None
 
 
 class Client:
-    """Runs commands, and stores and finds text, for one project.
+    """Runs commands, and stores and finds text, for one project or namespace.
 
     It is thread-safe. Any setting is a keyword. The first call starts what it needs. `stdin` is a
-    file descriptor that commands get as their standard input.
+    file descriptor that commands get as their standard input. With a `namespace`, the `project`
+    folder only says where commands run.
     """
 
     def __init__(
         self,
         project: StrPath = ".",
         *,
+        namespace: str | None = None,
         complete: Callable[[str], str] | None = None,
         stdin: int | None = None,
         **settings: object,
     ) -> None:
         self.settings = load(settings)
         self.folder = checks.folder(project)
-        self.project = project_name(self.folder)
+        self.namespace = namespace
+        self.project = _owner(self.folder, namespace)
         self._complete = complete
         self._stdin = None if stdin is None else system.inheritable_copy(stdin)
         self._connect()
@@ -137,7 +145,7 @@ class Client:
         run = self._command(command, cwd, timeout, shell, env, title, input, where)
         run.keep_leftovers = keep_leftovers and self._own_jobs().has_room(until)
         run.progress, run.options.whole = progress is not None, bool(whole)
-        return self._run(run, until, progress)
+        return self._run(run, where, until, progress)
 
     def start(
         self,
@@ -160,17 +168,19 @@ class Client:
         run = self._command(command, cwd, allowed, shell, env, title, input, where)
         run.background = True
         with self._own_jobs().reserving(until):
-            result = self._run(run, until, None)
+            result = self._run(run, where, until, None)
         if result.ending == "not started":
             raise BadInput(result.text)
         if result.job is None:
             until.check("starting the job", "finished")
             raise Unavailable("the job was stopped when its worker had to exit", "finished")
-        return self.job(result.job)
+        return self.job(result.job, namespace=where.namespace)
 
-    def job(self, ref: str) -> Job:
+    def job(self, ref: str, *, namespace: str | None = None) -> Job:
         """One of this client's jobs, such as the one that a result's `.job` names."""
-        return self._own_jobs().get(checks.text("ref", ref, 64).strip())
+        return self._own_jobs().get(
+            checks.text("ref", ref, 64).strip(), self._where(None, namespace).namespace
+        )
 
     def digest(
         self,
@@ -286,11 +296,29 @@ class Client:
         )
         return self.cluster.call(request, Page, until)
 
-    def conversation(self, id: str, format: str | None = None, **settings: Any) -> "Conversation":
+    def conversation(
+        self,
+        id: str,
+        format: "str | MessageFormat | None" = None,
+        *,
+        project: StrPath | None = None,
+        namespace: str | None = None,
+        **settings: Any,
+    ) -> "Conversation":
         """A conversation of a provider's messages. It takes its own settings, and `keeper`'s."""
         from ctxkeep.conversation.chat import Conversation
+        from ctxkeep.lookups.context import LookupContext
 
-        return Conversation(self.keeper(id, digests=True, **settings), format)
+        keeper = self.keeper(id, digests=True, project=project, namespace=namespace, **settings)
+        folder = None if project is None else checks.folder(project)
+        scope = LookupContext(
+            self,
+            folder,
+            conversation=id,
+            namespace=namespace,
+            own_language=settings.get("language"),
+        )
+        return Conversation(keeper, format, scope)
 
     def keeper(
         self,
@@ -299,8 +327,10 @@ class Client:
         foldable: Collection["Part"] | None = None,
         digests: "bool | Callable[[Item], bool]" = False,
         whole_history: bool = False,
+        maybe_edited: bool = False,
         complete: Callable[[str], str] | None = None,
         project: StrPath | None = None,
+        namespace: str | None = None,
         **settings: object,
     ) -> "Keeper":
         """A conversation for a host with another message format; see `conversation.keeper`."""
@@ -311,10 +341,10 @@ class Client:
         if misplaced := sorted(_CLIENT_ONLY.intersection(settings)):
             raise BadInput(f"{misplaced[0]} is a setting of the client, not of a conversation")
         own = override(self.settings, settings)
-        name, id = self._where(project).project, checks.text("id", id)
+        name, id = self._where(project, namespace).project, checks.text("id", id)
         store = ConversationStore(lambda: self.cluster, self._options, name, id)
         screener = Screener(lambda: self.cluster, own, complete or self._complete)
-        return Keeper(store, screener, own, foldable, digests, whole_history)
+        return Keeper(store, screener, own, foldable, digests, whole_history, maybe_edited)
 
     def sources(
         self, limit: int = 100, *, documents: bool | None = None, **call: Unpack[CallOptions]
@@ -347,6 +377,17 @@ class Client:
         until, where = self._begin(**call)
         request = Forget(where.scope, checks.text("ref", ref, 64).strip())
         return self.cluster.call(request, Erased, until)
+
+    def forget_namespace(
+        self,
+        namespace: str,
+        *,
+        deadline: float | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Erased:
+        """Erase a namespace whole: its text, its conversations and its figures."""
+        request = ForgetNamespace(_namespace_owner(namespace))
+        return self.cluster.call(request, Erased, Deadline.after(deadline, cancel))
 
     def prune(
         self,
@@ -405,10 +446,12 @@ class Client:
             stdin=self._stdin,
         )
 
-    def _run(self, run: RunCommand, deadline: Deadline, progress: OnProgress | None) -> Result:
+    def _run(
+        self, run: RunCommand, where: _Where, deadline: Deadline, progress: OnProgress | None
+    ) -> Result:
         result = self.cluster.call(run, Result, deadline, progress)
         if result.job:
-            self._jobs.add(result.job)
+            self._jobs.add(result.job, where.namespace)
         if result.ending != "cancelled":
             return result
         kept = f"; its output is stored as ref {result.ref}" if result.ref else ""
@@ -443,15 +486,19 @@ class Client:
         deadline: float | None = None,
         cancel: threading.Event | None = None,
         project: StrPath | None = None,
+        namespace: str | None = None,
     ) -> tuple[Deadline, _Where]:
         """A call's deadline and project, from its `CallOptions`."""
         until = Deadline.after(usual_seconds if deadline is None else deadline, cancel)
-        return until, self._where(project)
+        return until, self._where(project, namespace)
 
-    def _where(self, project: StrPath | None) -> _Where:
+    def _where(self, project: StrPath | None, namespace: str | None) -> _Where:
         folder = self.folder if project is None else checks.folder(project)
-        name = self.project if project is None else project_name(folder)
-        return _Where(folder, name, None if self.settings.scope == "all" else name)
+        is_own = project is None and namespace is None
+        namespace = self.namespace if namespace is None else namespace
+        name = self.project if is_own else _owner(folder, namespace)
+        sees_all = self.settings.scope == "all" and namespace is None
+        return _Where(folder, name, None if sees_all else name, namespace)
 
     def _options(self, secrets: bool = True) -> OutputOptions:
         settings = self.settings
@@ -464,6 +511,16 @@ class Client:
             whole_chars=settings.whole_chars,
             encoding=settings.output_encoding,
         )
+
+
+def _owner(folder: str, namespace: str | None) -> str:
+    """The name that text is stored under."""
+    return project_name(folder) if namespace is None else _namespace_owner(namespace)
+
+
+def _namespace_owner(namespace: str) -> str:
+    checks.text("namespace", namespace)
+    return namespace_name(namespace)  # as it was given: no two strings may become one
 
 
 def _days_ago(days: int) -> float:

@@ -67,11 +67,12 @@ class JobList:
         self._running: set[str] = set()  # as far as is known here
         self._starting = 0
         self._ends: dict[str, Result | None] = {}  # of each job, once a look has shown it
+        self._namespaces: dict[str, str | None] = {}  # of each job
         self._looks = itertools.count(1)
         self._missed: dict[str, tuple[int, ...]] = {}  # by job: the looks that got no reply
 
-    def get(self, ref: str) -> Job:
-        if ref not in self._ends:
+    def get(self, ref: str, namespace: str | None) -> Job:
+        if ref not in self._ends or self._namespaces.get(ref) != namespace:
             raise NotFound(f"ref {ref!r} is no job of this client; ctx_read reads any stored text")
         return Job(self, ref)
 
@@ -96,12 +97,13 @@ class JobList:
             with self._lock:
                 self._starting -= 1
 
-    def add(self, ref: str) -> None:
+    def add(self, ref: str, namespace: str | None) -> None:
         with self._lock:
             self._running.add(ref)
-            self._ends[ref] = None
+            self._ends[ref], self._namespaces[ref] = None, namespace
             if len(self._ends) > _REMEMBERED:
-                del self._ends[next(ref for ref in self._ends if ref not in self._running)]
+                oldest = next(ref for ref in self._ends if ref not in self._running)
+                del self._ends[oldest], self._namespaces[oldest]
 
     def look(self, request: LookAtJob, deadline: Deadline, progress: OnProgress | None) -> Result:
         """Ask the job's worker. After the job's end has been shown, only that is repeated."""

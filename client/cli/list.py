@@ -27,7 +27,7 @@ def list_(ctx: Client, limit: int | None, as_json: bool) -> None:
         if sources:
             _section(heading, sources, shown)
     if not output and not documents:
-        everywhere = ctx.settings.scope == "all"
+        everywhere = ctx.settings.scope == "all" or ctx.namespace is not None
         print(
             "Nothing is stored."
             if everywhere

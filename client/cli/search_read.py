@@ -8,7 +8,7 @@ import click
 from ctxkeep.cli.shared import print_json, with_client
 from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput
-from ctxkeep.tools.render import render_hits, render_page
+from ctxkeep.lookups.render import render_hits, render_page
 
 
 # A query may start with dashes. As an option, `-h` would be found inside one such as `-Wshadow`.
@@ -34,7 +34,7 @@ def search(
     if as_json:
         return print_json(hits)
     click.echo(render_hits(hits, ctx.settings.language, marks))
-    if not hits and not ref and ctx.settings.scope != "all":
+    if not hits and not ref and ctx.settings.scope != "all" and ctx.namespace is None:
         print("--all also searches other projects: other work trees, and folders since renamed.")
     return None
 

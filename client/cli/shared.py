@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
@@ -18,6 +18,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 project_option = click.option(
     "--project", default=".", metavar="FOLDER", help="The project to work in."
 )
+_namespace_option = click.option(
+    "--namespace", metavar="NAME", help="A namespace, in the place of the project."
+)
 _all_option = click.option(
     "--all", "everywhere", is_flag=True, help="Every project, not only this one."
 )
@@ -25,14 +28,16 @@ LONG_JOB = 3600.0  # the deadline of work that grows with the store
 
 
 def with_client(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `--project`, `--all` and `--json`, and as its first argument their client."""
+    """Give a command `--json`, the options for whose text it sees, and their client."""
 
     @project_option
+    @_namespace_option
     @_all_option
     @json_option
     @wraps(command)
-    def run(project: str, everywhere: bool, **options: object) -> None:
-        with Client(project, scope="all") if everywhere else Client(project) as ctx:
+    def run(project: str, namespace: str | None, everywhere: bool, **options: object) -> None:
+        scope: dict[str, Any] = {"scope": "all"} if everywhere else {}
+        with Client(project, namespace=namespace, **scope) as ctx:
             command(ctx, **options)
 
     return run

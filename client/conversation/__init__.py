@@ -8,7 +8,8 @@ Only the keeper's helpers `store` and `screener` wait for anything.
 """
 
 from ctxkeep.conversation.edits import AddedNote, Compaction, Edits, Replacement
+from ctxkeep.conversation.formats import MessageFormat
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.surface import Surface
 
-__all__ = ["AddedNote", "Compaction", "Edits", "Item", "Replacement", "Surface"]
+__all__ = ["AddedNote", "Compaction", "Edits", "Item", "MessageFormat", "Replacement", "Surface"]

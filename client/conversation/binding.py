@@ -11,6 +11,8 @@ from ctxkeep.conversation.edits import AddedNote, Edits, Replacement
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.journal import Journal, Sent
 from ctxkeep.conversation.log import Log
+from ctxkeep.conversation.policy.folding import EXPIRED_SHARE, USUAL_PROMPT
+from ctxkeep.conversation.policy.repeats import LEAST_HIDDEN
 from ctxkeep.conversation.render import notes
 from ctxkeep.conversation.view import View
 
@@ -27,8 +29,8 @@ class Break(Enum):
 class Binding:
     """Compares a view's edits with those of the last request."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, maybe_edited: bool) -> None:
+        self._journal, self._maybe_edited = journal, maybe_edited
         self._planned: int | None = None  # the branch of this process's last request
         self._unplanned: set[int] = set()
 
@@ -52,6 +54,8 @@ class Binding:
         if unplanned - {view.fingerprint} or not (journal.loaded or view.last):
             return Break.BY_US
         position, answered, on_branch = self._answered(view.log)
+        if position < 0 and self._maybe_edited and _invites_edits(view):
+            answered = Sent(answered.order, None)
         if self._last_fingerprint(view.log, planned, position, answered) == view.fingerprint:
             return None
         return Break.BY_HOST if journal.current and not on_branch else Break.BY_US
@@ -83,6 +87,17 @@ class Binding:
             if by_item := journal.sent_for_anchor.get(log.items[position].identity):
                 elsewhere.append((position, by_item, False))
         return max([found, *elsewhere], key=lambda candidate: candidate[1].order)
+
+
+def _invites_edits(view: View) -> bool:
+    """Whether a request for the history before the latest step could have had any edit."""
+    earlier, settings = view.log.items[: view.log.latest_step], view.settings
+    return (
+        settings.mode == "auto"
+        or settings.context_budget is not None
+        or sum(item.whole_size for item in earlier) >= EXPIRED_SHARE * USUAL_PROMPT
+        or any(item.kind == "tool" and len(item.text) >= LEAST_HIDDEN for item in earlier)
+    )
 
 
 def without_reasoning(items: Sequence[Item], language: str) -> Edits:

@@ -85,7 +85,8 @@ class Keeper:
     `foldable` lists the parts that the host can replace; None means all. With `digests`, long
     results are replaced by their digests on arrival; a function chooses among them. With
     `whole_history`, the host promises to go on giving the items that it compacts, so an item is
-    stored only when it leaves the request.
+    stored only when it leaves the request. With `maybe_edited`, a history that is not on record may
+    have been sent with our edits under another id or store, so its reasoning is not trusted.
     """
 
     def __init__(
@@ -96,6 +97,7 @@ class Keeper:
         foldable: Collection[Part] | None,
         digests: bool | Callable[[Item], bool],
         whole_history: bool,
+        maybe_edited: bool,
     ) -> None:
         self.tariff = tariff_of(settings)
         self._store, self._screener, self._settings = store, screener, settings
@@ -103,7 +105,7 @@ class Keeper:
         wanted = digests if callable(digests) else lambda _: bool(digests)
         self._state = state = ConversationState(store, settings, foldable, wanted, whole_history)
         self._log, self._journal, self._archive = state.log, state.journal, state.archive
-        self._digests, self._binding = state.digests, Binding(state.journal)
+        self._digests, self._binding = state.digests, Binding(state.journal, maybe_edited)
         # If the last plan folded to meet the budget: estimates of its tokens before and after.
         self.made_room: tuple[int, int] | None = None
 
@@ -116,6 +118,11 @@ class Keeper:
     def digests(self) -> Mapping[int, str]:
         """The digests that were made, by identity."""
         return self._digests.texts
+
+    @property
+    def failure(self) -> str | None:
+        """Why the store last failed, unless it has worked since."""
+        return self._store.failure
 
     def update(self, items: Iterable[Item], keep: int = 0) -> None:
         """Make the history the first `keep` items that it had, and then `items`."""

@@ -25,7 +25,12 @@ def _holds_signature(value: object, key: str, depth: int) -> bool:
         kind = str(value.get("type"))
         if kind.endswith(("_result", "compaction")):  # a server's, which encrypts its own data
             return False
-        inner = ((str(name), each) for name, each in value.items() if name not in _NOT_REASONING)
+        by_call = key.strip("_").endswith("signatures")  # a table of them, as LangChain keeps
+        inner = (
+            (key if by_call else str(name), each)
+            for name, each in value.items()
+            if name not in _NOT_REASONING
+        )
         is_hidden = bool(REASONING_KEY.search(key + kind)) and _is_hidden(value)
         return (
             is_hidden

@@ -55,6 +55,7 @@ class ConversationStore:
     ) -> None:
         self._caller, self._options, self._project = caller, options, project
         self.scope = conversation_name(project, id)
+        self.failure: str | None = None  # of the last request for the journal
 
     def load(self, after: str, deadline: Deadline) -> tuple[list[Decision], str] | None:
         """The decisions after the record with this key, and the last key. None if it cannot say."""
@@ -65,9 +66,11 @@ class ConversationStore:
                 request = JournalLoad(self._project, self.scope, page.last)
                 page = self._caller().call(request, JournalPage, deadline.at_most(STORE_TIMEOUT))
                 records += page.records
-            return decisions.decode(records), page.last
-        except (Error, msgspec.DecodeError):
+            found, self.failure = decisions.decode(records), None
+        except (Error, msgspec.DecodeError) as error:
+            self.failure = str(error)
             return None
+        return found, page.last
 
     def append(
         self, made: list[Decision], after: str, items: StoredItems, deadline: Deadline
@@ -77,8 +80,10 @@ class ConversationStore:
         request = JournalAppend(self._project, self.scope, key, data, after, items)
         try:
             saved = self._caller().call(request, bool, deadline.at_most(STORE_TIMEOUT))
-        except Error:
+        except Error as error:
+            self.failure = str(error)
             return Saving.FAILED, key
+        self.failure = None
         return Saving.DONE if saved else Saving.OVERTAKEN, key
 
     def digests(self, items: list[Item], deadline: Deadline) -> dict[int, str | None]:

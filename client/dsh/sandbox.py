@@ -12,8 +12,8 @@ from ctxkeep.common.settings import Settings
 from ctxkeep.common.shells import Launch, launch
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.wire.exec import Shell
+from ctxkeep.lookups.definition import validated
 from ctxkeep.plugin.channel import Json
-from ctxkeep.tools.definition import validated
 from ctxkeep.tools.toolset import ExecTool
 
 NOT_RUN = Phrase("The command was not run: {why}", "命令未运行：{why}")

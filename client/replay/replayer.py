@@ -15,7 +15,7 @@ from ctxkeep.common.errors import BadInput
 from ctxkeep.common.text.size import size
 from ctxkeep.conversation.edits import Edits
 from ctxkeep.conversation.formats import Reading, common_start
-from ctxkeep.conversation.formats.detection import FORMATS, accepting
+from ctxkeep.conversation.formats.detection import SHAPES, accepting
 from ctxkeep.conversation.items import BYTES_PER_TOKEN, CALL_BYTES, Item
 from ctxkeep.conversation.tool_rules import RELEASE_TOOL
 from ctxkeep.replay import misses
@@ -45,15 +45,19 @@ class ReplayResult:
 
 
 def run(
-    recording: Recording, plugin: Plugin, signed: bool = False, seen: Seen | None = None
+    recording: Recording,
+    plugin: Plugin,
+    signed: bool = False,
+    seen: Seen | None = None,
+    kind: "type[Replayer] | None" = None,
 ) -> ReplayResult:
-    """Replay a recording. `signed` takes every step as so.
+    """Replay a recording. `signed` takes every step as so, and `kind` can make requests another way.
 
     A fork repeats its parent's requests. Those in `seen` are not counted, and the others join it.
     """
     readings = [read(stretch) for stretch in recording.stretches]
     called = {item.tool for reading in readings for item in reading.items}
-    replayer = _Replayer(plugin, _prompt(recording, readings), plugin.deferred(called))
+    replayer = (kind or Replayer)(plugin, _prompt(recording, readings), plugin.deferred(called))
     refreshes, seen, requests = sorted(recording.refreshes), set() if seen is None else seen, 0
     for stretch, reading in zip(recording.stretches, readings, strict=True):
         items = [
@@ -74,12 +78,12 @@ def run(
     return replayer.outcome
 
 
-class _Replayer:
+class Replayer:
     """Makes each request as it was, and as the plugin would have it, adding one lever at a time."""
 
     def __init__(self, plugin: Plugin, prompt: float, deferred: int) -> None:
         self.outcome = ReplayResult(prompt)
-        self._keeper, self._tariff = plugin.keeper, plugin.keeper.tariff
+        self.keeper, self._tariff = plugin.keeper, plugin.keeper.tariff
         self._ours = plugin.schemas / BYTES_PER_TOKEN
         self._deferred = min(prompt, deferred / BYTES_PER_TOKEN)
         self._prompt = prompt + self._ours - self._deferred
@@ -90,7 +94,7 @@ class _Replayer:
         self._on_arrival: dict[int, Item] = {}  # by identity, the results that were shortened then
         self._recorded: list[Item] = []
         self._lengths = [0]  # of the keeper's history, after so many recorded items
-        self._now = 0.0
+        self.now = 0.0
         self._text = lru_cache(maxsize=None)(whole_text)
 
     def refresh(self, time: float) -> None:
@@ -109,12 +113,12 @@ class _Replayer:
         counts: bool,
     ) -> None:
         """Bill the request that had this history, and led to this answer."""
-        now = self._now = self._now if time is None else time
+        now = self.now = self.now if time is None else time
         outcome = self.outcome if counts else ReplayResult(0)
         overhead = round(self._prompt * BYTES_PER_TOKEN)
         overhead += sum(size for place, size in hidden.items() if place < answer[0].step)
         self._follow(history)
-        request = self._prepare(overhead)
+        request = self.prepare(overhead)
         requests = history, *self._on_arrival_only(), request
         billed = [m.send(r, now, hidden) for m, r in zip(self._meters, requests, strict=True)]
         bills = [one.bill + more for one, more in zip(billed, self._refreshes, strict=True)]
@@ -122,7 +126,7 @@ class _Replayer:
         self._refreshes, self._refresh_price = [0.0] * len(bills), 0
         if missed := self._missed(history, request, answer, outcome):
             self._fetch(missed, outcome)
-            again = self._meters[-1].send(self._prepare(overhead), now, hidden)
+            again = self._meters[-1].send(self.prepare(overhead), now, hidden)
             billed[-1], bills[-1] = billed[-1]._replace(tokens=again.tokens), bills[-1] + again.bill
 
         untouched, digested, referred, prepared = bills
@@ -150,13 +154,14 @@ class _Replayer:
         """Give the keeper this history, with the fetches that came in the part that it had."""
         same = common_start(self._recorded, history)
         keep = self._lengths[same]
-        self._keeper.update(history[same:], keep)
+        self.keeper.update(history[same:], keep)
         self._lengths[same:] = range(keep, keep + len(history) - same + 1)
         self._recorded = history
 
-    def _prepare(self, overhead: int) -> list[Item]:
-        keeper = self._keeper
-        edits = keeper.plan(overhead=overhead, now=self._now, refreshed=self._refreshed or None)
+    def prepare(self, overhead: int) -> list[Item]:
+        """The request for the keeper's history, as the model would see it."""
+        keeper = self.keeper
+        edits = keeper.plan(overhead=overhead, now=self.now, refreshed=self._refreshed or None)
         for item, _, text, folded in edits.replacements:
             if not folded and item.identity not in self._on_arrival:
                 self._on_arrival[item.identity] = replace(item, text=text)
@@ -164,7 +169,7 @@ class _Replayer:
 
     def _on_arrival_only(self) -> tuple[list[Item], list[Item]]:
         """The request with no folds and no fetches: with digests, and with references too."""
-        items, digests = [i for i in self._keeper.items if i.message >= 0], self._keeper.digests
+        items, digests = [i for i in self.keeper.items if i.message >= 0], self.keeper.digests
         referred = [self._on_arrival.get(item.identity, item) for item in items]
         pairs = zip(items, referred, strict=True)
         return [short if item.identity in digests else item for item, short in pairs], referred
@@ -172,16 +177,16 @@ class _Replayer:
     def _fetch(self, texts: list[str], outcome: ReplayResult) -> None:
         outcome.misses += 1
         outcome.fetch_output += self._tariff.output * CALL_BYTES / BYTES_PER_TOKEN
-        place, text = -len(self._keeper.items), "\n".join(texts)  # a place that no message has
+        place, text = -len(self.keeper.items), "\n".join(texts)  # a place that no message has
         fetch = Item(kind="tool", tool=RELEASE_TOOL, text=text, message=place, step=place)
-        self._keeper.update([fetch], self._lengths[-1])
+        self.keeper.update([fetch], self._lengths[-1])
         self._lengths[-1] += 1
 
 
 def read(stretch: Stretch) -> Reading:
     """The items of a stretch, in whichever format it has."""
-    formats = [*FORMATS.values()]
-    return accepting(formats, stretch.messages, formats[0], 0).read(stretch.messages, 0)
+    shapes = [*SHAPES.values()]
+    return accepting(shapes, stretch.messages, shapes[0], 0).read(stretch.messages, 0)
 
 
 def _prompt(recording: Recording, readings: list[Reading]) -> float:

@@ -1,17 +1,21 @@
-"""The six tools: what the model is told of each, its parameters, and what it does."""
+"""ctx_exec, ctx_job and ctx_index: what the model is told of each, and what it does."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from ctxkeep import checks
-from ctxkeep.common.errors import BadInput
+from ctxkeep.client import Client
+from ctxkeep.common.shells import Launch
 from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.transport.call import OnProgress
 from ctxkeep.common.wire.exec import Shell
-from ctxkeep.common.wire.index import MAX_CONTEXT
-from ctxkeep.tools.definition import Answer, Context, Tool
-from ctxkeep.tools.render import render_hits, render_page
+from ctxkeep.lookups.context import LookupContext
+from ctxkeep.lookups.definition import Answer, Tool
+from ctxkeep.lookups.toolset import LOOKUPS
 
 _TIMEOUT_MS, _UNTIL_MS = 120_000, 30_000
 STARTED = Phrase(
@@ -21,6 +25,15 @@ STARTED = Phrase(
 INDEXED = Phrase(
     "Indexed {chunks} chunk{s} as ref {ref}.", "已索引 {chunks} 个片段，ref 为 {ref}。"
 )
+
+
+@dataclass(frozen=True)
+class Context(LookupContext[Client]):
+    """What the host knows about one call, with what only a command needs."""
+
+    launch: Launch | None = None  # the command, wrapped in the host's sandbox
+    progress: OnProgress | None = None
+    env: Mapping[str, str] | None = None
 
 
 class ExecTool(Tool):
@@ -82,7 +95,7 @@ class JobTool(Tool):
     stop: bool = False
 
     def run(self, context: Context) -> Answer:
-        job = context.client.job(self.ref)
+        job = context.client.job(self.ref, namespace=context.namespace)
         if self.stop:
             result = job.stop(cancel=context.cancel)
         else:
@@ -105,79 +118,5 @@ class IndexTool(Tool):
         return Answer(INDEXED(context.language, chunks=stored.chunks, s=plural, ref=stored.ref))
 
 
-class SearchTool(Tool):
-    description = Phrase(
-        "Search this project's stored output, documents and folded history, by"
-        " question, keywords or exact text. Matches are marked «like this».",
-        "搜索本项目保存的输出、文档和已折叠的历史，可用问句、关键词或原文片段。匹配处标为«这样»。",
-    )
-    read_only = True
-    query: str
-    full: Annotated[bool, Phrase("Whole chunks, not snippets", "返回完整片段")] = False
-    limit: Annotated[int, Meta(ge=1, le=10)] = 3
-    ref: Annotated[str, Phrase("Only in this text", "只在该文本中搜索")] = ""
-
-    def run(self, context: Context) -> Answer:
-        hits = context.client.search(
-            self.query,
-            self.limit,
-            self.full,
-            ref=self.ref or None,
-            conversation=context.conversation,
-            **context.options,
-        )
-        return Answer(render_hits(hits, context.language))
-
-
-class ReadTool(Tool):
-    description = Phrase(
-        "Read stored text by its ref, a page at a time.", "按 ref 分页读取已保存的文本。"
-    )
-    read_only = True
-    ref: str
-    lines: Annotated[
-        str, Phrase("Such as 10-20,90-95, or -20 for the last", "如 10-20,90-95；-20 为最后 20 行")
-    ] = ""
-    grep: Annotated[
-        str, Phrase("Show lines that match this text or regex", "显示匹配该文本或正则的行")
-    ] = ""
-    context: Annotated[
-        int, Meta(ge=0, le=MAX_CONTEXT), Phrase("Lines around a match", "匹配行前后的行数")
-    ] = 2
-    offset: Annotated[int, Meta(ge=0), Phrase("Character to start at", "起始字符位置")] = 0
-
-    def run(self, context: Context) -> Answer:
-        page = context.client.read(
-            self.ref,
-            self.lines or None,
-            self.grep,
-            self.offset,
-            context=self.context,
-            **context.options,
-        )
-        return Answer(render_page(page, context.language, of_part=bool(self.lines or self.offset)))
-
-
-class ReleaseTool(Tool):
-    description = Phrase(
-        "Bring back folded items of this conversation by number. No arguments: list all.",
-        "按编号取回本对话中已折叠的条目；不带参数则列出目录。",
-    )
-    read_only = True
-    ids: tuple[int, ...] = ()
-    all: bool = False
-
-    def run(self, context: Context) -> Answer:
-        if context.release is None:
-            raise BadInput("there is no conversation to release items from")
-        return Answer(context.release("all" if self.all else list(self.ids)))
-
-
-TOOLS: dict[str, type[Tool]] = {
-    "ctx_exec": ExecTool,
-    "ctx_job": JobTool,
-    "ctx_index": IndexTool,
-    "ctx_search": SearchTool,
-    "ctx_read": ReadTool,
-    "context_release": ReleaseTool,
-}
+SHELL: dict[str, type[Tool]] = {"ctx_exec": ExecTool, "ctx_job": JobTool}
+TOOLS: dict[str, type[Tool]] = {**SHELL, "ctx_index": IndexTool, **LOOKUPS}

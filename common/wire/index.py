@@ -22,6 +22,14 @@ LineRange = tuple[Annotated[int, Meta(ge=-TO_THE_END, le=TO_THE_END)], Natural]
 MAX_SOURCES, MAX_DIGESTS, MAX_ITEM_CHARS = 2000, 64, 500_000
 
 
+NAMESPACE = "namespace:"  # no folder's path starts so
+
+
+def namespace_name(namespace: str) -> str:
+    """What the store calls a namespace, in the place of a project's path: only a hash."""
+    return NAMESPACE + sha256(namespace.encode(errors="surrogatepass")).hexdigest()
+
+
 def conversation_name(project: str, id: str) -> str:
     """What the store calls a conversation. An id can hold anything, so only its hash is written."""
     return sha256(ascii([project, id]).encode()).hexdigest()
@@ -159,7 +167,7 @@ class JournalAppend(Write):
 class Forget(Write):
     """Erase one ref."""
 
-    project: str | None  # None, here and below, means every project
+    project: str | None  # None, here and below: every project. Figures and Prune add namespaces
     ref: Ref
 
 
@@ -170,6 +178,12 @@ class Prune(Write):
     before: float | None
     max_size: Natural | None
     dry_run: bool
+
+
+class ForgetNamespace(Write):
+    """Erase all that a namespace owns."""
+
+    project: Annotated[str, Meta(pattern=f"^{NAMESPACE}")]
 
 
 class Erased(Struct, frozen=True):

@@ -52,9 +52,9 @@ class Handler(BaseHTTPRequestHandler):
             200, json.dumps({"choices": [{"message": message, "finish_reason": finish}]}).encode()
         )
 
-    def send(self, status, data=b"{}"):
+    def send(self, status, data=b"{}", kind="application/json"):
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)

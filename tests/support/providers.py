@@ -1,4 +1,4 @@
-"""A server that enforces providers' rules in three formats, and an agent on each vendor's SDK.
+"""A server that enforces providers' rules in four formats, and an agent on each vendor's SDK.
 
 The rules: calls pair with results, roles alternate, no text is empty, at most four cache marks,
 plain reasoning comes back unchanged, and signed reasoning holds only after what it was made for.
@@ -9,8 +9,11 @@ current turn must have all of its own.
 import itertools
 import json
 import re
+import threading
+from base64 import b64decode, b64encode
 from hashlib import sha256
 
+import streams
 from model_server import ModelServer
 
 CALL_ID = re.compile(r"'(c\d+c)'")
@@ -29,6 +32,11 @@ def is_input(content):
     return bool(content) and content.get("role") == "user"
 
 
+def is_real(geminis):
+    """Whether this is a signature of ours, and not a client's placeholder."""
+    return str(geminis).startswith(b64encode(b"signature").decode())
+
+
 def canonical(value):
     """The value as the model reads it: with no cache marks, and a lone text block as a string."""
     if isinstance(value, dict):
@@ -41,23 +49,36 @@ def canonical(value):
 
 
 class Provider(ModelServer):
-    """Answers each request with the next of `steps`: text, or a list of (tool, arguments)."""
+    """Answers each request with the next of `steps`: text, or a list of (tool, arguments).
+
+    A test of many conversations at once sets `decide`, which gives the step for a request's body.
+    """
+
+    request_queue_size = 256
 
     def __init__(self, signs):
         super().__init__()
         self.signs, self.steps, self.script = signs, [], self._answer
         self.binds = True  # False: it checks only that the current turn has its reasoning
-        self._ids = itertools.count()
+        self.decide = lambda body: self.steps.pop(0)
+        self.chat_reasoning = "details"  # how chat messages carry it: or "gemini", or "none"
+        self.input_tokens = 0
+        self._ids, self._lock = itertools.count(), threading.Lock()
         self._signed = {}  # by signature: the hash of what came before, and the signatures in it
         self._thoughts, self._signers, self._new_calls = {}, {}, []  # by call; the latest calls
 
     def _answer(self, handler, body):
-        name = handler.path.rpartition("/")[2]
+        name = re.search(r"(\w+)(\?.*)?$", handler.path)[1]
+        is_stream = body.get("stream") or name.startswith("stream")
+        name = "gemini" if name.endswith("Content") else name
         try:
             require(json.dumps(body).count('"cache_control"') <= 4, "too many cache marks")
-            answer = getattr(self, f"_{name}")(body, self.steps.pop(0))
+            with self._lock:
+                answer = getattr(self, f"_{name}")(body, self.decide(body))
         except Refused as refusal:
             return handler.send(400, json.dumps({"error": {"message": str(refusal)}}).encode())
+        if is_stream:
+            return handler.send(200, streams.encoded(name, answer), "text/event-stream")
         return handler.send(200, json.dumps(answer).encode())
 
     def _sign(self, entries):
@@ -98,7 +119,12 @@ class Provider(ModelServer):
                 waiting = [call["id"] for call in message.get("tool_calls") or []]
             for id in set(waiting) & self._thoughts.keys() if last == "assistant" else ():
                 require(message.get("reasoning_content") == self._thoughts[id], "thinking changed")
-            entries.append((message.pop("reasoning_details", [{}])[0].get("data"), message))
+            signature = message.pop("reasoning_details", [{}])[0].get("data")
+            if calls := message.get("tool_calls"):
+                extra = calls[0].get("extra_content", {}).get("google", {})
+                signature = extra.get("thought_signature", signature)
+                message["tool_calls"] = [call | {"extra_content": None} for call in calls]
+            entries.append((signature, message))
         require(not waiting, "a call without its result")
         message = {"role": "assistant", "content": step if isinstance(step, str) else None}
         if calls := self._calls(step):
@@ -106,13 +132,48 @@ class Provider(ModelServer):
                 {"id": id, "type": "function", "function": {"name": n, "arguments": json.dumps(a)}}
                 for id, n, a in calls
             ]
-        if self.signs:
+        if self.signs and self.chat_reasoning == "gemini":
+            for call in message.get("tool_calls", [])[:1]:
+                call["extra_content"] = {"google": {"thought_signature": self._sign(entries)}}
+        elif self.signs:
             message["reasoning_details"] = [
                 {"type": "reasoning.encrypted", "data": self._sign(entries)}
             ]
-        elif calls:
+        elif calls and self.chat_reasoning != "none":
             message["reasoning_content"] = self._thoughts[calls[0][0]] = "Let me think. " * 30
-        return {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
+        tokens = dict.fromkeys(["prompt_tokens", "total_tokens"], self.input_tokens)
+        return {
+            "id": f"chat{next(self._ids)}",
+            "object": "chat.completion",
+            "created": 1,
+            "model": body["model"],
+            "usage": tokens | {"completion_tokens": 0},
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+        }
+
+    def _gemini(self, body, step):
+        entries, waiting, unsigned_call = [], 0, False
+        for content in body["contents"]:
+            parts = content["parts"]
+            require(sum("functionResponse" in p for p in parts) == waiting, "calls need results")
+            waiting = sum("functionCall" in part for part in parts)
+            signed = [part for part in parts if is_real(part.get("thoughtSignature"))]
+            unsigned_call |= bool(waiting and self.signs and not signed)
+            for part in parts:
+                said = content["role"] == "user" and "text" in part
+                unsigned_call &= not said
+                signature = part in signed and b64decode(part["thoughtSignature"]).decode()
+                rest = {key: value for key, value in part.items() if key != "thoughtSignature"}
+                entries.append((signature, rest | {"role": "user"} if said else rest))
+        require(not unsigned_call, "this turn lacks its reasoning")
+        parts = [{"functionCall": {"name": n, "args": a}} for _, n, a in self._calls(step)]
+        parts = parts or [{"text": step}]
+        if self.signs:
+            parts[0]["thoughtSignature"] = b64encode(self._sign(entries).encode()).decode()
+        return {
+            "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+            "usageMetadata": {"promptTokenCount": self.input_tokens, "candidatesTokenCount": 0},
+        }
 
     def _messages(self, body, step):
         entries, waiting = [], []
@@ -141,7 +202,15 @@ class Provider(ModelServer):
             content.insert(
                 0, {"type": "thinking", "thinking": "Let me think.", "signature": signature}
             )
-        return {"id": "m", "type": "message", "role": "assistant", "content": content}
+        return {
+            "id": f"m{next(self._ids)}",
+            "type": "message",
+            "model": body["model"],
+            "role": "assistant",
+            "content": content,
+            "stop_reason": "end_turn" if isinstance(step, str) else "tool_use",
+            "usage": {"input_tokens": self.input_tokens, "output_tokens": 0},
+        }
 
     def _responses(self, body, step):
         entries, waiting, reasoned = [], [], set()
@@ -174,7 +243,20 @@ class Provider(ModelServer):
         if self.signs:
             hidden = {"encrypted_content": self._sign(entries)}
             output.insert(0, {"type": "reasoning", "id": f"rs_{n}", "summary": [], **hidden})
-        return {"id": "r", "object": "response", "output": output}
+        usage = dict.fromkeys(["input_tokens", "total_tokens"], self.input_tokens) | {
+            "output_tokens": 0,
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
+        }
+        return {
+            "id": f"resp_{n}",
+            "object": "response",
+            "created_at": 1,
+            "model": body["model"],
+            "status": "completed",
+            "output": output,
+            "usage": usage,
+        }
 
 
 class Agent:

@@ -36,7 +36,7 @@ Question = (
     | r.GetLastRun
     | Figures
 )
-Maintenance = r.Forget | r.Prune | r.FinishErasing | r.Probe | r.Repair
+Maintenance = r.Forget | r.ForgetNamespace | r.Prune | r.FinishErasing | r.Probe | r.Repair
 Requests = Change | Question | Maintenance | r.Inspect
 _INDEXING_WAIT = 3.0  # after this a search goes ahead, and scans what is not indexed
 _LAST_ERASING = 3.0  # seconds, on the way out; the next worker does what is left
@@ -97,6 +97,8 @@ class IndexService:
         match request:
             case r.Forget():
                 return self._eraser.forget(request, deadline)
+            case r.ForgetNamespace():
+                return self._eraser.forget_namespace(request, deadline)
             case r.Prune():
                 return self._eraser.prune(request, deadline)
             case r.FinishErasing():

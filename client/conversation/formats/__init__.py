@@ -1,12 +1,35 @@
-"""Reads and rewrites the messages of each provider's format. A format is a file in this folder."""
+"""Reads and rewrites messages. Each provider's shape of them is a file in this folder.
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+Messages of any other kind are shown in one of these shapes by a `MessageFormat`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from ctxkeep.conversation.edits import AddedNote
 from ctxkeep.conversation.items import Item
 
 Message = dict[str, Any]
+Restore = Callable[[Message, Any], Any]  # as `MessageFormat.from_dict`
+
+
+@runtime_checkable
+class MessageFormat(Protocol):
+    """Lets a conversation take a framework's own messages, by showing each in a provider's shape.
+
+    A message that does not change is sent as the object that it was, so the dict need hold only
+    what the model reads. Fields and blocks that ctxkeep does not know pass through.
+    """
+
+    @property
+    def shape(self) -> str:
+        """That of the dicts: "openai", "anthropic" or "responses"."""
+
+    def to_dict(self, message: Any) -> Message:
+        """One message as one dict. It may share its values with the message."""
+
+    def from_dict(self, changed: Message, original: Any) -> Any:
+        """A copy of `original` with the dict's changes. For None, a new message of the user's."""
 
 
 class Reading(NamedTuple):
@@ -55,18 +78,19 @@ class Draft:
         """Leave a message out. No index changes."""
         self._removed.add(index)
 
-    def finished(self) -> list[Any]:
-        """The request. The messages that were not changed are the history's own."""
-        request = list(self.history)
+    def finished(self, originals: Sequence[object], restore: Restore) -> list[Any]:
+        """The request. The messages that were not changed are the `originals` themselves."""
+        request = list(originals)
         for index, message in self._copies.items():
-            request[index] = message
+            request[index] = restore(message, originals[index])
         for index in sorted(self._removed | self._neighbours.keys(), reverse=True):
+            added = [restore(message, None) for message in self._neighbours.get(index, [])]
             kept = [] if index in self._removed else [request[index]]
-            request[index : index + 1] = kept + self._neighbours.get(index, [])
+            request[index : index + 1] = kept + added
         return request
 
 
-class MessageFormat(Protocol):
+class Shape(Protocol):
     """All that `Conversation` needs to know of a provider's messages."""
 
     NAME: str

@@ -14,7 +14,10 @@ from ctxkeep.conversation.render import notes
 Content = str | list[Message] | None
 
 TEXT_TYPES = "text", "input_text", "output_text"
-MEDIA_TYPES = "image", "image_url", "input_image", "document", "file", "input_file", "input_audio"
+MEDIA_TYPES = (
+    *("image", "image_url", "input_image", "document", "file", "input_file"),
+    *("audio", "input_audio", "video", "media"),
+)
 THINKING_TYPES = "thinking", "redacted_thinking"
 STREAMS = "stdout", "stderr"
 _FARTHEST_CALL = 2000  # messages before a late result
@@ -112,7 +115,7 @@ def thinking_items(content: Any, index: int) -> Iterator[Item]:
 
 def without_thinking(content: list[Message]) -> list[Message]:
     """The content without its thinking blocks."""
-    return [block for block in content if block["type"] not in (*THINKING_TYPES, "reasoning")]
+    return [block for block in content if block.get("type") not in (*THINKING_TYPES, "reasoning")]
 
 
 def as_step(items: list[Item], signed: bool) -> list[Item]:

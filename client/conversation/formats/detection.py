@@ -1,12 +1,12 @@
-"""Finds the format that a history is in."""
+"""Finds the shape that a history has."""
 
 from collections.abc import Sequence
 
 from ctxkeep.common.errors import BadInput
-from ctxkeep.conversation.formats import Message, MessageFormat, anthropic, openai, responses
+from ctxkeep.conversation.formats import Message, Shape, anthropic, openai, responses
 
 # Plain text messages are in all three, and give the same items in each.
-FORMATS: dict[str, MessageFormat] = {
+SHAPES: dict[str, Shape] = {
     "openai": openai,
     "anthropic": anthropic,
     "responses": responses,
@@ -14,14 +14,14 @@ FORMATS: dict[str, MessageFormat] = {
 
 
 def accepting(
-    formats: Sequence[MessageFormat], history: Sequence[Message], last: MessageFormat, checked: int
-) -> MessageFormat:
-    """The format that takes every message. `last` has taken the first `checked` of them.
+    shapes: Sequence[Shape], history: Sequence[Message], last: Shape, checked: int
+) -> Shape:
+    """The shape that takes every message. `last` has taken the first `checked` of them.
 
-    Raises BadInput with the objection of the format that got furthest.
+    Raises BadInput with the objection of the shape that got furthest.
     """
     objections = []
-    for candidate in (last, *(other for other in formats if other is not last)):
+    for candidate in (last, *(other for other in shapes if other is not last)):
         index = checked if candidate is last else 0
         try:
             for message in history[index:]:

@@ -1,5 +1,6 @@
 """OpenAI's chat messages, with the reasoning fields that compatible providers add."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ NAME, TEXT = "an OpenAI chat message", "text"
 THINKING_FIELDS = "reasoning_content", "reasoning"
 # Gateways put signed reasoning in these, or in a field whose name says so. Gemini's is on a call.
 SIGNED_FIELDS = "reasoning_details", "thinking_blocks", "reasoning_items"
+_ITEM_ID_FIELDS = "item_id", "__openai_function_call_ids__"  # OpenAI takes these only with it
 EXTRA_FIELDS = (
     "extra_content",
     "google",
@@ -24,6 +26,9 @@ EXTRA_FIELDS = (
     "extras",
     "additional_kwargs",
 )
+# A framework may list each call among the content too.
+CALL_BLOCKS = "tool_use", "tool_call", "function_call"
+_READ_BLOCKS = *blocks.THINKING_TYPES, "reasoning", *CALL_BLOCKS
 _FOREIGN_BLOCKS = "input_text", "output_text", "input_image", "input_file", "image", "document"
 
 
@@ -65,7 +70,7 @@ def read(history: Sequence[Message], changed: int) -> Reading:
     paired: set[int] = set()
     for index in range(start, len(history)):
         message, role = history[index], history[index]["role"]
-        unread = blocks.unread_size(message.get("content"), *blocks.THINKING_TYPES, "reasoning")
+        unread = blocks.unread_size(message.get("content"), *_READ_BLOCKS)
         if role == "assistant":
             items, signed = [*_step(history, index)], is_signed(message)
             if signed and not items:  # the message holds nothing else
@@ -89,7 +94,9 @@ def content(message: Message, item: Item) -> Slot:
 
 def set_arguments(draft: Draft, item: Item, arguments: str) -> None:
     """Give a call other arguments."""
-    draft[item.step]["tool_calls"][blocks.place_of(item)]["function"]["arguments"] = arguments
+    function = draft[item.step]["tool_calls"][blocks.place_of(item)]["function"]
+    is_parsed = isinstance(function["arguments"], dict)
+    function["arguments"] = json.loads(arguments) if is_parsed else arguments
 
 
 def set_thinking(draft: Draft, item: Item, text: str) -> None:
@@ -102,14 +109,13 @@ def unsign(draft: Draft, step: int) -> None:
     """Leave out a step's signed reasoning."""
     message = draft[step]
     for holder in list(_signature_holders(message)):
-        for field in [
-            name for name in holder if name in SIGNED_FIELDS or SIGNATURE_KEY.search(name)
-        ]:
+        for field in [name for name in holder if _goes_with_reasoning(name, holder[name])]:
             del holder[field]
     for block in blocks.blocks_of(message.get("content"), "text", "function_call"):
         block.pop("id", None)  # by which OpenAI would look for the reasoning
     if isinstance(message.get("content"), list):
-        message["content"] = blocks.without_thinking(message["content"]) or None
+        rest = blocks.without_thinking(message["content"])
+        message["content"] = [block for block in rest if not is_signed(block)] or None
     if not message.get("content") and not message.get("tool_calls"):
         message["content"] = blocks.NO_REASONING
 
@@ -173,7 +179,7 @@ def _tool_item(
         failed=bool(result.get("is_error")) or result_failed(text),
         media=len(blocks.media_of(result.get("content"))),
         # A custom tool takes any string, so no stub is sure to be refused.
-        fixed=() if isinstance(made.get("arguments"), str) else ("arguments",),
+        fixed=() if isinstance(made.get("arguments"), str | dict) else ("arguments",),
     )
 
 
@@ -181,6 +187,12 @@ def _thinking_fields(message: Message) -> list[str]:
     return [
         name for name in THINKING_FIELDS if isinstance(message.get(name), str) and message[name]
     ]
+
+
+def _goes_with_reasoning(name: str, value: object) -> bool:
+    if name == "reasoning":  # text, or a whole record
+        return is_signed({name: value})
+    return name in (*SIGNED_FIELDS, *_ITEM_ID_FIELDS) or bool(SIGNATURE_KEY.search(name))
 
 
 def _signature_holders(value: Any) -> Iterator[Message]:

@@ -97,8 +97,11 @@ def unsign(draft: Draft, step: int) -> None:
     while index < len(draft) and _is_models(entry := draft.original(index)):
         if _type(entry) == "reasoning":
             draft.remove(index)
-        elif _type(entry) in ("message", "function_call", "custom_tool_call") and "id" in entry:
-            del draft[index]["id"]
+        elif _type(entry) in ("message", "function_call", "custom_tool_call"):
+            if "id" in entry:
+                del draft[index]["id"]
+            if _is_signed(entry):
+                del draft[index]["provider_data"]["thought_signature"]
         index += 1
 
 
@@ -154,6 +157,8 @@ def _is_output(entry: Message) -> bool:
 
 
 def _is_signed(entry: Message) -> bool:
+    if (entry.get("provider_data") or {}).get("thought_signature"):  # Gemini's, in OpenAI Agents
+        return True
     return _type(entry) in ("reasoning", "item_reference") and is_signed(entry)
 
 

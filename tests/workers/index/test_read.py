@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ctxkeep
-from ctxkeep.tools.render import render_page
+from ctxkeep.lookups.render import render_page
 
 LOG = "".join(f"line {n}\n" for n in range(1, 20_001))
 

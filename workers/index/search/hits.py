@@ -200,7 +200,7 @@ def search(db: Connection, request: Search, deadline: Deadline) -> list[Hit]:
         return []
     earlier_runs, documents = scopes.earlier_runs(project), scopes.documents(project)
     has_earlier = earlier_runs.exists(db)
-    crowded = has_earlier or scopes.unlisted(project).exists(db)
+    crowded = has_earlier or project is None or scopes.unlisted(project).exists(db)
     current = best(scopes.current(project), request.limit, Tier.NONE, crowded=crowded)
     to_beat = current[0].tier if current else Tier.NONE
     older = (

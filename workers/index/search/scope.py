@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from apsw import Connection
 
-from ctxkeep.workers.index.store import word_index
+from ctxkeep.workers.index.store import lookups, word_index
 
 
 class Scope(NamedTuple):
     """The conditions are on rows of `texts` and of `sources`."""
 
-    project: int | None  # None for all
+    project: int | None  # None for all, but no namespace
     texts: str
     sources: str
     earlier: bool = False
@@ -72,4 +72,6 @@ def one_ref(db: Connection, ref: str) -> Scope:
 
 
 def _in(project: int | None) -> str:
-    return "" if project is None else f"AND texts.project = {project}"
+    if project is None:
+        return f"AND texts.project NOT IN ({lookups.NAMESPACES})"
+    return f"AND texts.project = {project}"

@@ -17,7 +17,7 @@ from ctxkeep.common.wire.index import (
     JournalPage,
     StoredItems,
 )
-from ctxkeep.workers.index.store import records, uploads
+from ctxkeep.workers.index.store import owners, uploads
 from ctxkeep.workers.index.store.blocks import BlockReader
 
 _JOURNAL_PAGE = 4 << 20  # bytes
@@ -27,7 +27,7 @@ def append(db: Connection, entry: JournalAppend) -> bool:
     """Add a record and its items on top of the one that it names. Says whether it stands there."""
     if later := _records_after(db, entry):
         return later[0][1] == entry.key  # the request came twice
-    project = records.project_id(db, entry.project)
+    project = owners.number(db, entry.project)
     db.execute(
         "INSERT OR IGNORE INTO journal (project, conversation, key, created, data)"
         " VALUES (?, ?, ?, ?, ?)",

@@ -9,7 +9,7 @@ from apsw import Connection
 
 from ctxkeep.common.commands.shell import pipelines
 from ctxkeep.common.wire.index import FollowUps, GetFollowUps, GetSavings, Saving
-from ctxkeep.workers.index.store.lookups import IN_PROJECT
+from ctxkeep.workers.index.store.lookups import IN_STORE
 
 
 def follow_ups(db: Connection, request: GetFollowUps) -> list[FollowUps]:
@@ -18,7 +18,7 @@ def follow_ups(db: Connection, request: GetFollowUps) -> list[FollowUps]:
     counts = ", ".join(f"sum({done.format(action)})" for action in ("read", "search", "rerun", "%"))
     rows = db.execute(
         f"SELECT digest_kind, count(*), {counts} FROM sources WHERE digest_kind IS NOT NULL"
-        f" AND created >= :since AND {IN_PROJECT} GROUP BY 1 ORDER BY 2 DESC, 1",
+        f" AND created >= :since AND {IN_STORE} GROUP BY 1 ORDER BY 2 DESC, 1",
         msgspec.structs.asdict(request),
     )
     return [FollowUps(*row) for row in rows]
@@ -29,9 +29,9 @@ def savings(db: Connection, request: GetSavings) -> list[Saving]:
     rows = db.execute(
         "SELECT date(created + :utc_offset, 'unixepoch'), kind, title,"
         " min(chars, coalesce(unaided, chars)) - shown, 0"
-        f" FROM sources WHERE shown IS NOT NULL AND created >= :since AND {IN_PROJECT}"
+        f" FROM sources WHERE shown IS NOT NULL AND created >= :since AND {IN_STORE}"
         " UNION ALL SELECT date(time + :utc_offset, 'unixepoch'), kind, title, 0, follow_ups.chars"
-        f" FROM follow_ups JOIN sources ON id = source WHERE time >= :since AND {IN_PROJECT}",
+        f" FROM follow_ups JOIN sources ON id = source WHERE time >= :since AND {IN_STORE}",
         msgspec.structs.asdict(request),
     )
     totals: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])

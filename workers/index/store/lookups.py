@@ -8,6 +8,7 @@ from apsw import Connection
 
 from ctxkeep.common.errors import NotFound
 from ctxkeep.common.wire.index import (
+    NAMESPACE,
     GetDigests,
     GetLastRun,
     LastRun,
@@ -15,7 +16,11 @@ from ctxkeep.common.wire.index import (
     Source,
 )
 
-IN_PROJECT = "(:project IS NULL OR project = (SELECT id FROM projects WHERE path = :project))"
+NAMESPACES = f"SELECT id FROM projects WHERE path GLOB '{NAMESPACE}*'"
+_OWN = "project = (SELECT id FROM projects WHERE path = :project)"
+# Conditions on a row's owner. With no :project, the first takes in namespaces, and the second not.
+IN_STORE = f"(:project IS NULL OR {_OWN})"
+IN_PROJECT = f"(:project IS NULL AND project NOT IN ({NAMESPACES}) OR {_OWN})"
 
 
 class SourceRow(NamedTuple):

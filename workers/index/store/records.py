@@ -7,19 +7,13 @@ from typing import Literal
 from apsw import Connection
 
 from ctxkeep.common.wire.index import Supersede, Withdraw
-from ctxkeep.workers.index.store import aliases
+from ctxkeep.workers.index.store import aliases, owners
 
 FollowUp = Literal["read", "search", "rerun"]
 _BLOCKS = "SELECT id FROM blocks WHERE text = ?1"
 _TEXT_STATES = {"live": "current", "superseded": "earlier", "unlisted": "unlisted"}  # by source's
 _QUARTER_HOUR = 900
 _SOON = 600  # seconds within which running a command again counts as following its reply
-
-
-def project_id(db: Connection, path: str) -> int:
-    """The project's number, which it is given if it has none."""
-    db.execute("INSERT OR IGNORE INTO projects (path) VALUES (?)", (path,))
-    return int(db.execute("SELECT id FROM projects WHERE path = ?", (path,)).get)
 
 
 def displace(db: Connection, project: int, key: bytes, new_text: int | None = None) -> None:
@@ -39,7 +33,7 @@ def displace(db: Connection, project: int, key: bytes, new_text: int | None = No
 
 def supersede(db: Connection, request: Supersede) -> None:
     """Displace a source, with nothing in its place. It keeps its key if it is to hold a summary."""
-    project = project_id(db, request.project)
+    project = owners.number(db, request.project)
     query = "SELECT id FROM sources WHERE project = ? AND key = ?"
     source = db.execute(query, (project, request.key)).get
     displace(db, project, request.key)
@@ -51,7 +45,7 @@ def supersede(db: Connection, request: Supersede) -> None:
 def withdraw(db: Connection, request: Withdraw) -> None:
     """Erase these documents."""
     query = "SELECT id FROM sources WHERE ref = ? AND project = ? AND kind != 'output'"
-    project = project_id(db, request.project)
+    project = owners.number(db, request.project)
     for ref in request.refs:
         if source := db.execute(query, (ref, project)).get:
             erase(db, source, "replaced")

@@ -12,7 +12,7 @@ from apsw import Connection
 from ctxkeep.common import zstd
 from ctxkeep.common.errors import BadInput, NotFound, StoreError
 from ctxkeep.common.wire.index import Append, Block, Commit, Extend, Stored
-from ctxkeep.workers.index.store import aliases, chunking, lookups, records
+from ctxkeep.workers.index.store import aliases, chunking, lookups, owners, records
 from ctxkeep.workers.index.store.blocks import BlockReader, BlockText
 
 _MARKDOWN_WINDOW = 64  # blocks that are held at once
@@ -29,7 +29,7 @@ def _append(db: Connection, request: Append, pid: int | None) -> None:
         "INSERT OR IGNORE INTO texts (project, kind, state, upload, pid, expires)"
         " VALUES (?, ?, 'uploading', ?, ?, ?)",
         (
-            records.project_id(db, request.project),
+            owners.number(db, request.project),
             request.kind,
             request.upload,
             pid,
@@ -42,7 +42,7 @@ def _append(db: Connection, request: Append, pid: int | None) -> None:
 
 def commit(db: Connection, request: Commit) -> Stored:
     """Give an upload its ref. If the project has the same text already, the two share it."""
-    project = records.project_id(db, request.project)
+    project = owners.number(db, request.project)
     if text := _text_under_ref(db, project, request):
         abandon(db, request.upload)
         if not request.unlisted:  # what only a conversation had becomes the project's
@@ -71,7 +71,7 @@ def extend(db: Connection, request: Extend) -> None:
     text = lookups.find(db, request.project, request.ref).text
     newest = db.execute("SELECT max(id) FROM blocks").get or 0
     _add_blocks(db, text, request.blocks, chunked=True)
-    project = records.project_id(db, request.project)
+    project = owners.number(db, request.project)
     db.execute("INSERT INTO backlog SELECT id, ?, 0 FROM blocks WHERE id > ?", (project, newest))
     db.execute(
         "UPDATE sources SET chars = ?2, lines = ?3, shown = ?4 WHERE ref = ?1 AND chars <= ?2",

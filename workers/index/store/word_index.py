@@ -11,7 +11,7 @@ from typing import NamedTuple
 from apsw import Connection
 
 # A row id is a project, then two flags, then a chunk or, with ALIAS, a source.
-PROJECT_ROWS = (1 << 40) - 1
+PROJECT_ROWS, LAST_PROJECT = (1 << 40) - 1, (1 << 23) - 1
 ALIAS, DOCUMENT = 1 << 39, 1 << 38
 ID_MASK = DOCUMENT - 1
 _MERGED_PAGES = 500

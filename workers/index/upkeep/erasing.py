@@ -1,4 +1,4 @@
-"""`forget` and `prune`: erase sources, and return only when no trace of them is left."""
+"""`forget` and `prune`: erase sources or a namespace, and return once no trace is left."""
 
 import json
 import math
@@ -10,8 +10,8 @@ from apsw import Connection
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import BadInput, StoreError, StoreFull
 from ctxkeep.common.system import file_size
-from ctxkeep.common.wire.index import Erased, Forget, Prune
-from ctxkeep.workers.index.store import conversations, lookups, records
+from ctxkeep.common.wire.index import Erased, Forget, ForgetNamespace, Prune
+from ctxkeep.workers.index.store import conversations, lookups, owners, records
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import chores, indexing, pruning, purging
 from ctxkeep.workers.index.upkeep.indexer import Indexer
@@ -44,6 +44,18 @@ class Eraser:
             return Erased(0, 0, 0, before, after)
         return Erased(1, chars, 0, before, after, copies)
 
+    def forget_namespace(self, request: ForgetNamespace, deadline: Deadline) -> Erased:
+        own, names = f"WHERE {lookups.IN_PROJECT}", {"project": request.project}
+        with self._database.reading(deadline) as db:
+            before = chores.file_bytes(db)
+            query = f"SELECT id, chars FROM sources {own} AND text IS NOT NULL"
+            chars = dict(db.execute(query, names))
+            query = f"SELECT DISTINCT project, conversation FROM journal {own}"
+            journals = list(db.execute(query, names))
+        after = self._erase(list(chars), journals, deadline)
+        self._drop_empty_namespaces(request.project, deadline)
+        return Erased(len(chars), sum(chars.values()), len(journals), before, after)
+
     def prune(self, request: Prune, deadline: Deadline) -> Erased:
         with self._database.reading(deadline) as db:
             before = chores.file_bytes(db)
@@ -64,6 +76,8 @@ class Eraser:
                 chosen = pruning.choose(db, request).chosen
             if not chosen:
                 break
+        if not request.dry_run:
+            self._drop_empty_namespaces(request.project, deadline)
         journals_erased = sum(bool(each.conversation) for each in erased)
         chars = sum(each.chars for each in erased)
         return Erased(len(erased) - journals_erased, chars, journals_erased, before, size)
@@ -95,6 +109,11 @@ class Eraser:
         self.finish(deadline)
         with self._database.reading(deadline) as db:
             return chores.file_bytes(db)
+
+    def _drop_empty_namespaces(self, only: str | None, deadline: Deadline) -> None:
+        with self._database.writing() as db:
+            owners.drop_empty_namespaces(db, only)
+        self.finish(deadline)
 
     def _step(self) -> bool:
         """Do one transaction's worth. Returns whether there was anything to do."""

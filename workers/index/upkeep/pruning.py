@@ -10,7 +10,7 @@ from apsw import Connection
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.wire.index import Prune
 from ctxkeep.workers.index.store import uploads
-from ctxkeep.workers.index.store.lookups import IN_PROJECT
+from ctxkeep.workers.index.store.lookups import IN_STORE
 from ctxkeep.workers.index.upkeep import chores
 
 _EARLIER, _OUTPUT, _CONVERSATION, _DOCUMENT = range(4)  # the order in which they go for a size
@@ -79,7 +79,7 @@ def _sources(db: Connection, request: Prune) -> Iterator[Erasable]:
         " SELECT state, kind,"
         " max(created, iif(state != 'unlisted', 0, (SELECT coalesce(max(time), 0)"
         " FROM items JOIN used ON used.id = conversation WHERE items.ref = sources.ref))),"
-        f" {IN_PROJECT}, id, text, chars FROM sources WHERE text IS NOT NULL",
+        f" {IN_STORE}, id, text, chars FROM sources WHERE text IS NOT NULL",
         {"project": request.project},
     )
     for state, kind, *rest in rows:
@@ -88,7 +88,7 @@ def _sources(db: Connection, request: Prune) -> Iterator[Erasable]:
 
 def _conversations(db: Connection, request: Prune) -> Iterator[Erasable]:
     rows = db.execute(
-        f"SELECT max(created), {IN_PROJECT}, project, conversation,"
+        f"SELECT max(created), {IN_STORE}, project, conversation,"
         " sum(length(data) + 2 * length(conversation) + 2 * length(key))"
         " FROM journal GROUP BY project, conversation",
         {"project": request.project},

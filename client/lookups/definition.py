@@ -1,22 +1,23 @@
 """What a tool is: a Struct of its parameters, which gives both its schema and its validation."""
 
-import threading
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, ClassVar, NamedTuple, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
 
-from ctxkeep.client import Client
-from ctxkeep.common.errors import BadInput
-from ctxkeep.common.shells import Launch
+from ctxkeep.common.errors import BadInput, Cancelled, Error
+from ctxkeep.common.output.reply import join_lines
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.common.transport.call import OnProgress
+from ctxkeep.lookups.context import Finder, LookupContext
 
 _Schema = dict[str, Any]
 SomeTool = TypeVar("SomeTool", bound="Tool")
+
+FAILED = Phrase("Error: {error}", "错误：{error}")
 
 
 class Answer(NamedTuple):
@@ -26,40 +27,42 @@ class Answer(NamedTuple):
     is_error: bool = False
 
 
-@dataclass(frozen=True)
-class Context:
-    """What the host knows about one call."""
-
-    client: Client
-    folder: str | None = None  # the session's current folder, if not the client's
-    cancel: threading.Event | None = None
-    release: Callable[[list[int] | Literal["all"]], str] | None = None
-    launch: Launch | None = None  # the command, wrapped in the host's sandbox
-    progress: OnProgress | None = None
-    env: Mapping[str, str] | None = None
-    conversation: str | None = None  # its id; ctx_search then also finds what has left its requests
-
-    @property
-    def language(self) -> str:
-        return self.client.settings.language
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The keywords that every call of the client takes."""
-        return {"cancel": self.cancel, "project": self.folder}
-
-
 class Tool(Struct, rename="camel"):
     """The base of every tool. A `Phrase` in a field's annotation describes that parameter."""
 
     description: ClassVar[Phrase]
     read_only: ClassVar[bool] = False
 
-    def run(self, context: Context) -> Answer:
+    def run(self, context: Any) -> Answer:
+        """Do the call. Each tool says which kind of context it needs."""
         raise NotImplementedError
 
 
+Toolset = Mapping[str, type[Tool]]  # by name
 _fields = cache(msgspec.structs.fields)
+
+
+def described(tools: Toolset, language: str) -> list[dict[str, Any]]:
+    """Name, description and JSON Schema of each tool, as OpenAI's `function` takes them."""
+    return [
+        {
+            "name": name,
+            "description": tool.description(language),
+            "parameters": schema(tool, language),
+        }
+        for name, tool in tools.items()
+    ]
+
+
+def answer(tools: Toolset, context: LookupContext[Finder], name: str, arguments: object) -> Answer:
+    """Run one of these tools for a model. Whatever goes wrong is in the answer."""
+    try:
+        if not isinstance(name, str) or name not in tools:
+            raise BadInput(f"there is no tool {name!r}")
+        return validated(tools[name], arguments).run(context)
+    except Error as error:
+        output = error.output if isinstance(error, Cancelled) else ""
+        return Answer(join_lines(output, FAILED(context.language, error=error)), is_error=True)
 
 
 def schema(tool: type[Tool], language: str) -> _Schema:
@@ -80,10 +83,13 @@ def schema(tool: type[Tool], language: str) -> _Schema:
 def validated(tool: type[SomeTool], arguments: object) -> SomeTool:
     """The tool with these arguments, or BadInput that says what is allowed.
 
-    Models often send null for an argument that they leave out.
+    They may still be JSON. Models often send null for an argument that they leave out.
     """
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments or "{}")
     if not isinstance(arguments, dict):
-        raise BadInput("the arguments must be an object")
+        raise BadInput("the arguments must be an object, or the JSON of one")
     fields = {field.encode_name: field for field in _fields(tool)}
     if unknown := [name for name in arguments if name not in fields]:
         raise BadInput(f"unknown argument {unknown[0]!r}; use {', '.join(fields)}")

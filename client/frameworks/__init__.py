@@ -1,0 +1,1 @@
+"""Adapters for Python agent frameworks, one in each file. `adapter` has what they share."""
