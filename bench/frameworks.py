@@ -4,16 +4,16 @@
 
 FILE is what `quality.py build replay` makes. TARIFF is deepseek, anthropic or signed. The bill is
 net, as in `ctxkeep replay`. The frameworks' tools have no way back, so a miss is priced for them as
-for ctxkeep: one fetch and one more request. A step's time is the median for the requests that have
-400 to 600 items. Tools that change the text before signed reasoning are not priced under it: the
-provider would refuse their requests, or drop the reasoning.
+for ctxkeep: one fetch and one more request. They are not priced under signed reasoning, where the
+provider would refuse their requests or drop the reasoning. A step's time is the median for the
+requests of 400 to 600 items, in conversations that are joined to be so long.
 """
 
 import json
 import lzma
 import sys
 import time
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -34,7 +34,7 @@ from ctxkeep.replay.savings import savings
 from ctxkeep.replay.transcripts import from_messages
 
 TARIFFS = {"deepseek": DEEPSEEK, "anthropic": ANTHROPIC, "signed": ANTHROPIC}
-TIMED_ITEMS = range(400, 601)
+TIMED_ITEMS, JOINED = range(400, 601), 850  # items, and messages
 
 
 class Shown:
@@ -76,23 +76,37 @@ def through(framework: Framework, hook: Hook, times: list[float]) -> type:
     return Replayer
 
 
-def row(ctx: Client, records: list[Any], tariff: str, name: str, tool: str) -> tuple[float, str]:
-    """The bill for input over the recorded one, and the other figures as text."""
-    framework, settings, times, outcomes = FRAMEWORKS[name], TARIFFS[tariff], [], []
-    for record in records:
-        id, hook, schemas = f"{record['id']} {tariff} {name}", list, 0
-        if tool == "ctxkeep":
-            hook, schemas = framework.ours(id, client=ctx, **settings), ctx.conversation(id).tools()
-            schemas = len(json.dumps(schemas))
-        elif tool:
-            hook = framework.own()
-        plugin = Plugin(LIBRARY, ctx.keeper(id, **settings), schemas)
-        kind = through(framework, hook, times)
-        outcomes.append(replayer.run(from_messages(record), plugin, tariff == "signed", kind=kind))
-    net = savings(outcomes)
-    bill = sum(request.bill for outcome in outcomes for request in outcome.prepared)
-    step = 1000 * median(times) if times else float("nan")
-    return bill, f"{net.misses_per_100:>15.1f}{net.edits_visible:>15.1f}{step:>10.1f}"
+def replay(ctx: Client, record: Any, tariff: str, name: str, tool: str, times: list[float]) -> Any:
+    """One conversation through ctxkeep, through the framework's own tool, or through none."""
+    framework, settings = FRAMEWORKS[name], TARIFFS[tariff]
+    id, hook, schemas = f"{record['id']} {tariff} {name}", list, 0
+    if tool == "ctxkeep":
+        hook = framework.ours(id, client=ctx, **settings)
+        schemas = len(json.dumps(ctx.conversation(id).tools()))
+    elif tool:
+        hook = framework.own()
+    plugin, kind = (
+        Plugin(LIBRARY, ctx.keeper(id, **settings), schemas),
+        through(framework, hook, times),
+    )
+    return replayer.run(from_messages(record), plugin, tariff == "signed", kind=kind)
+
+
+def joined(records: list[Any]) -> Any:
+    """One long conversation, of the messages of the first few. It has no pauses."""
+    messages = (message for record in records for message in record["messages"])
+    return {"id": f"joined {records[0]['id']}", "messages": list(islice(messages, JOINED))}
+
+
+def step_time(ctx: Client, records: list[Any], *how: str) -> float:
+    times: list[float] = []
+    for start in 0, len(records) // 3:
+        replay(ctx, joined(records[start:]), *how, times)
+    return 1000 * median(times or [float("nan")])
+
+
+def bill(outcomes: list[replayer.ReplayResult]) -> float:
+    return sum(request.bill for outcome in outcomes for request in outcome.prepared)
 
 
 def main(path: Path, tariffs: list[str]) -> None:
@@ -102,11 +116,16 @@ def main(path: Path, tariffs: list[str]) -> None:
     with scratch() as project, Client(project, screener_provider="local") as ctx:
         for tariff in tariffs:
             for name, framework in FRAMEWORKS.items():
-                untouched = row(ctx, records, tariff, name, "")[0]
+                untouched = bill([replay(ctx, r, tariff, name, "", []) for r in records])
                 for tool in filter(None, ["ctxkeep", tariff != "signed" and framework.own_name]):
-                    bill, rest = row(ctx, records, tariff, name, tool)
-                    saved = 100 * (1 - bill / untouched)
-                    print(f"{tariff:11}{name:15}{tool:26}{saved:>9.1f}{rest}", flush=True)
+                    outcomes = [replay(ctx, r, tariff, name, tool, []) for r in records]
+                    net, saved = savings(outcomes), 100 * (1 - bill(outcomes) / untouched)
+                    step = step_time(ctx, records, tariff, name, tool)
+                    print(
+                        f"{tariff:11}{name:15}{tool:26}{saved:>9.1f}{net.misses_per_100:>15.1f}"
+                        f"{net.edits_visible:>15.1f}{step:>10.1f}",
+                        flush=True,
+                    )
 
 
 if __name__ == "__main__":

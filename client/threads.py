@@ -15,10 +15,11 @@ from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import Busy
 
 T = TypeVar("T")
 
-_FEW, _MANY = 3, 4096
+_FEW = 3
 # If the process computes for less than this share of so many seconds, the few threads are only
 # waiting, as for a model or a store that hangs. A call that is queued then gets its own.
 _IDLE_SHARE, _IDLE_SECONDS = 0.25, 1.0
@@ -27,7 +28,7 @@ _NO_TIME = 1e-9
 
 class _Pools(NamedTuple):
     few: ThreadPoolExecutor
-    many: ThreadPoolExecutor
+    starter: ThreadPoolExecutor  # of other threads: to start one is to wait until it runs
 
 
 class _Cancel(threading.Event):
@@ -45,7 +46,7 @@ async def waiting(call: Callable[..., T], /, *arguments: Any, **options: Any) ->
     """Await a call that may wait for long. It must take `cancel`, and end soon after it."""
     cancel = options["cancel"] = _cancel_for(options)
     work = partial(copy_context().run, call, *arguments, **options)
-    return await _outcome(_pools(os.getpid()).many.submit(work), cancel)
+    return await _outcome(_on_its_own(work), cancel)
 
 
 async def computing(call: Callable[..., T], /, *arguments: Any, **options: Any) -> T:
@@ -63,7 +64,7 @@ async def computing(call: Callable[..., T], /, *arguments: Any, **options: Any) 
         await _ended(future, cancel, min(_IDLE_SECONDS, until.left))
         is_idle = time.process_time() - before < _IDLE_SHARE * _IDLE_SECONDS
         if (is_idle or until.left <= 0 or cancel.is_set()) and future.cancel():
-            future = pools.many.submit(work)
+            future = _on_its_own(work)
             break
     return await _outcome(future, cancel)
 
@@ -71,7 +72,28 @@ async def computing(call: Callable[..., T], /, *arguments: Any, **options: Any) 
 @cache
 def _pools(pid: int) -> _Pools:
     """This process's threads. A fork has none of its parent's."""
-    return _Pools(ThreadPoolExecutor(_FEW, "ctxkeep"), ThreadPoolExecutor(_MANY, "ctxkeep"))
+    return _Pools(ThreadPoolExecutor(_FEW, "ctxkeep"), ThreadPoolExecutor(1, "ctxkeep"))
+
+
+def _on_its_own(work: Callable[[], T]) -> Future[T]:
+    """Have the work done by a new thread, unless the future is cancelled first."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    def start() -> None:
+        try:
+            if future.set_running_or_notify_cancel():
+                threading.Thread(target=run, name="ctxkeep").start()
+        except RuntimeError as error:
+            future.set_exception(Busy(f"too many calls at once: {error}"))
+
+    _pools(os.getpid()).starter.submit(start)
+    return future
 
 
 def _cancel_for(options: dict[str, Any]) -> _Cancel:

@@ -1,22 +1,36 @@
 """What follows from a history's items alone, whatever was decided about them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
+from typing import NamedTuple
 
 from ctxkeep.common.commands.description import CallDescription
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.size import size
-from ctxkeep.conversation.decisions import Repeat
+from ctxkeep.conversation.decisions import Abridgement, Repeat
 from ctxkeep.conversation.items import TEXT_PARTS, Item, Part, Piece
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.policy.files import Files
 from ctxkeep.conversation.policy.names import names_in
 from ctxkeep.conversation.policy.repeats import LEAST_HIDDEN, Lines
 from ctxkeep.conversation.render import catalogue
-from ctxkeep.conversation.tool_rules import is_pinned
+from ctxkeep.conversation.tool_rules import FETCH_TOOLS, is_ours, is_pinned
 
 LEAST_GAIN = 20  # bytes that a fold must save
 SHORTEST_ARGUMENTS = 160  # shorter ones say what a call did at little cost
+
+
+class Foldable(NamedTuple):
+    """What never changes of a piece that is worth folding."""
+
+    position: int
+    step: int
+    size: int
+    stub_size: int  # without names
+    files: tuple[str, ...]  # the names of those that it is about
+    is_fetched: bool  # by one of our tools
+    is_file: bool  # it is the text of those files
 
 
 class Facts:
@@ -39,10 +53,11 @@ class Facts:
         self.calls_by_key: dict[str, int] = {}  # their identities
         self.pinned: set[int] = set()
         self.files = Files(settings.verbatim_tools)
-        self.stub_sizes: dict[Piece, int] = {}  # without names, of all that is worth folding
+        self.pieces: dict[Piece, Foldable] = {}  # in order
         self.sources: list[Piece] = []  # all that a later result could refer to, in order
         self.compacted = 0  # how many of the first items the provider ignores
         self.lines = cache(self._lines)
+        self.hidden_bytes = cache(self._hidden_bytes)
         self.names_in = cache(_names_in)
         self.call_name = cache(lambda identity: catalogue.call_name(log[identity]))
         self._known = 0  # items
@@ -50,7 +65,7 @@ class Facts:
     def follow(self) -> None:
         """Take in the items that the log has gained."""
         for position in range(self._known, len(self.log.items)):
-            self._add(self.log.items[position], self.log.steps[position])
+            self._add(self.log.items[position], position)
             self.compacted = position if self.log.items[position].compacted else self.compacted
         self._known = len(self.log.items)
 
@@ -58,7 +73,8 @@ class Facts:
         """Whether the host and the item allow another text in place of this part."""
         return part in self.foldable and part not in item.fixed and item.identity not in self.pinned
 
-    def _add(self, item: Item, step: int) -> None:
+    def _add(self, item: Item, position: int) -> None:
+        step = self.log.steps[position]
         if item.kind == "tool":
             call = self.calls[item.identity] = item.describe()
             self.calls_by_key[item.key] = item.identity
@@ -72,8 +88,12 @@ class Facts:
             self.files.mention(item.text, step)
         for part in self._foldable_parts(item):
             stub = size(catalogue.stub(item, part, self.settings.language))
-            if item.part_size(part) - stub >= LEAST_GAIN:
-                self.stub_sizes[item.identity, part] = stub
+            if (length := item.part_size(part)) - stub >= LEAST_GAIN:
+                piece, is_fetched = (item.identity, part), is_ours(item.tool, FETCH_TOOLS)
+                is_file = part == "result" and self.files.is_read(item.identity)
+                self.pieces[piece] = Foldable(
+                    position, step, length, stub, self.files.names(piece), is_fetched, is_file
+                )
 
     def _foldable_parts(self, item: Item) -> Iterator[Part]:
         parts: tuple[Part, ...] = (*TEXT_PARTS[item.kind], "media") if item.number else ("result",)
@@ -84,6 +104,13 @@ class Facts:
                 continue
             if self.may_change(item, part) and not (part == "thinking" and item.signed):
                 yield part
+
+    def _hidden_bytes(self, identity: int, how: Abridgement) -> Counter[Piece]:
+        """For each source of a result's references, the bytes that they stand for."""
+        lines, hidden = self.log[identity].text.split("\n"), Counter[Piece]()
+        for repeat in how.repeats:
+            hidden[repeat.source, repeat.part] += size("\n".join(lines[repeat.start : repeat.stop]))
+        return hidden
 
     def _lines(self, piece: Piece, hidden: tuple[Repeat, ...]) -> Lines:
         return Lines(self.log[piece[0]].readable(piece[1]), hidden)

@@ -1,9 +1,10 @@
 """Turns a caller's messages into items, and edits into the messages of a request."""
 
+import operator
 from bisect import bisect_left
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.conversation.edits import Edits
@@ -12,6 +13,29 @@ from ctxkeep.conversation.formats.detection import SHAPES, accepting
 from ctxkeep.conversation.formats.writing import write
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.keeper import Keeper
+
+
+class _Written(NamedTuple):
+    """A request, and what it was made of."""
+
+    history: list[object]
+    edits: Edits
+    request: list[Any]
+
+    def added(self, history: Sequence[object], edits: Edits) -> Edits | None:
+        """The edits of the new messages. None unless the next request just extends this one."""
+        old, length = self.edits, len(self.history)
+        new = Edits(edits.replacements[len(old.replacements) :], edits.notes[len(old.notes) :])
+        items = [*(each.item for each in new.replacements), *(note.anchor for note in new.notes)]
+        is_extended = (
+            all(map(operator.is_, self.history, history))
+            and old.replacements + new.replacements == edits.replacements
+            and old.notes + new.notes == edits.notes
+            and all(item.step >= length for item in items)
+            # Where a note goes depends on the message after it.
+            and not any(note.anchor.message == length - 1 for note in old.notes[-1:])
+        )
+        return new if is_extended else None
 
 
 class History:
@@ -30,6 +54,7 @@ class History:
         self._given: list[object] = []  # a copy of the history, to find where the next one differs
         self._messages: list[Message] = []  # the same, as dicts
         self._overheads: dict[int, int] = {}  # by message
+        self._last: _Written | None = None  # while the history has only grown since
 
     @property
     def overhead(self) -> int:
@@ -46,8 +71,16 @@ class History:
 
     def edited(self, history: Sequence[object], edits: Edits) -> list[Any]:
         """The request that these edits make of the history that was last read."""
-        restore = self._own.from_dict if self._own else lambda changed, _: changed
-        return write(self._shape, self._messages, edits).finished(history, restore)
+        if not self._own:  # the caller may change the dicts that it gets, so they are always new
+            return write(self._shape, self._messages, edits).finished(history, lambda new, _: new)
+        last, restore = self._last, self._own.from_dict
+        if last and (added := last.added(history, edits)) is not None:
+            draft = write(self._shape, self._messages, added)
+            request = last.request + draft.finished(history, restore)[len(last.history) :]
+        else:
+            request = write(self._shape, self._messages, edits).finished(history, restore)
+        self._last = _Written(list(history), edits, request)
+        return list(request)
 
     def _news(self, history: Sequence[object], items: Sequence[Item]) -> tuple[list[Item], int]:
         """The items that are new, and how many of the known `items` come before them."""
@@ -70,6 +103,7 @@ class History:
             steps = (item.step for item in items if item.message >= changed) if shrank else ()
             start = min([changed, *steps])
         start, new_items, overheads = shape.read(messages, start)
+        self._last = self._last if start >= len(self._messages) else None
         self._given[changed:], self._shape, self._messages = given, shape, messages
         self._overheads = {i: n for i, n in self._overheads.items() if i < start} | overheads
         return new_items, bisect_left(items, start, key=lambda item: item.step)

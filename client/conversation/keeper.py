@@ -277,7 +277,7 @@ class Keeper:
         decision = release_mode.with_digests(decision, view, made, self._digests.whole)
         if deadline.cancelled or deadline.left <= 0:  # no more could be put on record
             return decision
-        view = view.after(Change(digested=made))
+        view = view.after(Change(digested=made)) if made else view
         if references and (abridged := abridgements(view, view.unseen, decision.awaiting_digest)):
             decision = replace(decision, abridged=abridged)
             view = view.after(Change(abridged=abridged))

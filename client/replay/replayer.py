@@ -51,7 +51,7 @@ def run(
     seen: Seen | None = None,
     kind: "type[Replayer] | None" = None,
 ) -> ReplayResult:
-    """Replay a recording. `signed` takes every step as so, and `kind` can make requests another way.
+    """Replay a recording. `signed` takes every step as so, and `kind` makes the requests.
 
     A fork repeats its parent's requests. Those in `seen` are not counted, and the others join it.
     """

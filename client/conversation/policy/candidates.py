@@ -1,5 +1,8 @@
 """Reads from a view what could be folded, and which names the stubs are to keep."""
 
+from collections.abc import Iterator
+from operator import attrgetter
+
 from ctxkeep.common.text.size import size
 from ctxkeep.conversation.decisions import Folds, Spans
 from ctxkeep.conversation.facts import LEAST_GAIN
@@ -7,7 +10,6 @@ from ctxkeep.conversation.items import TEXT_PARTS, Piece
 from ctxkeep.conversation.policy import folding, names, outcomes
 from ctxkeep.conversation.policy.folding import Candidate
 from ctxkeep.conversation.render import catalogue
-from ctxkeep.conversation.tool_rules import FETCH_TOOLS, is_ours
 from ctxkeep.conversation.view import View
 
 RESERVE = "thinking", "media"  # parts that fold only for the budget
@@ -16,14 +18,8 @@ NAMES_SHARE = 0.04  # of a text, the usual size of the names that its stub keeps
 
 def candidates(view: View, reserve: bool) -> list[Candidate]:
     """What may be folded, in order. With `reserve`, also what only the budget can claim."""
-    pieces = [*view.facts.stub_sizes]
-    if not reserve:
-        pieces = [piece for piece in pieces if piece not in view.folded and piece[1] not in RESERVE]
-    if "note" in view.facts.foldable:
-        pieces += [(anchor, "note") for anchor in view.notes]
-    found = {piece: _candidate(view, piece) for piece in pieces if _may_fold(view, piece)}
-    worthy = (c for piece, c in found.items() if c.gain >= LEAST_GAIN or _refers(view, piece))
-    return sorted(worthy, key=lambda candidate: candidate.position)
+    found = [*_parts(view, reserve), *(_notes(view) if "note" in view.facts.foldable else ())]
+    return sorted(found, key=attrgetter("position"))
 
 
 def names_to_keep(view: View, folds: Folds, room: float) -> dict[int, Spans]:
@@ -58,67 +54,65 @@ def _lasting_names(view: View) -> set[str]:
     for item in view.log.items:
         if item.kind != "thinking" and item.identity not in view.dropped:
             parts = TEXT_PARTS[item.kind] or ("reply",)
-            lasting = (part for part in parts if (item.identity, part) not in view.facts.stub_sizes)
+            lasting = (part for part in parts if (item.identity, part) not in view.facts.pieces)
             texts += map(item.readable, lasting)
     return set[str]().union(*map(view.facts.names_in, texts))
 
 
 def _is_ordinary(view: View, piece: Piece) -> bool:
     """Whether the piece is one that folds when that lowers the bill, and has not folded yet."""
-    return piece in view.facts.stub_sizes and piece[1] not in RESERVE and piece not in view.folded
+    return piece in view.facts.pieces and piece[1] not in RESERVE and piece not in view.folded
 
 
-def _may_fold(view: View, piece: Piece) -> bool:
-    """The latest step stays. So does this turn's thinking, which providers need back."""
-    (identity, part), log = piece, view.log
-    position = log.position[identity]
+def _parts(view: View, reserve: bool) -> Iterator[Candidate]:
+    """The latest step stays. So does this turn's thinking, which providers need back.
+
+    This runs over the whole history for every request, so it looks up all that it can.
+    """
+    log, facts, folded = view.log, view.facts, view.folded
+    now, end, turn = log.steps[-1], log.latest_step, log.inputs[-1] if log.inputs else 0
+    last_use, edited_files = facts.files.last_use.__getitem__, facts.files.edited
+    for piece, (position, step, length, stub, files, is_fetched, is_file) in facts.pieces.items():
+        identity, part = piece
+        is_reserve = piece in folded or part in RESERVE  # of a stub, its names can still go
+        if (is_reserve and not reserve) or not facts.compacted <= position < end:
+            continue
+        age, gain = now - step, (view.size_of(piece) if piece in view.replaced else length) - stub
+        if is_reserve:
+            is_needed = part == "thinking" and position >= turn
+            if gain >= LEAST_GAIN and not is_needed and identity not in view.dropped:
+                yield Candidate(identity, part, position, gain, age, age, reserve=True)
+            continue
+        # A result with references grows if a source folds without it.
+        refers = part == "result" and identity in view.abridged and view.abridged[identity].repeats
+        gain -= int(min(names.MOST_BYTES, NAMES_SHARE * length))
+        if gain < LEAST_GAIN and not refers:
+            continue
+        role: folding.TextRole = "fetched" if is_fetched else "other"
+        unused, is_edited = now - max(map(last_use, files)) if files else age, False
+        if files and not is_fetched and (is_file or refers or part == "arguments"):
+            role, is_edited = "file" if is_file else "change", not edited_files.isdisjoint(files)
+        referrers = _referrers(view, piece) if piece in view.referrers else ()
+        yield Candidate(
+            identity, part, position, gain, age, unused, role, False, referrers, is_edited
+        )
+
+
+def _notes(view: View) -> Iterator[Candidate]:
+    log = view.log
     turn = log.inputs[-1] if log.inputs else 0
-    if identity in view.dropped or position < view.facts.compacted:
-        return False
-    if part == "note":
-        return position < turn or log.steps[-1] - log.steps[position] >= folding.RECENT_STEPS
-    if position >= log.latest_step:
-        return False
-    return part != "thinking" or position < turn
+    for anchor in view.notes:
+        position, length = log.position[anchor], view.size_of((anchor, "note"))
+        age = log.steps[-1] - log.steps[position]
+        is_shown = anchor not in view.dropped and position >= view.facts.compacted
+        if is_shown and length >= LEAST_GAIN and (position < turn or age >= folding.RECENT_STEPS):
+            yield Candidate(anchor, "note", position, length, age, age, reserve=position >= turn)
 
 
-def _candidate(view: View, piece: Piece) -> Candidate:
-    (identity, part), log, files = piece, view.log, view.facts.files
-    position, length = log.position[identity], view.size_of(piece)
-    age = log.steps[-1] - log.steps[position]
-    if part == "note":
-        in_this_turn = not log.inputs or position >= log.inputs[-1]
-        return Candidate(identity, part, position, length, age, age, reserve=in_this_turn)
-    gain = length - view.facts.stub_sizes[piece]
-    if not _is_ordinary(view, piece):  # thinking, media, or the names in a stub
-        return Candidate(identity, part, position, gain, age, age, reserve=True)
-    used = files.last_use(piece)
-    content: folding.TextRole = "other"
-    if is_ours(log[identity].tool, FETCH_TOOLS):
-        content = "fetched"
-    elif used is not None and part == "result" and files.is_read(identity):
-        content = "file"
-    elif used is not None and (part == "arguments" or _refers(view, piece)):
-        content = "change"
-    unused = age if used is None else log.steps[-1] - used
-    gain -= int(min(names.MOST_BYTES, NAMES_SHARE * log[identity].part_size(part)))
-    referrers = tuple(
-        (who, _restored(view, who, piece))
-        for who in view.referrers.get(piece, ())
+def _referrers(view: View, source: Piece) -> tuple[tuple[int, int], ...]:
+    """The results that refer to a piece, each with the bytes that it gets back if that folds."""
+    return tuple(
+        (who, view.facts.hidden_bytes(who, view.abridged[who])[source])
+        for who in view.referrers[source]
         if (who, "result") not in view.folded
     )
-    edited = content in ("file", "change") and files.is_edited(piece)
-    return Candidate(identity, part, position, gain, age, unused, content, False, referrers, edited)
-
-
-def _refers(view: View, piece: Piece) -> bool:
-    """Whether this is a result with references, which grows if a source folds without it."""
-    how = view.abridged.get(piece[0])
-    return piece[1] == "result" and _is_ordinary(view, piece) and bool(how and how.repeats)
-
-
-def _restored(view: View, identity: int, source: Piece) -> int:
-    """The bytes that a result gets back if the source folds."""
-    lines = view.log[identity].text.split("\n")
-    repeats = (r for r in view.abridged[identity].repeats if (r.source, r.part) == source)
-    return sum(size("\n".join(lines[repeat.start : repeat.stop])) for repeat in repeats)

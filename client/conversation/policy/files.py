@@ -25,22 +25,22 @@ class Files:
         self._reads: set[int] = set()  # the items whose result is the text of those files
         self._first_sights: set[int] = set()
         self._read_paths: dict[str, set[str]] = {}  # by name
-        self._edited: set[str] = set()  # by name
-        self._last_use: dict[str, int] = {}  # by name
+        self.edited: set[str] = set()  # by name
+        self.last_use: dict[str, int] = {}  # the step, by name
 
     def mention(self, text: str, step: int) -> None:
         """Note the files that a user's input, a reply or a command mentions."""
-        self._last_use.update(dict.fromkeys(_FILE_NAME.findall(text[:_SEARCHED]), step))
+        self.last_use.update(dict.fromkeys(_FILE_NAME.findall(text[:_SEARCHED]), step))
 
     def add_call(self, item: Item, call: CallDescription, step: int) -> None:
         """Note the files that a call reads, writes or mentions."""
         named, printed = call.named, call.printed
         self.mention(call.command, step)
-        self._last_use.update(dict.fromkeys(map(posixpath.basename, call.files), step))
+        self.last_use.update(dict.fromkeys(map(posixpath.basename, call.files), step))
         self._paths[item.identity, "arguments"] = named
         self._paths[item.identity, "result"] = named | printed
         edited = call.written | (named if _EDITS.search(item.tool) else frozenset())
-        self._edited.update(map(posixpath.basename, edited))
+        self.edited.update(map(posixpath.basename, edited))
         if is_one_of(item.tool, self._verbatim_tools) or printed:
             self._reads.add(item.identity)
             for path in named | printed:
@@ -54,14 +54,9 @@ class Files:
         """Whether this item's result is a file's text."""
         return identity in self._reads
 
-    def is_edited(self, piece: Piece) -> bool:
-        """Whether the piece is about a file that the agent has changed."""
-        return not self._edited.isdisjoint(map(posixpath.basename, self._paths.get(piece, ())))
-
-    def last_use(self, piece: Piece) -> int | None:
-        """The step that last used a file that this piece is about. None if there is none."""
-        names = map(posixpath.basename, self._paths.get(piece, ()))
-        return max(map(self._last_use.__getitem__, names), default=None)
+    def names(self, piece: Piece) -> tuple[str, ...]:
+        """The names of the files that a piece is about."""
+        return tuple({*map(posixpath.basename, self._paths.get(piece, ()))})
 
     def may_refer(self, identity: int, source: Piece) -> bool:
         """Whether a result may refer to the source.

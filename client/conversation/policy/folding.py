@@ -195,9 +195,11 @@ def _best_batch(snapshot: Snapshot) -> _Batch:
     gone: set[int] = set()
     best, count, saved = 0.0, 0, 0
     for candidate in reversed(_allowed(snapshot)):
+        if not is_idle(candidate, snapshot):
+            continue
         restored = sum(back for who, back in candidate.referrers if who not in gone)
         gain = candidate.gain - restored
-        if (restored and gain <= 0) or not is_idle(candidate, snapshot):
+        if restored and gain <= 0:
             continue
         chosen.append(candidate)
         if candidate.part == "result":

@@ -20,6 +20,7 @@ _RANKED = 2000
 _COMMON = 500  # chunks of output
 _BY_BM25 = f"bm25(words, 5, 1), rowid & {word_index.ID_MASK} DESC"
 _LANES_AT_ONCE = 32
+_FEW_BLOCKS = 200
 _FEW_LANES = 4
 _CHUNK = "SELECT id, text, start, start + chars, line, shape, heading FROM chunks"
 
@@ -186,7 +187,18 @@ class Finder:
         return self._sieved[needle]
 
     def _blocks(self, lanes: list[int]) -> Iterator[tuple[int, int]]:
+        """The blocks in scope that are in these lanes or in none, the newest texts first."""
         yield from self._unindexed
+        if len(lanes) > _LANES_AT_ONCE:  # the scope may be a small part of the store
+            query = (
+                "SELECT text, block, lane FROM texts CROSS JOIN blocks ON text = texts.id"
+                f" CROSS JOIN indexed ON block = blocks.id WHERE {self._scope.texts} LIMIT ?"
+            )
+            if len(own := list(self._db.execute(query, (_FEW_BLOCKS,)))) < _FEW_BLOCKS:
+                wanted = set(lanes)
+                own.sort(key=lambda row: (-row[0], row[1]))
+                yield from ((text, block) for text, block, lane in own if lane in wanted)
+                return
         for first in range(0, len(lanes), _LANES_AT_ONCE):
             yield from list(
                 self._db.execute(

@@ -44,7 +44,9 @@ def unlisted(project: int | None) -> Scope:
 
 def left_conversation(db: Connection, project: int | None, name: str | None) -> Scope | None:
     """What has left the requests of one conversation, or else of any. None if nothing has."""
-    these = "SELECT id FROM conversations WHERE (?1 IS NULL OR project = ?1)"
+    these = (
+        f"SELECT id FROM conversations WHERE {'?1 IS NULL' if project is None else 'project = ?1'}"
+    )
     if name is None:
         has_left = "has_left"
         found = db.execute(these, (project,)).fetchone()
@@ -55,7 +57,8 @@ def left_conversation(db: Connection, project: int | None, name: str | None) -> 
         return None
     of_source = f"FROM items WHERE items.ref = sources.ref AND {has_left}"
     sources = f"EXISTS (SELECT 1 {of_source})"
-    texts = f"EXISTS (SELECT 1 FROM sources WHERE sources.text = texts.id AND {sources})"
+    texts = "texts.state IN ('current', 'earlier', 'unlisted')"
+    texts += f" AND EXISTS (SELECT 1 FROM sources WHERE sources.text = texts.id AND {sources})"
     title = f"(SELECT items.title {of_source} ORDER BY number DESC LIMIT 1)"
     return Scope(project, f"{texts} {_in(project)}", sources, title=title)
 

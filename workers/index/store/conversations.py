@@ -21,6 +21,7 @@ from ctxkeep.workers.index.store import owners, uploads
 from ctxkeep.workers.index.store.blocks import BlockReader
 
 _JOURNAL_PAGE = 4 << 20  # bytes
+_RECENT_RECORDS = 1000
 
 
 def append(db: Connection, entry: JournalAppend) -> bool:
@@ -111,6 +112,8 @@ def _records_after(
     known = db.execute(
         f"SELECT id FROM journal WHERE {own} AND key = ?", (*names, request.after)
     ).get
-    table = "journal NOT INDEXED" if known else "journal"  # so that only later rows are visited
+    # It is quicker to visit all later rows than all of this conversation's, unless they are many.
+    is_recent = known and db.execute("SELECT max(id) FROM journal").get - known < _RECENT_RECORDS
+    table = "journal NOT INDEXED" if is_recent else "journal"
     query = f"SELECT id, key, length(data) FROM {table} WHERE {own} AND id > ? ORDER BY id"
     return list(db.execute(query, (*names, known or 0)))

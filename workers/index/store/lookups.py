@@ -17,10 +17,10 @@ from ctxkeep.common.wire.index import (
 )
 
 NAMESPACES = f"SELECT id FROM projects WHERE path GLOB '{NAMESPACE}*'"
-_OWN = "project = (SELECT id FROM projects WHERE path = :project)"
+OWN = "project = (SELECT id FROM projects WHERE path = :project)"
 # Conditions on a row's owner. With no :project, the first takes in namespaces, and the second not.
-IN_STORE = f"(:project IS NULL OR {_OWN})"
-IN_PROJECT = f"(:project IS NULL AND project NOT IN ({NAMESPACES}) OR {_OWN})"
+IN_STORE = f"(:project IS NULL OR {OWN})"
+IN_PROJECT = f"(:project IS NULL AND project NOT IN ({NAMESPACES}) OR {OWN})"
 
 
 class SourceRow(NamedTuple):

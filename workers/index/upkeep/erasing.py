@@ -45,7 +45,7 @@ class Eraser:
         return Erased(1, chars, 0, before, after, copies)
 
     def forget_namespace(self, request: ForgetNamespace, deadline: Deadline) -> Erased:
-        own, names = f"WHERE {lookups.IN_PROJECT}", {"project": request.project}
+        own, names = f"WHERE {lookups.OWN}", {"project": request.project}
         with self._database.reading(deadline) as db:
             before = chores.file_bytes(db)
             query = f"SELECT id, chars FROM sources {own} AND text IS NOT NULL"

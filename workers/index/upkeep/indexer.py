@@ -7,7 +7,7 @@ from apsw import Connection
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import StoreError
-from ctxkeep.workers.index.store import records, uploads
+from ctxkeep.workers.index.store import lookups, records, uploads
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import chores, indexing, purging
 
@@ -57,15 +57,12 @@ class Indexer:
 
     def catch_up(self, project: str | None, deadline: Deadline, timeout: float) -> None:
         """Wait until the project has no backlog, and have it indexed first meanwhile."""
-        until = deadline.at_most(timeout)
+        until, owners = deadline.at_most(timeout), "" if project is None else f"AND {lookups.OWN}"
+        query = f"SELECT project FROM backlog WHERE later = 0 {owners} LIMIT 1"
         while True:
             steps = self._steps
             with self._database.reading(deadline) as db:
-                behind = db.execute(
-                    "SELECT id FROM projects WHERE (?1 IS NULL OR path = ?1) AND EXISTS"
-                    " (SELECT 1 FROM backlog WHERE later = 0 AND project = id) LIMIT 1",
-                    (project,),
-                ).get
+                behind = db.execute(query, {"project": project}).get
             if behind is None or self.error or until.left <= 0 or until.cancelled:
                 return
             with self._progress:
