@@ -1,13 +1,13 @@
 """Each framework's messages for a step's items, and its hooks, called as the framework would."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from agents.extensions.tool_output_trimmer import ToolOutputTrimmer
 from agents.run_config import CallModelData, ModelInputData
-from langchain.agents.middleware import ContextEditingMiddleware, ModelRequest
+from langchain.agents.middleware import ClearToolUsesEdit, ContextEditingMiddleware, ModelRequest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.runnables.config import var_child_runnable_config
 from pydantic_ai import messages as pydantic
@@ -26,8 +26,7 @@ class Framework(NamedTuple):
     format: MessageFormat
     messages: Callable[[list[Item]], list[Any]]  # of a user's input, or of one step
     ours: Callable[..., Hook]  # takes a conversation's id, and settings
-    own_name: str = ""
-    own: Callable[[], Hook] | None = None
+    own: Mapping[str, Callable[[], Hook]]  # the framework's tools, by name
 
 
 def _parts(step: list[Item]) -> tuple[str, str, str | None, list[tuple[str, Item]]]:
@@ -122,15 +121,18 @@ FRAMEWORKS = {
         LangChainFormat(),
         _for_langchain,
         lambda id, **settings: _middleware(CtxkeepMiddleware(**settings), id),
-        "ContextEditingMiddleware",
-        lambda: _middleware(ContextEditingMiddleware()),
+        {
+            "ContextEditingMiddleware": lambda: _middleware(ContextEditingMiddleware()),
+            "the same, at 30,000 tokens": lambda: _middleware(
+                ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=30_000)])
+            ),
+        },
     ),
-    "Pydantic AI": Framework(PydanticFormat(), _for_pydantic, _capability),
+    "Pydantic AI": Framework(PydanticFormat(), _for_pydantic, _capability, {}),
     "OpenAI Agents": Framework(
         AgentsFormat(),
         _for_agents,
         lambda id, **settings: _filter(CtxkeepFilter(id, **settings)),
-        "ToolOutputTrimmer",
-        lambda: _filter(ToolOutputTrimmer()),
+        {"ToolOutputTrimmer": lambda: _filter(ToolOutputTrimmer())},
     ),
 }

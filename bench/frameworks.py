@@ -84,7 +84,7 @@ def replay(ctx: Client, record: Any, tariff: str, name: str, tool: str, times: l
         hook = framework.ours(id, client=ctx, **settings)
         schemas = len(json.dumps(ctx.conversation(id).tools()))
     elif tool:
-        hook = framework.own()
+        hook = framework.own[tool]()
     plugin, kind = (
         Plugin(LIBRARY, ctx.keeper(id, **settings), schemas),
         through(framework, hook, times),
@@ -112,17 +112,17 @@ def bill(outcomes: list[replayer.ReplayResult]) -> float:
 def main(path: Path, tariffs: list[str]) -> None:
     with (lzma.open if path.suffix == ".xz" else open)(path, "rb") as file:
         records = list(map(json.loads, file))
-    print(f"{'':52}{'saved, %':>9}{'misses in 100':>15}{'edits visible':>15}{'step, ms':>10}")
+    print(f"{'':53}{'saved, %':>9}{'misses in 100':>15}{'edits visible':>15}{'step, ms':>10}")
     with scratch() as project, Client(project, screener_provider="local") as ctx:
         for tariff in tariffs:
             for name, framework in FRAMEWORKS.items():
                 untouched = bill([replay(ctx, r, tariff, name, "", []) for r in records])
-                for tool in filter(None, ["ctxkeep", tariff != "signed" and framework.own_name]):
+                for tool in "ctxkeep", *(framework.own if tariff != "signed" else ()):
                     outcomes = [replay(ctx, r, tariff, name, tool, []) for r in records]
                     net, saved = savings(outcomes), 100 * (1 - bill(outcomes) / untouched)
                     step = step_time(ctx, records, tariff, name, tool)
                     print(
-                        f"{tariff:11}{name:15}{tool:26}{saved:>9.1f}{net.misses_per_100:>15.1f}"
+                        f"{tariff:11}{name:15}{tool:27}{saved:>9.1f}{net.misses_per_100:>15.1f}"
                         f"{net.edits_visible:>15.1f}{step:>10.1f}",
                         flush=True,
                     )

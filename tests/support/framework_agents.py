@@ -276,13 +276,17 @@ class Pydantic(FrameworkAgent):
 
 
 class OpenAIAgents(FrameworkAgent):
-    """One agent serves every conversation. Other providers are reached by chat completions."""
+    """One agent serves every conversation. Anthropic is reached through LiteLLM."""
 
-    APIS = "responses", "chat", "gemini chat"
+    APIS = "responses", "chat", "gemini chat", "anthropic"
 
     def model(self):
         from agents import OpenAIChatCompletionsModel, OpenAIResponsesModel
 
+        if self.api == "anthropic":
+            from agents.extensions.models.litellm_model import LitellmModel
+
+            return LitellmModel(f"anthropic/{MODELS['anthropic']}", self.root, "made-up")
         kind = OpenAIResponsesModel if self.api == "responses" else OpenAIChatCompletionsModel
         return kind(MODELS[self.api.split()[0]], self.openai())
 
@@ -296,6 +300,7 @@ class OpenAIAgents(FrameworkAgent):
     def build(self):
         from agents import (
             Agent,
+            ModelSettings,
             ToolOutputImage,
             ToolOutputText,
             function_tool,
@@ -316,7 +321,15 @@ class OpenAIAgents(FrameworkAgent):
 
         self.first = None if self.options is None else CtxkeepFilter("c", **self.options)
         tools = [run, *(self.first.tools if self.first else ())]
-        self.agent = Agent(name="helper", instructions="Be brief.", model=self.model(), tools=tools)
+        thinks = {"reasoning": {"effort": "low"}} if self.api == "anthropic" else {}
+        settings = ModelSettings(**thinks)
+        self.agent = Agent(
+            "helper",
+            instructions="Be brief.",
+            model=self.model(),
+            tools=tools,
+            model_settings=settings,
+        )
 
     def _arguments(self, id, customer):
         from agents import RunConfig, SQLiteSession

@@ -21,7 +21,7 @@ def script(handler, body):
         handler.say(None, tool_calls=[call("r", "context_release", ids=[2])])
     else:
         command = f"printf 'row %s\\n' $(seq {typed})"
-        handler.say(None, tool_calls=[call("c", "ctx_exec", command=command)])
+        handler.say(None, tool_calls=[call("c", "shell", command=command)])
 
 
 @posix

@@ -15,6 +15,8 @@ def provider(project, monkeypatch):
         if name.upper().endswith(("_PROXY", "_API_KEY")) or name.startswith("LANGSMITH"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LANGCHAIN_TRACING_V2", "false")
+    for table in "MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS":  # or LiteLLM would download them
+        monkeypatch.setenv(f"LITELLM_LOCAL_{table}", "True")
     with Provider(signs=True) as server:
         yield server
 
