@@ -27,8 +27,8 @@ from msgspec.structs import replace
 from rig import scratch
 
 from ctxkeep import Client
+from ctxkeep.common.text.size import BYTES_PER_TOKEN
 from ctxkeep.conversation import Edits, Surface
-from ctxkeep.conversation.items import BYTES_PER_TOKEN
 from ctxkeep.replay import misses, replayer
 from ctxkeep.replay.transcripts import from_messages
 

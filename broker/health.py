@@ -4,7 +4,7 @@ from ctxkeep.broker.roster import WorkerRecord
 from ctxkeep.broker.router import Router
 from ctxkeep.common.processes.child import SUSPECT
 from ctxkeep.common.wire.envelope import ChildReport
-from ctxkeep.common.wire.status import JobStatus, ProcessStatus, QueueStatus, Status
+from ctxkeep.common.wire.status import CommandStatus, JobStatus, ProcessStatus, QueueStatus, Status
 
 
 def survey(router: Router, broker: ProcessStatus, index: list[ChildReport], now: float) -> Status:
@@ -53,6 +53,19 @@ def survey(router: Router, broker: ProcessStatus, index: list[ChildReport], now:
         for job in worker.registration.jobs
         if job.running
     ]
+    status.commands = [
+        CommandStatus(
+            report.ref,
+            report.program,
+            report.project,
+            report.caller,
+            now - report.started,
+            is_job=report is not worker.registration.command,
+        )
+        for worker in workers.values()
+        for report in worker.running
+    ]
+    status.commands.sort(key=lambda command: -command.age)
     for (service, _), waiting in router.queues.items():
         if queue := status.queues.get(service):
             queue.depth += len(waiting)

@@ -7,6 +7,7 @@ from ctxkeep.broker.queues import PendingRequest
 from ctxkeep.common.wire.envelope import (
     PRIVATE,
     PRIVATE_ROLES,
+    JobReport,
     RecoverRequest,
     Register,
     Role,
@@ -24,6 +25,12 @@ class WorkerRecord:
     registration: Register
     idle_since: float
     requests: dict[str, PendingRequest] = field(default_factory=dict)
+
+    @property
+    def running(self) -> list[JobReport]:
+        """Its command, if it has reported one, and its jobs that have not ended."""
+        reports = self.registration.command, *self.registration.jobs
+        return [report for report in reports if report and report.running]
 
     def slots_used(self, service: str) -> int:
         return sum(pending.request.service == service for pending in self.requests.values())

@@ -5,6 +5,8 @@ Messages to send pile up in `outbox`, and things worth logging in `events`.
 
 from collections import deque
 
+from msgspec.structs import asdict
+
 from ctxkeep.broker.meter import Meter
 from ctxkeep.broker.queues import FairQueue, PendingRequest
 from ctxkeep.broker.roster import Roster, SupervisorRecord, WorkerRecord
@@ -23,6 +25,7 @@ from ctxkeep.common.wire.envelope import (
     Cancel,
     ChildReport,
     CountEvent,
+    Crash,
     Failure,
     Message,
     Ping,
@@ -34,6 +37,7 @@ from ctxkeep.common.wire.envelope import (
     Retire,
     Service,
     SetPoolSize,
+    Stop,
     SupervisorReport,
     WorkerState,
 )
@@ -94,13 +98,15 @@ class Router:
             case Progress(id) if worker and (pending := worker.requests.get(id)):
                 if caller := self._recoveries.get(id, (pending.caller,))[0]:
                     self.outbox.append((caller, message, body))
-            case WorkerState(jobs, leaving) if worker:
+            case WorkerState(jobs, leaving, command) if worker:
+                worker.registration.command = command
                 worker.registration.jobs, worker.registration.leaving = jobs, leaving
                 self._resize_pools(worker.registration.owner, now)
             case SupervisorReport(owner):
                 supervisor = self.roster.supervisors.get(owner)
                 wanted = supervisor.wanted if supervisor and supervisor.peer == peer else {}
                 self.roster.supervisors[owner] = SupervisorRecord(peer, message, now, wanted)
+                self.log_crashes(owner, message.crashes)
                 self.cannot_start(owner, message.children, now)
                 self._resize_pools(owner, now)
             case CountEvent(name, reason):
@@ -175,6 +181,19 @@ class Router:
                         for pending in list(queue):
                             self._drop(pending, error, now)
 
+    def log_crashes(self, owner: str, crashes: list[Crash]) -> None:
+        for crash in crashes:
+            self.events.append({"event": "worker replaced", "client": owner, **asdict(crash)})
+
+    def stop(self, id: str) -> bool:
+        """Tell the worker that runs this command or job to stop it. Says whether there is one."""
+        found = [
+            w.peer for w in self.roster.workers.values() if any(r.ref == id for r in w.running)
+        ]
+        self.outbox.extend((peer, Stop(id), b"") for peer in found)
+        self.events += [{"event": "cancel", "id": id}] * len(found)
+        return bool(found)
+
     def holds_shared_requests(self) -> bool:
         """Whether anybody waits for the index worker."""
         return any(pending.request.service not in PRIVATE for pending in self.requests.values())
@@ -200,7 +219,7 @@ class Router:
 
     def _enqueue(self, pending: PendingRequest, now: float) -> None:
         request = pending.request
-        if request.service != "inspect":
+        if request.service != "inspect" and request.owner:  # one who only watches has no name
             self.last_request = now
         if error := self._refusal(pending, now):
             assert pending.caller

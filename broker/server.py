@@ -25,7 +25,7 @@ from ctxkeep.common.transport import link
 from ctxkeep.common.transport.folder import Address, ClusterFolder, seconds_after_boot
 from ctxkeep.common.transport.surroundings import Surroundings
 from ctxkeep.common.wire import envelope
-from ctxkeep.common.wire.control import Down, GetStatus, Scale
+from ctxkeep.common.wire.control import Down, GetStatus, Scale, StopCommand
 from ctxkeep.common.wire.envelope import Failure, Ping, Reply, Request
 from ctxkeep.common.wire.status import ProcessStatus
 
@@ -157,7 +157,7 @@ class Server:
         if not request.deadline > now:
             return self._dropped("expired control request")
         try:
-            command = msgspec.msgpack.decode(body, type=GetStatus | Scale | Down)
+            command = msgspec.msgpack.decode(body, type=GetStatus | Scale | StopCommand | Down)
         except envelope.MALFORMED as error:
             refusal = Failure.of(request.id, BadInput(f"malformed request: {error}"))
             return router.outbox.append((peer, refusal, b""))
@@ -169,6 +169,8 @@ class Server:
             case Scale(ceiling):
                 router.roster.ceiling = ceiling
                 router.events.append({"event": "scale", "ceiling": ceiling})
+            case StopCommand(id):
+                answer = router.stop(id)
             case Down(only_if_idle):
                 answer = router.draining = router.draining or not (only_if_idle and router.requests)
         return router.outbox.append((peer, Reply(request.id), envelope.encode(answer)))
@@ -181,8 +183,8 @@ class Server:
             *(supervisor.peer for supervisor in router.roster.supervisors.values()),
         ]:
             router.outbox.append((peer, Ping(), b""))
-        for child in self._index.step(now):
-            router.events.append({"event": "index worker exited", "pid": child.pid})
+        self._index.step(now)
+        router.log_crashes("", self._index.take_crashes())
         router.cannot_start("", self._index.report(now), now)
         if self._index_at_work(now):
             router.ping_waiters(now)

@@ -10,6 +10,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self, TypedDict, Unpack, get_args
 
+from msgspec.structs import replace
+
 from ctxkeep import checks, inherited
 from ctxkeep.checks import StrPath
 from ctxkeep.cluster.caller import Cluster
@@ -20,7 +22,7 @@ from ctxkeep.common.masking.variables import secrets_in
 from ctxkeep.common.settings import load, override
 from ctxkeep.common.text.size import pieces
 from ctxkeep.common.transport.call import OnProgress
-from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand, Shell
+from ctxkeep.common.wire.exec import OutputOptions, Result, RunCommand, Shell, command_line
 from ctxkeep.common.wire.index import (
     MAX_CONTEXT,
     MAX_HITS,
@@ -55,8 +57,17 @@ if TYPE_CHECKING:  # what a command does not need is loaded by the calls that do
     from ctxkeep.conversation.formats import MessageFormat
     from ctxkeep.conversation.items import Item, Part
     from ctxkeep.conversation.keeper import Keeper
+    from ctxkeep.conversation.ledger import Host
 
-_CLIENT_ONLY = {"db_path", "mask_credentials", "truncation", "whole_chars", "scope"}
+_CLIENT_ONLY = {
+    "db_path",
+    "mask_credentials",
+    "truncation",
+    "whole_chars",
+    "scope",
+    "keep_days",
+    "max_store_size",
+}
 
 
 class CallOptions(TypedDict, total=False):
@@ -85,6 +96,8 @@ class Client:
     folder only says where commands run.
     """
 
+    for_people = False  # True: a footer names the command line's commands, not the model's tools
+
     def __init__(
         self,
         project: StrPath = ".",
@@ -111,6 +124,11 @@ class Client:
     def close(self) -> None:
         """End this client's workers, its commands and its jobs."""
         self._finalizer()
+
+    @property
+    def scope(self) -> str | None:
+        """For ctxkeep's own use: whose text this client sees. None means every project's."""
+        return self._where(None, None).scope
 
     @property
     def cluster(self) -> Cluster:
@@ -144,7 +162,8 @@ class Client:
         until, where = self._begin(DEFAULT_DEADLINE + seconds("timeout", timeout), **call)
         run = self._command(command, cwd, timeout, shell, env, title, input, where)
         run.keep_leftovers = keep_leftovers and self._own_jobs().has_room(until)
-        run.progress, run.options.whole = progress is not None, bool(whole)
+        run.progress = progress is not None
+        run.options.whole |= bool(whole)
         return self._run(run, where, until, progress)
 
     def start(
@@ -191,6 +210,7 @@ class Client:
         command: str = "",
         unaided: int | None = None,
         ref: str | None = None,
+        origin: str = "",
         **call: Unpack[CallOptions],
     ) -> Result:
         """Store and shorten output that something else produced, as `exec` does with its own.
@@ -207,8 +227,8 @@ class Client:
         command, ref = checks.text("command", command), ref and checks.text("ref", ref, 64)
         is_run = command and not ref
         key = run_key(where.project, os.fsencode(where.folder), command) if is_run else None
-        label = Label(command or checks.text("tool", tool), key=key, ref=ref)
-        destination = partial(self._destination, where.project)
+        label = Label(command or checks.text("tool", tool), checks.text("origin", origin), key, ref)
+        destination = partial(self._destination, where.project, self._is_verbatim(command))
         shown = None if unaided is None else checks.integer("unaided", unaided, 0)
         if isinstance(text, io.RawIOBase | io.BufferedIOBase):
             shown = HOSTS_SHOW if shown is None else shown
@@ -328,6 +348,7 @@ class Client:
         digests: "bool | Callable[[Item], bool]" = False,
         whole_history: bool = False,
         maybe_edited: bool = False,
+        host: "Host | None" = None,
         complete: Callable[[str], str] | None = None,
         project: StrPath | None = None,
         namespace: str | None = None,
@@ -335,6 +356,7 @@ class Client:
     ) -> "Keeper":
         """A conversation for a host with another message format; see `conversation.keeper`."""
         from ctxkeep.conversation.keeper import Keeper
+        from ctxkeep.conversation.ledger import Host
         from ctxkeep.conversation.screener import Screener
         from ctxkeep.conversation.store import ConversationStore
 
@@ -344,7 +366,9 @@ class Client:
         name, id = self._where(project, namespace).project, checks.text("id", id)
         store = ConversationStore(lambda: self.cluster, self._options, name, id)
         screener = Screener(lambda: self.cluster, own, complete or self._complete)
-        return Keeper(store, screener, own, foldable, digests, whole_history, maybe_edited)
+        return Keeper(
+            store, screener, own, foldable, digests, whole_history, maybe_edited, host or Host()
+        )
 
     def sources(
         self, limit: int = 100, *, documents: bool | None = None, **call: Unpack[CallOptions]
@@ -429,8 +453,11 @@ class Client:
         if not isinstance(input, bytes):
             raise BadInput(f"input must be bytes, not {type(input).__name__}")
         shell_path = self.settings.pwsh_path if shell == "pwsh" else self.settings.bash_path
+        checked, title = checks.command(command), checks.text("title", title)
+        options = self._options(secrets=env is not None)  # else the worker has them in `env`
+        options.whole = self._is_verbatim(title or checked)
         return RunCommand(
-            command=checks.command(command),
+            command=checked,
             shell=shell,
             shell_path=checks.native(f"{shell}_path", shell_path),
             path=os.fsencode(os.environ.get("PATH", os.defpath)),
@@ -439,12 +466,20 @@ class Client:
             timeout=timeout,
             max_output=self.settings.max_output_bytes,
             project=where.project,
-            options=self._options(secrets=env is not None),  # else the worker has them in `env`
-            title=checks.text("title", title),
+            options=options,
+            title=title,
+            caller=os.getpid(),
             umask=inherited.umask(),
             input=input,
             stdin=self._stdin,
         )
+
+    def _is_verbatim(self, command: str | list[bytes]) -> bool:
+        if not (patterns := self.settings.verbatim_commands):
+            return False
+        from ctxkeep.common.commands.shell import matches
+
+        return matches(command_line(command), patterns)
 
     def _run(
         self, run: RunCommand, where: _Where, deadline: Deadline, progress: OnProgress | None
@@ -469,10 +504,10 @@ class Client:
             self._connect()
         return self._jobs
 
-    def _destination(self, project: str) -> "Destination":
+    def _destination(self, project: str, whole: bool = False) -> "Destination":
         from ctxkeep.common.output.upload import Destination
 
-        return Destination(self.cluster, project, self._options())
+        return Destination(self.cluster, project, replace(self._options(), whole=whole))
 
     def _connect(self) -> None:
         self._cluster = Cluster(self.settings, self._stdin)
@@ -510,6 +545,7 @@ class Client:
             secrets=found,
             whole_chars=settings.whole_chars,
             encoding=settings.output_encoding,
+            for_people=self.for_people,
         )
 
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.units import byte_count
 
 Language = Literal["en", "zh"]
 ItemCount = Annotated[int, Meta(ge=0, le=10_000)]
@@ -38,7 +39,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     output_encoding: str = ""
     max_exec_workers: Annotated[int, Meta(ge=1, le=MAX_EXEC_WORKERS)] = 16
     scope: Literal["project", "all"] = "project"
+    keep_days: Annotated[float, Meta(gt=0, le=36_500)] | None = None
+    max_store_size: str | None = None
+    verbatim_commands: tuple[str, ...] = ()
 
+    enabled: bool = True
     mode: Literal["auto", "release"] = "release"
     include_thinking: bool = True
     include_tools: bool = True
@@ -102,10 +107,13 @@ def override(
         if (kind := Settings.__annotations__.get(key)) is None:
             raise BadInput(f"unknown setting {key!r}{where}{_suggestion(key)}")
         plain = os.fspath(value) if isinstance(value, os.PathLike) else value
+        plain = str(plain) if key == "max_store_size" and isinstance(plain, int) else plain
         try:
             checked[key] = msgspec.convert(plain, kind, strict=strict)
             if key == "output_encoding" and plain:
                 _check_code_page(checked[key])
+            if key == "max_store_size" and plain is not None:
+                byte_count(f"max_store_size{where}", checked[key])
         except msgspec.ValidationError as error:
             choices = [choice for choice in get_args(kind) if choice and isinstance(choice, str)]
             why = f"choose from {', '.join(choices)}" if choices else error

@@ -1,9 +1,22 @@
-"""A test suite with long output and one failure, for the digest in the README."""
+"""Runs 2,000 tests, of which one fails, for the digest in the README."""
 
-import pytest
+import unittest
 
 
-@pytest.mark.parametrize("items", range(2000))
-def test_total(items):
-    total = items * 5 if items != 1313 else 0
-    assert total == items * 5
+class Cart(unittest.TestCase):
+    pass
+
+
+def make_test(items):
+    def test(self):
+        total = items * 5 if items != 1313 else 0
+        self.assertEqual(total, items * 5)
+
+    return test
+
+
+for number in range(2000):
+    setattr(Cart, f"test_total_{number:04}", make_test(number))
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 
 import click
@@ -31,7 +32,7 @@ def commands(group, prefix):
 
 def test_every_command_and_option_is_documented():
     for name, command in commands(app, "ctxkeep"):
-        assert f"`{name}" in MANUAL
+        assert re.search(f"(?m)(`|^){name}", MANUAL), name
         options = [opt for param in command.params for opt in param.opts if opt.startswith("--")]
         assert [option for option in options if option not in MANUAL] == []
 
@@ -59,21 +60,23 @@ def test_links_lead_somewhere(page):
 
 
 @posix
-def test_the_readmes_digest_is_real(ctx):
-    (shown,) = blocks("README.md", "console")
-    prompt, *lines = shown.splitlines()
-    command = prompt.removeprefix("$ ctxkeep exec ").strip("'")
-    run = ctx.exec(f"{sys.executable} -m {command} -p no:cacheprovider", cwd=ROOT)
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
+def test_the_readmes_first_command_prints_its_digest(ctx, page):
+    (shown,), (commands,) = blocks(page, "console"), blocks(page, "sh")
+    first = commands.splitlines()[0].rpartition(" && ")[2]
+    programs = first.replace(".venv/bin/ctxkeep", f"{sys.executable} -m ctxkeep")
+    programs = programs.replace(".venv/bin/python docs", f"{sys.executable} {ROOT}/docs")
+    done = subprocess.run(programs, shell=True, capture_output=True, text=True, check=True)
 
-    def steady(line):
-        return re.sub(r"ref \w+|=+ | in [\d.]+s.*", "", line)
+    def steady(text):
+        return re.sub(r"ref \w+| in [\d.]+s", "", text.replace(f"{ROOT}/", ""))
 
-    assert list(map(steady, run.text.splitlines())) == list(map(steady, lines))
-    assert f"{round(ctx.sources()[0].chars, -3):,}" in (ROOT / "README.md").read_text("utf-8")
+    assert steady(done.stdout) == steady(shown)
+    assert f"{round(ctx.sources()[0].chars, -3):,}" in (ROOT / page).read_text("utf-8")
 
 
 @posix
-@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/python.md"])
 def test_the_python_example_prints_what_it_says(project, capsys, page):
     (code,) = blocks(page, "python")
     exec(code, {})
@@ -81,6 +84,6 @@ def test_the_python_example_prints_what_it_says(project, capsys, page):
 
 
 def test_the_mcp_configuration_names_a_real_command(project):
-    (config,) = blocks("README.md", "json")
+    (config,) = blocks("docs/hosts.md", "json")
     arguments = json.loads(config)["mcpServers"]["ctxkeep"]["args"]
     assert cli(*[a.replace("${workspaceFolder}", str(project)) for a in arguments]).returncode == 0

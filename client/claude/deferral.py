@@ -18,7 +18,7 @@ _CALL = re.compile(
 def to_defer(client: Client, request: Json) -> list[str]:
     """The tools to defer in a new conversation. The host keeps that choice in its transcript."""
     unused = [tool for tool in RARELY_USED if not (_called() / tool).exists()]
-    return unused if client.settings.defer_tools else []
+    return unused if client.settings.defer_tools and client.settings.enabled else []
 
 
 def remember_call(client: Client, request: Json) -> None:

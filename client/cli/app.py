@@ -9,9 +9,9 @@ from ctxkeep.common import RELEASE
 
 _SECTIONS = {
     "Run and look up": ("exec", "digest", "index", "search", "read", "list"),
-    "Stored text": ("forget", "prune", "stats", "replay"),
-    "Watch": ("status", "metrics", "doctor"),
-    "Operate": ("scale", "up", "down"),
+    "Stored text": ("forget", "prune", "replay"),
+    "Watch": ("sessions", "stats", "status", "metrics", "doctor"),
+    "Operate": ("cancel", "scale", "up", "down"),
     "Hosts": (*(host.name for host in HOSTS), "mcp"),
 }
 _NAMES = [name for names in _SECTIONS.values() for name in names]

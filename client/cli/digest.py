@@ -20,6 +20,7 @@ def digest(failed: bool, command: str | None, project: str, as_json: bool) -> No
     if sys.stdin is None or sys.stdin.isatty():
         raise BadInput("digest reads a pipe or a file, as in `make 2>&1 | ctxkeep digest`")
     with Client(project) as ctx:
+        ctx.for_people = True
         result = ctx.digest(
             sys.stdin.buffer, "standard input", failed, command=command or "", deadline=LONGEST
         )

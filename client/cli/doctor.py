@@ -10,7 +10,7 @@ import click
 from msgspec import Struct
 
 from ctxkeep.cli.hosts import HOSTS
-from ctxkeep.cli.shared import LONG_JOB, console, json_option, print_json, table
+from ctxkeep.cli.shared import LONG_JOB, amount, console, json_option, print_json, table
 from ctxkeep.client import Client
 from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
@@ -30,6 +30,7 @@ from ctxkeep.common.wire.exec import Shell
 from ctxkeep.common.wire.index import Hit, Probe, Repair, Search
 from ctxkeep.plugin.installation import Installation
 
+_LARGE = 10**9  # bytes
 _COLOURS = {"ok": "green", "absent": "dim", "failed": "bold red"}
 _STORE_REMEDIES: dict[type[Error], str] = {
     StoreLocked: "Close the other program that has the file open.",
@@ -131,7 +132,11 @@ def _store(ctx: Client) -> Check:
     if error := _store_error(ctx):
         remedy = _STORE_REMEDIES.get(type(error), "Check the file, its folder and its disk.")
         return Check("store", "failed", error.args[0], remedy)
-    return Check("store", "ok", f"wrote to, searched and checked {ctx.settings.db_path}")
+    settings, size = ctx.settings, system.store_size(ctx.settings.db_path)
+    is_unbounded = size > _LARGE and not (settings.keep_days or settings.max_store_size)
+    hint = f"It has {amount(size, 'B')}. The settings keep_days and max_store_size can bound it."
+    checked = f"wrote to, searched and checked {settings.db_path}"
+    return Check("store", "ok", checked, hint if is_unbounded else "")
 
 
 def _permissions(store: str) -> Check:

@@ -53,6 +53,7 @@ def exec_(command: tuple[str, ...], project: str, as_json: bool, **options: Any)
     cancel = threading.Event()
     signal.signal(signal.SIGINT, lambda *_: cancel.set())
     with Client(project, stdin=0 if _input_is_data() else None) as ctx:
+        ctx.for_people = True
         try:
             with _progress_line() as progress:  # jobs would end with this client, at once
                 run = ctx.exec(

@@ -1,22 +1,12 @@
 """`ctxkeep forget` and `ctxkeep prune`: erase stored text."""
 
-import re
-
 import click
 
 from ctxkeep.cli.shared import LONG_JOB, amount, print_json, with_client
 from ctxkeep.client import Client
 from ctxkeep.common.errors import BadInput
+from ctxkeep.common.text.units import age_in_seconds, byte_count
 from ctxkeep.common.wire.index import Erased
-
-# No "m": whoever means months by it would erase nearly everything.
-_AGES = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "": 86_400, "w": 7 * 86_400}
-# No bare number: whoever means megabytes by it would erase everything.
-_SIZES = {"b": 1} | {
-    prefix + suffix: (1024 if suffix == "ib" else 1000) ** power
-    for power, prefix in enumerate("kmgt", 1)
-    for suffix in ("", "b", "ib")
-}
 
 
 @click.command()
@@ -44,17 +34,10 @@ def prune(
         raise BadInput("give --older-than, --max-size or both")
     age = size = None
     if older_than is not None:
-        age = _quantity("--older-than", older_than, _AGES, "90min, 12h, 30d or 2w")
+        age = age_in_seconds("--older-than", older_than)
     if max_size is not None:
-        size = 0 if max_size == "0" else int(_quantity("--max-size", max_size, _SIZES, "500MB"))
+        size = 0 if max_size == "0" else byte_count("--max-size", max_size)
     _report(ctx.prune(age, size, dry_run, deadline=LONG_JOB), as_json, dry_run)
-
-
-def _quantity(option: str, text: str, units: dict[str, int], example: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]*)", text.strip().lower())
-    if not match or match[2] not in units:
-        raise BadInput(f"{option} must look like {example}, not {text!r}")
-    return float(match[1]) * units[match[2]]
 
 
 def _report(erased: Erased, as_json: bool, dry_run: bool) -> None:

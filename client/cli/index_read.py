@@ -3,12 +3,14 @@
 import codecs
 import os
 from collections.abc import Callable
+from hashlib import sha256
 from itertools import chain
 
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.output.documents import MAX_DOCUMENT, TextToIndex
 from ctxkeep.common.text.decode import detect, is_readable
 from ctxkeep.common.text.html import PAGE_START, page_text
+from ctxkeep.common.wire.index import FileStamp
 
 _MARKDOWN = ("", ".md", ".markdown", ".mdx", ".txt", ".rst")  # elsewhere `#` starts a comment
 _PART = 1 << 20  # bytes that are decoded at once; the first part shows whether the file is sound
@@ -24,7 +26,7 @@ def read_document(
     file: str, title: str, encoding: str | None, warn: Callable[[str], None]
 ) -> TextToIndex:
     """The document in a file, or on standard input for "-". It is decoded as it is used."""
-    data = _bytes_of(file)
+    data, stamp = _bytes_of(file)
     codec = encoding or detect(data)
     parts = (data[start : start + _PART] for start in range(0, len(data), _PART))
     pieces = codecs.iterdecode(parts, codec, "replace")
@@ -43,14 +45,16 @@ def read_document(
     origin = "standard input" if file == "-" else os.path.abspath(file)
     suffix = os.path.splitext(file)[1].lower()
     if suffix in _HTML or (not suffix and PAGE_START.match(first)):
-        return TextToIndex([page_text("".join([first, *pieces]))], title, origin, markdown=True)
-    return TextToIndex(chain([first], pieces), title, origin, suffix in _MARKDOWN)
+        return TextToIndex([page_text("".join([first, *pieces]))], title, origin, True, stamp)
+    return TextToIndex(chain([first], pieces), title, origin, suffix in _MARKDOWN, stamp)
 
 
-def _bytes_of(file: str) -> bytes:
+def _bytes_of(file: str) -> tuple[bytes, FileStamp | None]:
     with open(0 if file == "-" else file, "rb", closefd=file != "-") as stream:
-        size = os.fstat(stream.fileno()).st_size if stream.seekable() else 0
+        status = os.fstat(stream.fileno())
+        size = status.st_size if stream.seekable() else 0
         data = stream.read(min(size or MAX_DOCUMENT, MAX_DOCUMENT) + 1)
     if len(data) > MAX_DOCUMENT:
         raise BadInput(f"it is over the limit of {MAX_DOCUMENT:,} bytes")
-    return data
+    is_file = file != "-" and size > 0
+    return data, FileStamp(size, status.st_mtime_ns, sha256(data).digest()) if is_file else None

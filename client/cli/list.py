@@ -5,7 +5,7 @@ import time
 import click
 
 from ctxkeep import checks
-from ctxkeep.cli.shared import console, print_json, table, with_client
+from ctxkeep.cli.shared import console, owner, print_json, table, with_client
 from ctxkeep.client import Client
 from ctxkeep.common.wire.index import Source
 
@@ -25,7 +25,7 @@ def list_(ctx: Client, limit: int | None, as_json: bool) -> None:
     output, documents = (ctx.sources(asked, documents=each) for each in (False, True))
     for heading, sources in ("Documents", documents), ("Output", output):
         if sources:
-            _section(heading, sources, shown)
+            _section(heading, sources, shown, everywhere=ctx.scope is None)
     if not output and not documents:
         everywhere = ctx.settings.scope == "all" or ctx.namespace is not None
         print(
@@ -35,11 +35,12 @@ def list_(ctx: Client, limit: int | None, as_json: bool) -> None:
         )
 
 
-def _section(heading: str, sources: list[Source], shown: int) -> None:
-    grid = table("Ref", "Stored", "Lines>", f"{heading}*")
+def _section(heading: str, sources: list[Source], shown: int, everywhere: bool) -> None:
+    grid = table("Ref", "Stored", "Lines>", *["Project"] * everywhere, f"{heading}*")
     for source in sources[:shown]:
         stored = time.strftime("%m-%d %H:%M", time.localtime(source.created))
         earlier = "(an earlier run) " if source.superseded else ""
-        grid.add_row(source.ref, stored, f"{source.lines:,}", earlier + source.title)
+        project = [owner(source.project)[:16]] * everywhere
+        grid.add_row(source.ref, stored, f"{source.lines:,}", *project, earlier + source.title)
     more = [f"These are the newest {shown}; --limit shows more."] * (len(sources) > shown)
     console().print(grid, *more, "", sep="\n")

@@ -17,8 +17,10 @@ def metrics(port: int | None) -> None:
     from prometheus_client import generate_latest, start_http_server
 
     from ctxkeep.monitor.metrics import registry
+    from ctxkeep.monitor.status import figures
 
-    collected = registry(Client(os.sep).status)
+    ctx = Client(os.sep)
+    collected = registry(ctx.status, lambda: figures(ctx.settings.db_path))
     if port is None:
         print(generate_latest(collected).decode(), end="")
         return

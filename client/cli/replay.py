@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import click
 
 from ctxkeep import checks
+from ctxkeep.cli.chart import Column, chart
 from ctxkeep.cli.shared import json_option, print_json, project_option
 from ctxkeep.client import Client
 from ctxkeep.cluster import shutdown
@@ -24,7 +25,6 @@ from ctxkeep.replay.recording import Recording, Usage
 from ctxkeep.replay.replayer import ReplayResult
 from ctxkeep.replay.savings import Savings, savings
 
-CHART_WIDTH, CHART_HEIGHT = 60, 8
 LITTLE = 5  # per cent of the whole bill
 BOUND = (
     "The model's reasoning is signed together with all before it. So folds come only at a user's\n"
@@ -136,7 +136,8 @@ def replay(
     }
     sections += [remark for remark, holds in remarks.items() if holds]
     longest = max((one.outcome for one in done), key=lambda outcome: len(outcome.untouched))
-    sections += [_chart(list(zip(longest.untouched, longest.prepared, strict=True))), CAVEAT]
+    pairs = zip(longest.prepared, longest.untouched, strict=True)
+    sections += [chart([Column(ours.tokens, theirs.tokens) for ours, theirs in pairs]), CAVEAT]
     return print(*filter(None, sections), sep="\n\n")
 
 
@@ -270,20 +271,3 @@ def _verdict(net: Savings, conversations: int) -> str:
         gain = "little" if net.whole_saved > 0 else "little or nothing"
         lines.append(f"ctxkeep would save {gain} here. Do not adopt it for the bill alone.")
     return "\n".join(lines)
-
-
-def _chart(pairs: list[tuple[BilledRequest, BilledRequest]]) -> str:
-    width = min(CHART_WIDTH, len(pairs))
-    columns = [pairs[(column + 1) * len(pairs) // width - 1] for column in range(width)]
-    top = max(request.tokens for pair in pairs for request in pair)
-    rows = []
-    for row in range(CHART_HEIGHT, 0, -1):
-        level = top * (row - 0.5) / CHART_HEIGHT
-        bars = "".join(
-            "#" if after.tokens > level else "." if before.tokens > level else " "
-            for before, after in columns
-        )
-        label = f"{top * row / CHART_HEIGHT:,.0f}" if row % 4 == 0 else ""
-        rows.append(f"{label:>9} |{bars}".rstrip())
-    legend = f"{'':11}tokens in requests 1 to {len(pairs)}:  # ctxkeep  . untouched"
-    return "\n".join([*rows, f"{0:9} +{'-' * width}", legend])

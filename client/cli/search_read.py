@@ -5,9 +5,12 @@ import sys
 
 import click
 
+from ctxkeep import checks
 from ctxkeep.cli.shared import print_json, with_client
 from ctxkeep.client import Client
-from ctxkeep.common.errors import BadInput
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.errors import BadInput, NotFound
+from ctxkeep.common.wire.index import GetDigests
 from ctxkeep.lookups.render import render_hits, render_page
 
 
@@ -53,6 +56,7 @@ def _refuse_mistyped_option(query: tuple[str, ...]) -> None:
 @click.option("--context", type=int, default=2, metavar="N", help="Lines around each match.")
 @click.option("--offset", type=int, metavar="N", help="The character to start at.")
 @click.option("--whole", is_flag=True, help="Every page, with no footer.")
+@click.option("--digest", is_flag=True, help="Its digest, as the model got it.")
 @with_client
 def read(
     ctx: Client,
@@ -62,9 +66,13 @@ def read(
     context: int,
     offset: int | None,
     whole: bool,
+    digest: bool,
     as_json: bool,
 ) -> None:
     """Print a page of stored text."""
+    if digest:
+        text = _digest_of(ctx, checks.text("ref", ref, 64).strip())
+        return print_json({"text": text}) if as_json else print(text)
     while True:
         page = ctx.read(ref, lines or None, grep, offset, context=context)
         if as_json:
@@ -72,6 +80,16 @@ def read(
         elif whole:
             print(page.text, end="\n" if grep and page.text else "")
         else:
-            print(render_page(page, ctx.settings.language, of_part=bool(lines or offset)))
+            of_part = bool(lines or offset)
+            print(render_page(page, ctx.settings.language, of_part=of_part, for_people=True))
         if not whole or (offset := page.next_offset) is None:
-            return
+            return None
+
+
+def _digest_of(ctx: Client, ref: str) -> str:
+    request = GetDigests(ctx.scope, [ref])
+    if not (
+        text := ctx.cluster.call(request, dict[str, str | None], Deadline.after(None)).get(ref)
+    ):
+        raise NotFound(f"no digest is kept for ref {ref!r} here")
+    return text

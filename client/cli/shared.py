@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import wraps
@@ -9,6 +10,7 @@ import click
 import msgspec
 
 from ctxkeep.client import Client
+from ctxkeep.common.wire.index import NAMESPACE
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -91,3 +93,12 @@ def duration(seconds: float) -> str:
         if seconds >= size:
             return f"{seconds / size:.1f}{unit}"
     return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f}ms"
+
+
+def owner(project: str) -> str:
+    """A project in short: its folder's name. Of a namespace, the store has only a hash."""
+    from ctxkeep.common.text.clean import clean_document
+
+    if project.startswith(NAMESPACE):
+        return project[: len(NAMESPACE) + 6]
+    return " ".join(clean_document(os.path.basename(project) or project).split())

@@ -1,12 +1,16 @@
 """`ctxkeep stats`: what was kept out of the context."""
 
+import time
 from collections import Counter
 
 import click
 
 from ctxkeep.cli.shared import amount, console, print_json, table, with_client
 from ctxkeep.client import Client
-from ctxkeep.common.wire.index import FollowUps
+from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.wire.index import FollowUps, GetFigures
+from ctxkeep.common.wire.ledger import Figures
+from ctxkeep.monitor.sessions import summary
 
 _COMMANDS_SHOWN = 10
 
@@ -17,6 +21,8 @@ _COMMANDS_SHOWN = 10
 def stats(ctx: Client, days: int, as_json: bool) -> None:
     """Show what was kept out of the context, and how often a reply needed another call."""
     savings, follow_ups = ctx.savings(days), ctx.follow_ups(days)
+    since = time.time() - 86_400 * days
+    figures = ctx.cluster.call(GetFigures(ctx.scope, since), Figures, Deadline.after(None))
     kept_out, brought_back = sum(s.kept_out for s in savings), sum(s.brought_back for s in savings)
     by_day: Counter[str] = Counter()
     by_command: Counter[str] = Counter()
@@ -26,10 +32,13 @@ def stats(ctx: Client, days: int, as_json: bool) -> None:
     totals = {"kept_out": kept_out, "brought_back": brought_back, "net": kept_out - brought_back}
     if as_json:
         details = {"by_day": dict(by_day), "by_command": dict(by_command.most_common())}
-        print_json(totals | details | {"follow_ups": follow_ups})
+        print_json(totals | details | {"follow_ups": follow_ups, "conversations": figures})
         return
-    print(f"Kept out of the context in {days} days: {totals['net']:,} characters net")
+    print(f"Kept out of the context by digests in {days} days: {totals['net']:,} characters net")
     print(f"({kept_out:,} less than the host would have shown, {brought_back:,} brought back)")
+    if figures.requests:
+        first, *rest = summary(figures)
+        print("", f"Conversations: {first}", *rest, sep="\n")
     if follow_ups:
         _follow_ups(follow_ups)
     if savings:

@@ -15,10 +15,10 @@ from ctxkeep.client import Client
 @click.option("--watch", is_flag=True, help="Refresh until Ctrl-C.")
 @json_option
 def status(watch: bool, as_json: bool) -> None:
-    """Show every process, queue and figure. Exits with 1 unless healthy. Starts nothing."""
+    """Show running commands, queues and processes. Exits with 1 unless healthy. Starts nothing."""
     from rich.live import Live
 
-    from ctxkeep.cli.status_view import view
+    from ctxkeep.cli.status_view import fitted, view
 
     ctx = Client(os.sep)
     found = ctx.status()
@@ -28,8 +28,8 @@ def status(watch: bool, as_json: bool) -> None:
     while as_json:  # one line a second
         print(msgspec.json.encode(ctx.status()).decode(), flush=True)
         time.sleep(1)
-    with Live(view(found), console=console(), screen=True, auto_refresh=False) as live:
+    with Live(console=(screen := console()), screen=True, auto_refresh=False) as live:
         while True:
-            live.refresh()
+            live.update(fitted(view(found), screen), refresh=True)
             time.sleep(1)
-            live.update(view(ctx.status()))
+            found = ctx.status()

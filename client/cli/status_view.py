@@ -1,9 +1,10 @@
 """`ctxkeep status` for people. It fits 80 columns."""
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
+from rich.segment import Segments
 from rich.text import Text
 
-from ctxkeep.cli.shared import amount, duration, table
+from ctxkeep.cli.shared import amount, duration, owner, table
 from ctxkeep.common.text.clean import clean_document
 from ctxkeep.common.wire.status import Status
 
@@ -11,7 +12,7 @@ _COLOURS = {"hung": "red", "crash-loop": "red", "starting": "yellow", "draining"
 
 
 def view(status: Status) -> RenderableType:
-    """The verdict and the problems, then the queues, the counters and the processes."""
+    """The verdict and the problems, then what runs, the queues, the counters and the processes."""
     verdict = Text("healthy", "bold green") if status.healthy else Text("not healthy", "bold red")
     problems = [Text(f"  {clean_document(problem)}", "red") for problem in status.problems]
     facts = [amount(status.store_bytes, "B")]
@@ -20,6 +21,8 @@ def view(status: Status) -> RenderableType:
     if status.ceiling:
         facts.append(f"scaled to {status.ceiling}")
     parts: list[RenderableType] = [verdict, *problems, Text(f"{status.store}: {', '.join(facts)}")]
+    if status.commands:
+        parts += ["", _commands(status)]
     if status.queues:
         parts += ["", _queues(status)]
     for name, reasons in status.counters.items():
@@ -27,16 +30,25 @@ def view(status: Status) -> RenderableType:
         parts.append(Text(f"{name.replace('_', ' ')}: {counts}"))
     if status.processes:
         parts += ["", _processes(status)]
-    if status.jobs:
-        parts += ["", _jobs(status)]
     return Group(*parts)
 
 
-def _jobs(status: Status) -> RenderableType:
-    grid = table("Job", "Client", "Pid>", "Up>", "Program")
-    for job in status.jobs:
-        program = clean_document(job.program)[:30] or "-"
-        grid.add_row(job.ref, job.client, str(job.pid), duration(job.age), program)
+def fitted(shown: RenderableType, console: Console) -> RenderableType:
+    """As many rows as the screen has, of which the last says how many more there are."""
+    rows = console.render_lines(shown, console.options.reset_height(), new_lines=True)
+    if len(rows) <= console.height:
+        return shown
+    kept = Segments(segment for row in rows[: console.height - 1] for segment in row)
+    more = f"{len(rows) - console.height + 1} more rows do not fit; `ctxkeep status` shows all"
+    return Group(kept, Text(more, "yellow", no_wrap=True))
+
+
+def _commands(status: Status) -> RenderableType:
+    grid = table("Id", "Kind", "Program", "Age>", "Owner's pid>", "Project*")
+    for each in status.commands:
+        kind, program = "job" if each.is_job else "command", clean_document(each.program) or "-"
+        pid, project = str(each.owner_pid), owner(each.project)
+        grid.add_row(each.id, kind, program, duration(each.age), pid, project)
     return grid
 
 

@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 from functools import cached_property
+from typing import TypeVar
 
 from ctxkeep.cluster.launcher import BrokerLauncher, SupervisorLauncher
 from ctxkeep.cluster.versions import ask_to_exit, is_usable
@@ -14,12 +15,15 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Unavailable
 from ctxkeep.common.processes.child import stop_children
 from ctxkeep.common.settings import Settings
-from ctxkeep.common.transport.call import Call
+from ctxkeep.common.text.units import byte_count
+from ctxkeep.common.transport.call import Call, OnProgress
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.transport.folder import Address, ClusterFolder
 from ctxkeep.common.transport.surroundings import Surroundings, check_loopback
 from ctxkeep.common.wire.envelope import PRIVATE, Body
+from ctxkeep.common.wire.index import LIMITS_LAST, KeepWithin
 
+T = TypeVar("T")
 _KEY_SIZE = 32
 _REPLACE_AGAIN = 30.0  # seconds: two clients with different limits must not fight
 _APART = "its broker runs in another network namespace"
@@ -42,6 +46,7 @@ class Cluster(Caller):
         )
         self._watchdog = Watchdog()
         self._accepted: Address | None = None
+        self._limits, self._limits_named = _limits_of(settings), -math.inf
         self._replaced = -math.inf  # when this client last killed a broker
 
     @cached_property
@@ -56,6 +61,15 @@ class Cluster(Caller):
     def begin(self, request: Body, deadline: Deadline) -> Call:
         self._ensure_supervisor(request)
         return super().begin(request, deadline)
+
+    def call(
+        self, request: Body, reply: type[T], deadline: Deadline, progress: OnProgress | None = None
+    ) -> T:
+        answer = super().call(request, reply, deadline, progress)
+        if self._limits and time.monotonic() - self._limits_named > LIMITS_LAST / 6:
+            self._limits_named = time.monotonic()
+            self.notify(self._limits, Deadline.after(None))
+        return answer
 
     def abandon(self, id: str) -> None:
         if supervisor := self._supervisor.child:  # by pipe too: the broker may be stuck
@@ -164,3 +178,10 @@ class Cluster(Caller):
         except OSError:
             raise Unavailable(refusal) from None
         self.folder, self._refusal = folder, refusal
+
+
+def _limits_of(settings: Settings) -> KeepWithin | None:
+    days, size = settings.keep_days, settings.max_store_size
+    if days is None and size is None:
+        return None
+    return KeepWithin(days and days * 86_400, None if size is None else byte_count("", size))

@@ -25,6 +25,7 @@ _PLACES = ["CTXKEEP_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "DSH_LOCAL_CONTEX
 SETTINGS = [
     "db_path", "bash_path", "pwsh_path", "mask_credentials", "language", "truncation",
     "whole_chars", "max_output_bytes", "output_encoding", "max_exec_workers", "scope",
+    "enabled", "verbatim_commands", "keep_days", "max_store_size",
 ]  # fmt: skip
 _OPTIONS = {
     "omit_tools_from": ["deferred"],  # list the tools, rather than only the server's name

@@ -17,6 +17,7 @@ from ctxkeep.common.output.upload import Destination, Label, Upload, presentable
 from ctxkeep.common.text.clean import clean
 from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.wire.index import ItemText, StoredItems
+from ctxkeep.common.wire.ledger import Account
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.journal import Journal
@@ -49,6 +50,8 @@ class Archive:
     def due(self, view: View) -> Due:
         """What has to be stored before the request of this view is sent."""
         log, journal = view.log, self._journal
+        if not view.settings.enabled:
+            return Due([], set())
         ignored = (item.identity for item in log.items[: view.facts.compacted])
         left = view.absent.union(view.altered, ignored) - journal.left
         wanted = set(left)  # also if stored before, since the store may have been replaced
@@ -65,7 +68,9 @@ class Archive:
         gone = self._journal.stored - log.position.keys()
         return sorted(filter(None, map(self._journal.numbers.get, gone)), reverse=True)
 
-    def save(self, decision: Decision, view: View, deadline: Deadline) -> Saving:
+    def save(
+        self, decision: Decision, view: View, account: Account | None, deadline: Deadline
+    ) -> Saving:
         """Put a decision on record, with the items that are due in the view that it gives."""
         if not self._journal.current:
             return Saving.FAILED
@@ -81,11 +86,12 @@ class Archive:
                     numbers=decision.numbers,
                 )
                 left = due.left.intersection(item.identity for item in items)
-                saving = self._save(record, Due(items, left), view, deadline)
+                saving = self._save(record, Due(items, left), view, None, deadline)
                 if saving is not Saving.DONE:
                     return saving
                 decision = replace(decision, numbers={})
-            return self._save(decision, Due(last, due.left - self._journal.left), view, deadline)
+            rest = Due(last, due.left - self._journal.left)
+            return self._save(decision, rest, view, account, deadline)
         except Error:
             return Saving.FAILED
 
@@ -106,8 +112,10 @@ class Archive:
         texts = (text for _, text in copies.texts(item).values())
         return options.mask and any(mask(text, options.secrets) != text for text in texts)
 
-    def _save(self, decision: Decision, due: Due, view: View, deadline: Deadline) -> Saving:
-        log, packed = view.log, StoredItems()
+    def _save(
+        self, decision: Decision, due: Due, view: View, account: Account | None, deadline: Deadline
+    ) -> Saving:
+        log, packed = view.log, StoredItems(account=account)
         if numbered := [item for item in due.items if item.number]:
             destination = self._store.destination()
             for item in numbered:

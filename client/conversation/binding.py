@@ -54,7 +54,7 @@ class Binding:
         if unplanned - {view.fingerprint} or not (journal.loaded or view.last):
             return Break.BY_US
         position, answered, on_branch = self._answered(view.log)
-        if position < 0 and self._maybe_edited and _invites_edits(view):
+        if position < 0 and (self._maybe_edited or journal.was_erased) and _invites_edits(view):
             answered = Sent(answered.order, None)
         if self._last_fingerprint(view.log, planned, position, answered) == view.fingerprint:
             return None

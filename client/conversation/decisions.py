@@ -83,6 +83,7 @@ class Decision(Change, frozen=True, omit_defaults=True):
     unsigned: bool = False  # all signed reasoning so far is left out
     keeps_turn: bool = False  # but for that of the turn under way
     fingerprint: int | None = None  # of the request's edits, if known
+    compacts: bool = False  # its folds take the place of the host's summary
     size: int = 0  # of the request, in bytes
 
 

@@ -55,6 +55,7 @@ class Facts:
         self.files = Files(settings.verbatim_tools)
         self.pieces: dict[Piece, Foldable] = {}  # in order
         self.sources: list[Piece] = []  # all that a later result could refer to, in order
+        self.own_sizes = [0]  # the sum of `own_size` over so many items
         self.compacted = 0  # how many of the first items the provider ignores
         self.lines = cache(self._lines)
         self.hidden_bytes = cache(self._hidden_bytes)
@@ -73,8 +74,14 @@ class Facts:
         """Whether the host and the item allow another text in place of this part."""
         return part in self.foldable and part not in item.fixed and item.identity not in self.pinned
 
+    @staticmethod
+    def own_size(item: Item) -> int:
+        """The bytes that an item would take without ctxkeep, when nothing would be fetched."""
+        return 0 if is_ours(item.tool, FETCH_TOOLS) else item.whole_size
+
     def _add(self, item: Item, position: int) -> None:
         step = self.log.steps[position]
+        self.own_sizes.append(self.own_sizes[-1] + self.own_size(item))
         if item.kind == "tool":
             call = self.calls[item.identity] = item.describe()
             self.calls_by_key[item.key] = item.identity

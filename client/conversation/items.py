@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from ctxkeep.common.commands.description import CallDescription, describe_call, strings_in
-from ctxkeep.common.text.size import size
+from ctxkeep.common.text.size import BYTES_PER_TOKEN, size
 
 ItemKind = Literal["user", "thinking", "tool", "reply"]
 # What can leave a request: either half of a tool item, a whole item, an item's images and files,
@@ -22,7 +22,6 @@ TEXT_PARTS: dict[ItemKind, tuple[Part, ...]] = {
 }
 
 # Sizes are bytes of UTF-8. These are estimates, from the usage of recorded coding sessions.
-BYTES_PER_TOKEN = 3
 CALL_BYTES = 250  # what the wire format adds to a call and its result
 MEDIA_BYTES = 1600 * BYTES_PER_TOKEN  # an image or a file
 

@@ -35,11 +35,17 @@ class Journal:
         self.numbers: dict[int, int] = {}  # by identity
         self.stored: set[int] = set()  # the items whose text is in the store
         self.left: set[int] = set()  # those of them that have left the requests
+        self.compacted: set[int] = set()  # the anchors of folds that took a summary's place
         self._store, self._mode = store, mode
         self._saved: list[Decision] = []
         self._latest = ""  # the key of the last record that is known here
         self._unsaved: list[Decision] = []
         self._order = itertools.count()
+
+    @property
+    def was_erased(self) -> bool:
+        """Whether the conversation has had records that are gone."""
+        return self._store.was_erased
 
     def catch_up(self, unanswered: Collection[int], deadline: Deadline) -> list[Decision]:
         """Read what other processes have decided. Returns the decisions that have come or gone.
@@ -88,6 +94,7 @@ class Journal:
         self.numbers.update(decision.numbers)
         self.stored.update(decision.stored)
         self.left.update(decision.left)
+        self.compacted.update([decision.anchor] * decision.compacts)
         if not decision.mode:
             return
         sent = Sent(next(self._order), decision.fingerprint)

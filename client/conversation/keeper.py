@@ -47,6 +47,7 @@ from ctxkeep.conversation.binding import Binding, Break, without_reasoning
 from ctxkeep.conversation.decisions import Change, Decision, Note
 from ctxkeep.conversation.edits import Edits
 from ctxkeep.conversation.items import Item, Part
+from ctxkeep.conversation.ledger import Host, unseen_bytes
 from ctxkeep.conversation.on_demand import OnDemand
 from ctxkeep.conversation.policy.baseline import baseline
 from ctxkeep.conversation.policy.budget import Room, room_for
@@ -98,12 +99,15 @@ class Keeper:
         digests: bool | Callable[[Item], bool],
         whole_history: bool,
         maybe_edited: bool,
+        host: Host,
     ) -> None:
         self.tariff = tariff_of(settings)
         self._store, self._screener, self._settings = store, screener, settings
         foldable = get_args(Part) if foldable is None else foldable
         wanted = digests if callable(digests) else lambda _: bool(digests)
-        self._state = state = ConversationState(store, settings, foldable, wanted, whole_history)
+        self._state = state = ConversationState(
+            store, settings, foldable, wanted, whole_history, host
+        )
         self._log, self._journal, self._archive = state.log, state.journal, state.archive
         self._digests, self._binding = state.digests, Binding(state.journal, maybe_edited)
         # If the last plan folded to meet the budget: estimates of its tokens before and after.
@@ -225,6 +229,8 @@ class Keeper:
         room = self._room(request.overhead, request.counted_tokens)
         if not self._journal.loaded:
             decision = replace(minimal, starts_over=view.bound and not view.last)
+        elif not self._settings.enabled:
+            decision = minimal
         elif self._settings.mode == "auto":
             decision = auto_mode.decide(minimal, view)
         else:
@@ -234,15 +240,22 @@ class Keeper:
         differs = sent is not None and sent.fingerprint != view.fingerprint
         if not (view.grew or changes or differs or any(self._archive.due(view))):  # a retry
             return view
+        makes_room, ledger = release_mode.nears_budget(view, room), self._state.ledger
+        if decision.folded and makes_room and ledger.host.compacts:
+            decision = replace(decision, compacts=True)
         shown = view.after(decision)
-        saving = self._state.save(decision, shown, request.overhead, deadline)
+        prompt = max(
+            request.overhead, unseen_bytes(view, view.log.latest_step, request.counted_tokens)
+        )
+        account = ledger.account(shown, [(len(view.sizes), request.time)], prompt)
+        saving = self._state.save(decision, shown, request.overhead, deadline, account)
         if saving is Saving.OVERTAKEN:
             return None
         if saving is Saving.FAILED:
             decision = _safe_to_lose(decision, minimal, view.bound)
             shown = view.after(decision)
             self._journal.save_later(with_outcome(decision, shown, request.overhead))
-        if decision.folded and release_mode.nears_budget(view, room):
+        if decision.folded and makes_room:
             self.made_room = (view.tokens(room.unseen), shown.tokens(room.unseen))
         return shown
 
@@ -313,7 +326,16 @@ def _safe_to_lose(decision: Decision, minimal: Decision, bound: bool) -> Decisio
     """
     if bound:
         decision = replace(minimal, picked=decision.picked, starts_over=decision.starts_over)
-    return replace(decision, folded=(), names={}, failed=(), running={}, abridged={}, budget=None)
+    return replace(
+        decision,
+        folded=(),
+        names={},
+        failed=(),
+        running={},
+        abridged={},
+        budget=None,
+        compacts=False,
+    )
 
 
 def _amount(name: str, value: object) -> float:

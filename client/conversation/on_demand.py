@@ -8,10 +8,12 @@ import time
 from collections.abc import Callable
 
 from ctxkeep.common.deadline import Deadline
+from ctxkeep.common.text.size import BYTES_PER_TOKEN
+from ctxkeep.common.wire.ledger import Account
 from ctxkeep.conversation import release_mode
 from ctxkeep.conversation.decisions import Change, Decision
 from ctxkeep.conversation.edits import Compaction
-from ctxkeep.conversation.items import BYTES_PER_TOKEN
+from ctxkeep.conversation.ledger import unseen_bytes
 from ctxkeep.conversation.policy.budget import Room
 from ctxkeep.conversation.policy.references import abridgements
 from ctxkeep.conversation.state import ConversationState
@@ -60,7 +62,7 @@ class OnDemand:
         The second value is for the host's surface. None if there is nothing to leave out.
         """
         state = self._state
-        if state.settings.mode != "release":
+        if not state.shortens:
             return None
         view = state.current_view(self._surface, Deadline.after(None))
         for identity, how in abridgements(view, state.log.items[-1:]).items():
@@ -70,22 +72,44 @@ class OnDemand:
 
     def store_absent(self, *, deadline: Seconds = None) -> bool:
         """Store what the request lacks, as a plan would. Says whether all of that is stored."""
-        state, until, saving = self._state, Deadline.of(deadline, None), Saving.OVERTAKEN
-        while state.log.items and saving is Saving.OVERTAKEN:
+        return self._store(lambda _: None, Deadline.of(deadline, None))
+
+    def record_requests(
+        self, since: float, counted_tokens: int, *, deadline: Seconds = None
+    ) -> None:
+        """Put this turn's requests on record, for a host that makes them with no plan.
+
+        They are taken to be evenly spread from `since` until now. The provider has counted so many
+        tokens in the last of them.
+        """
+        log, ledger, now = self._state.log, self._state.ledger, time.time()
+
+        def account(view: View) -> Account | None:
+            first = max(ledger.length, log.turn_start(len(log.items))) + 1
+            ends = [n for n in range(first, len(log.items)) if log.steps[n] > log.steps[n - 1]]
+            times = (since + (now - since) * n / max(1, len(ends) - 1) for n in range(len(ends)))
+            prompt = max(self._overhead, unseen_bytes(view, log.latest_step, counted_tokens))
+            return ledger.account(view, list(zip(ends, times, strict=True)), prompt)
+
+        self._store(account, Deadline.of(deadline, None))
+
+    def _store(self, account_of: Callable[[View], Account | None], until: Deadline) -> bool:
+        state, saving = self._state, Saving.OVERTAKEN
+        while state.log.items and saving is Saving.OVERTAKEN and state.settings.enabled:
             state.catch_up(until)
             view = state.current_view(self._surface, until)
-            blank = state.blank_decision("", time.time())
-            if not (blank.numbers or any(state.archive.due(view))):
+            blank, account = state.blank_decision("", time.time()), account_of(view)
+            if not (blank.numbers or account or any(state.archive.due(view))):
                 return state.journal.current
-            saving = state.save(blank, view, self._overhead, until)
-        return saving is not Saving.FAILED
+            saving = state.save(blank, view, self._overhead, until, account)
+        return state.settings.enabled and saving is not Saving.FAILED
 
     def _fold(
         self, decide: Callable[[Decision, View], Decision | None], lasting: bool, until: Deadline
     ) -> Compaction:
         """Make the folds that `decide` chooses, and store their items first."""
         state, mode = self._state, self._state.settings.mode
-        if not state.log.items or mode != "release":
+        if not state.log.items or not state.shortens:
             return Compaction("not allowed")
         has_asked = False  # the store; with nothing to fold, that is not needed
         while True:

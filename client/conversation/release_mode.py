@@ -72,7 +72,7 @@ def with_compaction(decision: Decision, view: View, room: Room) -> Decision | No
     """The decision with folds that make a summary needless. None if there are no such folds."""
     snapshot = _snapshot(view, room, decision, candidates(view, reserve=False), ())
     chosen = folding.to_compact(snapshot._replace(cached=0), room.total or snapshot.total)
-    return _without_reasoning(decision, view, snapshot, chosen)
+    return _without_reasoning(replace(decision, compacts=True), view, snapshot, chosen)
 
 
 def with_input_folds(

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.settings import Settings
+from ctxkeep.common.wire.ledger import Account
 from ctxkeep.conversation.archive import Archive
 from ctxkeep.conversation.decisions import Change, Decision
 from ctxkeep.conversation.digests import Digests
 from ctxkeep.conversation.facts import Facts
 from ctxkeep.conversation.items import Item, Part
 from ctxkeep.conversation.journal import Journal
+from ctxkeep.conversation.ledger import Host, Ledger
 from ctxkeep.conversation.log import Log, same_items
 from ctxkeep.conversation.store import ConversationStore, Saving
 from ctxkeep.conversation.surface import Surface, changes_in, undoes
@@ -29,11 +31,14 @@ class ConversationState:
         foldable: Collection[Part],
         digests: Callable[[Item], bool],
         whole_history: bool,
+        host: Host,
     ) -> None:
         self.settings, self.log = settings, Log()
         self.journal = Journal(store, settings.mode)
         self.archive = Archive(store, self.journal, on_arrival=not whole_history)
-        self.digests = Digests(store, lambda item: settings.mode == "release" and digests(item))
+        self.ledger = Ledger(host, self.journal)
+        self.shortens = settings.enabled and settings.mode == "release"
+        self.digests = Digests(store, lambda item: self.shortens and digests(item))
         self.view: View | None = None  # the latest; None if it has to be made anew
         self._scope, self._foldable = store.scope, foldable
         self._recorded = 0  # the journal has the numbers of this many items
@@ -44,6 +49,7 @@ class ConversationState:
         same = same_items(self.log.items[keep:], items)
         if (keep := keep + same) < len(self.log.items):
             self.view, self._recorded = None, min(self._recorded, keep)
+            self.ledger.length = min(self.ledger.length, keep)
             self.log.cut(keep)
         self.log.extend(items[same:])
 
@@ -94,9 +100,21 @@ class ConversationState:
             language=self.settings.language,
         )
 
-    def save(self, decision: Decision, shown: View, overhead: int, deadline: Deadline) -> Saving:
+    def save(
+        self,
+        decision: Decision,
+        shown: View,
+        overhead: int,
+        deadline: Deadline,
+        account: Account | None = None,
+    ) -> Saving:
         """Put a decision on record, with the items that must be stored for its view."""
-        return self.archive.save(with_outcome(decision, shown, overhead), shown, deadline)
+        saving = self.archive.save(
+            with_outcome(decision, shown, overhead), shown, account, deadline
+        )
+        if account and saving is Saving.DONE:
+            self.ledger.saved(shown, account)
+        return saving
 
     def _new_numbers(self) -> dict[int, int]:
         items, known = self.log.items, self.journal.numbers

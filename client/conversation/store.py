@@ -15,6 +15,7 @@ from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.wire.exec import OutputOptions
 from ctxkeep.common.wire.index import (
+    FOR_A_CONVERSATION,
     MAX_DIGESTS,
     MAX_ITEM_CHARS,
     GetDigests,
@@ -55,6 +56,7 @@ class ConversationStore:
     ) -> None:
         self._caller, self._options, self._project = caller, options, project
         self.scope = conversation_name(project, id)
+        self.was_erased = False
         self.failure: str | None = None  # of the last request for the journal
 
     def load(self, after: str, deadline: Deadline) -> tuple[list[Decision], str] | None:
@@ -66,6 +68,7 @@ class ConversationStore:
                 request = JournalLoad(self._project, self.scope, page.last)
                 page = self._caller().call(request, JournalPage, deadline.at_most(STORE_TIMEOUT))
                 records += page.records
+                self.was_erased |= page.was_erased
             found, self.failure = decisions.decode(records), None
         except (Error, msgspec.DecodeError) as error:
             self.failure = str(error)
@@ -125,7 +128,7 @@ class ConversationStore:
         return Destination(self._caller(), self._project, self._options())
 
     def _digest(self, item: Item, ref: str, deadline: Deadline) -> str | None:
-        label = Label(scrub(item.describe().title), ref=ref, ref_is_hash=True)
+        label = Label(scrub(item.describe().title), FOR_A_CONVERSATION, ref=ref, ref_is_hash=True)
         result = capture_whole(scrub(item.text), item.failed, self.destination, label, deadline)
         if result.ref:  # what was asked for is stored too, but stays as the host gave it
             return result.text if result.truncated else None

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from ctxkeep.common.commands.description import CallDescription
 from ctxkeep.common.commands.files import holds_instructions
+from ctxkeep.common.commands.shell import matches
 from ctxkeep.common.settings import Settings
 
 RELEASE_TOOL = "context_release"
@@ -68,6 +69,7 @@ def should_digest(call: CallDescription, result: str, settings: Settings) -> boo
     """Whether a long result is replaced by its digest, in `prepare` and in every host."""
     is_verbatim = is_ours(call.tool) or is_one_of(call.tool, settings.verbatim_tools)
     is_verbatim |= not call.tool and bool(_OUR_REPLY.search(f"{result[:100]}\n{result[-300:]}"))
+    is_verbatim |= matches(call.command, settings.verbatim_commands)
     return not is_verbatim and not is_pinned(call, result, settings)
 
 

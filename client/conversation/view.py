@@ -6,11 +6,11 @@ from typing import Self, get_args
 
 from msgspec.structs import replace
 
-from ctxkeep.common.text.size import size
+from ctxkeep.common.text.size import BYTES_PER_TOKEN, size
 from ctxkeep.conversation.decisions import Abridgement, Change, Decision, Folds, Note, Spans
 from ctxkeep.conversation.edits import AddedNote, Edits, Replacement
 from ctxkeep.conversation.facts import Facts
-from ctxkeep.conversation.items import BYTES_PER_TOKEN, TEXT_PARTS, Item, ItemKind, Part, Piece
+from ctxkeep.conversation.items import TEXT_PARTS, Item, ItemKind, Part, Piece
 from ctxkeep.conversation.log import fingerprint
 from ctxkeep.conversation.prompt_cache import PromptCache
 from ctxkeep.conversation.render import catalogue, notes

@@ -1,5 +1,6 @@
 """What every framework's adapter does: scope each run, prepare its requests, answer its tools."""
 
+import json
 import logging
 import os
 import threading
@@ -15,6 +16,7 @@ from ctxkeep.client import Client
 from ctxkeep.common.settings import Settings, load
 from ctxkeep.conversation.chat import Conversation
 from ctxkeep.conversation.formats import MessageFormat
+from ctxkeep.conversation.ledger import Host
 from ctxkeep.frameworks.recent import Recent
 from ctxkeep.lookups.definition import FAILED, Answer, answer, described
 from ctxkeep.lookups.toolset import LOOKUPS
@@ -52,6 +54,7 @@ class Adapter:
 
     def __init__(
         self,
+        framework: str,
         format: MessageFormat,
         client: Client | AsyncClient | None,
         namespace: Namespace,
@@ -68,6 +71,7 @@ class Adapter:
         self._language = settings.get("language", self._client.settings.language)
         self._client.keeper("", **settings)  # so that a bad setting is refused now
         self.tools = described(self._shell | LOOKUPS, self._language)
+        self._host = Host(framework, len(json.dumps(self.tools)))
 
     def prepare(
         self, run: Run, history: Sequence[Any], input_tokens: int | None, **call: Any
@@ -117,11 +121,16 @@ class Adapter:
 
         def make() -> _Open:
             chat = client.conversation(
-                run.id, self._format, namespace=namespace, maybe_edited=True, **settings
+                run.id,
+                self._format,
+                namespace=namespace,
+                maybe_edited=True,
+                host=self._host,
+                **settings,
             )
             return _Open(chat, settings)
 
-        key = client, type(self._format), namespace, run.id
+        key = client, self._host.name, namespace, run.id
         return _open.get(key, make, lambda known: not run.model or known.settings == settings).chat
 
 

@@ -46,7 +46,7 @@ class CtxkeepMiddleware(AgentMiddleware[_State, Any]):
         shell: bool = False,
         **settings: Any,
     ) -> None:
-        self._adapter = Adapter(LangChainFormat(), client, namespace, shell, settings)
+        self._adapter = Adapter("langchain", LangChainFormat(), client, namespace, shell, settings)
         self.tools = [self._tool(**definition) for definition in self._adapter.tools]
 
     def wrap_model_call(

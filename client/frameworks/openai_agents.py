@@ -38,7 +38,7 @@ class CtxkeepFilter:
         **settings: Any,
     ) -> None:
         self.id = checks.text("id", id)
-        self._adapter = Adapter(AgentsFormat(), client, namespace, shell, settings)
+        self._adapter = Adapter("openai-agents", AgentsFormat(), client, namespace, shell, settings)
         self._usage = _UsageWatch()
         self.tools = [self._tool(**definition) for definition in self._adapter.tools]
 

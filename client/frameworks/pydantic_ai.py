@@ -35,7 +35,7 @@ class CtxkeepCapability(AbstractCapability[Any]):
         **settings: Any,
     ) -> None:
         super().__init__()
-        self._adapter = Adapter(PydanticFormat(), client, namespace, shell, settings)
+        self._adapter = Adapter("pydantic-ai", PydanticFormat(), client, namespace, shell, settings)
         self._tools = FunctionToolset([self._tool(**each) for each in self._adapter.tools])
 
     def get_toolset(self) -> FunctionToolset[Any]:

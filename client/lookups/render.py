@@ -9,10 +9,12 @@ from ctxkeep.common.wire.index import MAX_COUNTED, Hit, Page
 NO_HITS = Phrase("Nothing stored in this project matches.", "本项目中没有匹配的内容。")
 HIT = Phrase("[{n}] {title} (ref {ref}, line {line})", "[{n}] {title}（ref {ref}，第 {line} 行）")
 EARLIER = Phrase(" [an earlier run]", "［较早的一次运行］")
+CHANGED = Phrase(" [the file has changed since]", "［文件此后已改动］")
 PAGE = Phrase(
     "[lines {first}-{last} of {total}{more}]", "[第 {first}-{last} 行，共 {total} 行{more}]"
 )
 MORE = Phrase("; for more, repeat with offset={offset}", "；继续读取请加 offset={offset} 再调用")
+MORE_FOR_PEOPLE = Phrase("; for more, add --offset {offset}", "；继续读取请加 --offset {offset}")
 MATCHES = Phrase("; matching lines from here on: {count}", "；从这里起有 {count} 行匹配")
 NO_LINES = Phrase("[nothing found in {total} lines]", "[{total} 行中没有找到]")
 NO_LINES_THERE = Phrase(
@@ -34,18 +36,22 @@ def render_hits(hits: Sequence[Hit], language: str, marks: tuple[str, str] = ("�
             text = text[:start] + marks[0] + text[start:end] + marks[1] + text[end:]
         heading = HIT(language, n=n, title=hit.title or "-", ref=hit.ref, line=hit.line)
         heading += EARLIER(language) if hit.earlier else ""
+        heading += CHANGED(language) if hit.changed else ""
         blocks.append(f"{heading}\n{text.rstrip()}")
     if any(MARKER in hit.text for hit in hits):
         blocks.append(MASKED(language))
     return "\n\n".join(blocks) or NO_HITS(language)
 
 
-def render_page(page: Page, language: str, *, of_part: bool = False) -> str:
+def render_page(
+    page: Page, language: str, *, of_part: bool = False, for_people: bool = False
+) -> str:
     """A page, and a last line that says where it is and how to get the next.
 
     `of_part` says that lines or an offset kept the request to a part of the text.
     """
-    more = "" if page.next_offset is None else MORE(language, offset=page.next_offset)
+    how = MORE_FOR_PEOPLE if for_people else MORE
+    more = "" if page.next_offset is None else how(language, offset=page.next_offset)
     if page.matches:
         count = f"{page.matches}{'+' * (page.matches >= MAX_COUNTED)}"
         more = MATCHES(language, count=count) + more

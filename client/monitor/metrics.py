@@ -14,6 +14,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from ctxkeep.common.wire.ledger import Figures
 from ctxkeep.common.wire.status import BUCKETS, Status
 
 Labels = TypeVar("Labels", bound=tuple[str, ...])
@@ -25,12 +26,16 @@ _COUNTERS = {
 }
 
 
-def registry(status: Callable[[], Status]) -> CollectorRegistry:
-    """A Prometheus registry that asks for the status each time it is read."""
+def registry(
+    status: Callable[[], Status], figures: Callable[[], Figures | None]
+) -> CollectorRegistry:
+    """A Prometheus registry that asks for the status and the figures each time it is read."""
 
     class Fresh(Collector):
         def collect(self) -> Iterator[Metric]:
-            return _families(status())
+            yield from _families(status())
+            if (sums := figures()) is not None:
+                yield from _savings(sums)
 
     collected = CollectorRegistry()
     collected.register(Fresh())
@@ -68,6 +73,16 @@ def _families(status: Status) -> Iterator[Metric]:
         for reason, count in status.counters.get(name, {}).items():
             counter.add_metric([reason], count)
         yield counter
+
+
+def _savings(figures: Figures) -> Iterator[Metric]:
+    kinds = "digested", "referred", "folded", "fetched"
+    tokens = {(kind,): getattr(figures, kind) for kind in kinds}
+    yield _gauge(
+        "estimated_tokens", "Left out of conversations or fetched, in 30 days", "kind", tokens
+    )
+    meaning = "Net share of conversations' input bill, in 30 days"
+    yield GaugeMetricFamily("ctxkeep_estimated_saving_ratio", meaning, figures.saved / 100)
 
 
 def _gauge(name: str, meaning: str, labels: str, values: Mapping[Labels, float]) -> Metric:

@@ -1,5 +1,6 @@
 """Gathers the status of a store's cluster from its broker, its index worker and the OS."""
 
+import time
 from contextlib import closing, suppress
 
 import psutil
@@ -12,7 +13,8 @@ from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.common.transport.surroundings import Surroundings
 from ctxkeep.common.wire.control import GetStatus
-from ctxkeep.common.wire.index import Inspect, StoreState
+from ctxkeep.common.wire.index import GetFigures, Inspect, StoreState
+from ctxkeep.common.wire.ledger import Figures
 from ctxkeep.common.wire.status import ProcessStatus, Status
 
 NOT_RUNNING = "not running; the first call starts it"
@@ -44,6 +46,16 @@ def status(store: str, deadline: Deadline) -> Status:
         job.program = system.program_name(job.pid)
     found.store, found.store_bytes, found.healthy = store, store_size(store), not found.problems
     return found
+
+
+def figures(store: str) -> Figures | None:
+    """The sums of the last 30 days' requests. None unless the cluster runs and answers."""
+    folder = ClusterFolder.of(store)
+    if (address := folder.address()) and address.process():
+        with suppress(Error), closing(Caller(folder, "")) as caller:
+            request = GetFigures(None, time.time() - 30 * 86_400)
+            return caller.call(request, Figures, Deadline.after(3))
+    return None
 
 
 def _ask(folder: ClusterFolder, deadline: Deadline) -> Status:

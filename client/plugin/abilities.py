@@ -1,8 +1,10 @@
 """What each host lets its plugin do. The plugins act on this, and `replay` prices it."""
 
+import json
 import re
 from typing import NamedTuple
 
+from ctxkeep import tools
 from ctxkeep.conversation.items import Item, Part
 
 _LOOKUPS = "ctx_search", "ctx_read", "ctx_index", "context_release"
@@ -21,6 +23,11 @@ class Abilities(NamedTuple):
     foldable: tuple[Part, ...]
     # The tools whose arguments may fold. They refuse a copy of a folded call; another might run it.
     refuse_stubs: tuple[str, ...] = ()
+
+    def tool_bytes(self, language: str) -> int:
+        """What our tools add to each request."""
+        offered = tools.definitions(language, conversation=True)
+        return len(json.dumps([tool for tool in offered if tool["name"] in self.tools]))
 
     def fixed(self, item: Item) -> tuple[Part, ...]:
         """The item's parts that must stay as they are."""

@@ -8,12 +8,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ctxkeep import tools
+from ctxkeep import checks, tools
 from ctxkeep.client import Client
-from ctxkeep.common.errors import BadInput, Error
+from ctxkeep.common.errors import BadInput, Error, NotFound
+from ctxkeep.common.wire.index import conversation_name
+from ctxkeep.monitor.sessions import details, summary
 from ctxkeep.plugin.channel import Channel, HostRequest, Json
 from ctxkeep.plugin.contract import PROTOCOL
 from ctxkeep.plugin.sessions import SessionRules, Sessions, compacting, conversation_id
+from ctxkeep.projects import project_name
 
 
 class Adapter(NamedTuple):
@@ -50,11 +53,24 @@ class Bridge:
                     return session and reply(session, request, host_request)
             case kind if other := self._host.other_replies.get(kind):
                 return other(self._client, request)
+            case "summary":
+                return self._summary(request)
             case "warm":
                 with suppress(Error):  # any question starts the cluster
                     self._client.sources(1)
                 return None
         raise BadInput(f"unknown request {request['type']!r}")
+
+    def _summary(self, request: Json) -> str:
+        """What `ctxkeep sessions` says first of a session's conversation."""
+        folder = request.get("folder")
+        project = project_name(checks.folder(folder)) if folder else self._client.project
+        name = conversation_name(project, conversation_id(self._host.name, request))
+        try:
+            session = details(self._client.cluster, project, name).session
+        except NotFound:
+            return "No request of this conversation is on record yet."
+        return "\n".join([*summary(session.figures), f"More: ctxkeep sessions {session.id}"])
 
     def _call(self, request: Json, host_request: HostRequest) -> tools.Answer | None:
         id = conversation_id(self._host.name, request) if request.get("conversation") else None

@@ -11,6 +11,7 @@ from ctxkeep.client import Client
 from ctxkeep.common.commands.description import describe_call
 from ctxkeep.common.output.reply import join_lines
 from ctxkeep.common.text.phrase import Phrase
+from ctxkeep.common.wire.index import FOR_A_CONVERSATION
 from ctxkeep.conversation.tool_rules import should_digest
 from ctxkeep.plugin.channel import Json
 
@@ -42,7 +43,7 @@ def replacement(
 ) -> str | None:
     """Store a long result whole, and return the text for its place. None: it stays as it is."""
     call, shown = describe_call(result["tool"], result.get("arguments")), result["text"]
-    if not should_digest(call, shown, client.settings):
+    if not client.settings.enabled or not should_digest(call, shown, client.settings):
         return None
     if (parts := unwrap(result, client.settings.max_output_bytes)) is None:
         return None
@@ -52,6 +53,7 @@ def replacement(
         result["failed"] or parts.failed,
         command=call.command if re.fullmatch(_SHELLS, call.tool.lower()) else "",
         unaided=len(shown),
+        origin=FOR_A_CONVERSATION,
         cancel=cancel,
         project=result.get("folder"),
     )

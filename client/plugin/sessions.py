@@ -16,6 +16,7 @@ from ctxkeep.common.settings import Settings
 from ctxkeep.conversation import Edits, Surface
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.keeper import Keeper
+from ctxkeep.conversation.ledger import Host
 from ctxkeep.conversation.on_demand import OnDemand
 from ctxkeep.conversation.render.release import Ids
 from ctxkeep.conversation.signatures import is_signed
@@ -187,7 +188,10 @@ class Sessions:
             abilities = HOSTS[self._host]
             kept = {"signature"} if client.settings.keep_reasoning else set()
             foldable = [part for part in abilities.foldable if part not in kept]
-            open_keeper = partial(client.keeper, foldable=foldable, whole_history=True, **options)
+            host = Host(self._host, abilities.tool_bytes(client.settings.language), compacts=True)
+            open_keeper = partial(
+                client.keeper, foldable=foldable, whole_history=True, host=host, **options
+            )
             session = Session(open_keeper, client.settings, rules, abilities)
         self._open[id] = options, session
         if len(self._open) > _REMEMBERED:

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ctxkeep.common.text.size import BYTES_PER_TOKEN
 from ctxkeep.conversation.formats import common_start
-from ctxkeep.conversation.items import BYTES_PER_TOKEN, Item
+from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.prompt_cache import PromptCache, hit_length
 from ctxkeep.conversation.tariffs import Tariff
 from ctxkeep.replay.recording import Usage

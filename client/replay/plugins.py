@@ -52,7 +52,7 @@ def plugin_of(client: Client, host: str, id: str, **settings: Any) -> Plugin:
     keeper = client.keeper(
         id, foldable=foldable, digests=_is_output, whole_history=True, **settings
     )
-    schemas = len(json.dumps([tool for tool in offered if tool["name"] in abilities.tools]))
+    schemas = abilities.tool_bytes(client.settings.language)
     return Plugin(host, keeper, schemas, host == "claude" and client.settings.defer_tools, model)
 
 

@@ -12,11 +12,11 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.text.size import size
+from ctxkeep.common.text.size import BYTES_PER_TOKEN, size
 from ctxkeep.conversation.edits import Edits
 from ctxkeep.conversation.formats import Reading, common_start
 from ctxkeep.conversation.formats.detection import SHAPES, accepting
-from ctxkeep.conversation.items import BYTES_PER_TOKEN, CALL_BYTES, Item
+from ctxkeep.conversation.items import CALL_BYTES, Item
 from ctxkeep.conversation.tool_rules import RELEASE_TOOL
 from ctxkeep.replay import misses
 from ctxkeep.replay.bill import BilledRequest, BillMeter

@@ -1,9 +1,8 @@
 """Reads a transcript of Claude Code, as Anthropic messages."""
 
 from ctxkeep.common.commands.description import strings_in
-from ctxkeep.common.text.size import size
+from ctxkeep.common.text.size import BYTES_PER_TOKEN, size
 from ctxkeep.conversation.formats import Message, blocks
-from ctxkeep.conversation.items import BYTES_PER_TOKEN
 from ctxkeep.replay.recording import Mark, Recording, Rows, Usage, counts, time_of
 
 _USAGE = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"

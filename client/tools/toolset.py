@@ -72,8 +72,9 @@ class ExecTool(Tool):
             job = client.start(command, cwd, self.timeout_ms / 1000 or None, **options)
             return Answer(STARTED(context.language, ref=job.ref))
         seconds = (self.timeout_ms or _TIMEOUT_MS) / 1000
+        whole = self.whole or not client.settings.enabled
         result = client.exec(
-            command, cwd, seconds, whole=self.whole, progress=context.progress, **options
+            command, cwd, seconds, whole=whole, progress=context.progress, **options
         )
         return Answer(result.text, result.is_error)
 

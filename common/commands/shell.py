@@ -1,8 +1,9 @@
 """Splits a shell command into the programs that it runs. Nothing is expanded."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from itertools import islice
 
 _MOST_TOKENS = 2000
@@ -34,6 +35,7 @@ _WRAPPERS = {
     "timeout": ("-s", "--signal"),
     "xargs": ("-I", "-d"),
 }
+_PREPARING = frozenset(["", ".", "cd", "pushd", "source", "export", "set", "unset", "for"])
 _SHELLS = frozenset(["bash", "sh", "zsh", "dash", "ksh", "pwsh", "powershell", "cmd"])
 _SCRIPT_OPTION = re.compile(r"-[a-z]{0,3}c|-command|/c", re.IGNORECASE)
 
@@ -70,6 +72,19 @@ def pipelines(command: str, depth: int = 0) -> Iterator[Pipeline]:
         for inner in pipelines(script, depth + 1) if script else [[first]]:
             inner[-1].outputs = inner[-1].outputs or first.outputs
             yield inner + rest
+
+
+def first_program(command: str) -> Program | None:
+    """The first program that a command runs: of `cd app && CI=1 make`, that is make."""
+    programs = (first for first, *_ in pipelines(command))
+    return next((program for program in programs if program.name not in _PREPARING), None)
+
+
+def matches(command: str, patterns: Sequence[str]) -> bool:
+    """Whether a glob pattern matches the whole command, or one of its programs with arguments."""
+    stages = (" ".join(program.words) for each in pipelines(command) for program in each)
+    texts = [command.strip(), *stages] if patterns and command else []
+    return any(fnmatchcase(text, pattern) for text in texts for pattern in patterns)
 
 
 def _split(command: str) -> Iterator[Pipeline]:

@@ -15,6 +15,7 @@ from ctxkeep.common.errors import BadInput, Error
 from ctxkeep.common.output.decoder import OutputDecoder, code_pages
 from ctxkeep.common.output.reply import (
     STORED,
+    STORED_FOR_PEOPLE,
     STORED_WHOLE,
     Unmasked,
     digest_of,
@@ -81,7 +82,8 @@ class Capture:
         )
         try:
             upload.send("output", deadline)
-            end = join_lines(STORED(language, lines=upload.spool.lines, ref=upload.ref), footer)
+            stored = STORED_FOR_PEOPLE if upload.options.for_people else STORED
+            end = join_lines(stored(language, lines=upload.spool.lines, ref=upload.ref), footer)
             made = shorten(len(end), upload.last_summary(deadline))
             if made.whole:
                 end = join_lines(STORED_WHOLE(language, ref=upload.ref), footer)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.output.upload import Destination, Label, Upload, title_key
 from ctxkeep.common.text.clean import clean_document
-from ctxkeep.common.wire.index import Append, Commit, Stored, StoreTexts, TextKind
+from ctxkeep.common.wire.index import Append, Commit, FileStamp, Stored, StoreTexts, TextKind
 
 MAX_DOCUMENT = 64_000_000  # characters
 _BATCH_CHARS = 500_000  # also the size of a small document
@@ -21,6 +21,7 @@ class TextToIndex(NamedTuple):
     title: str
     origin: str
     markdown: bool
+    stamp: FileStamp | None = None
 
 
 class DocumentBatch:
@@ -35,7 +36,9 @@ class DocumentBatch:
         """Clean a document and queue it. Returns False, and stores nothing, if it is blank."""
         title, blank = document.title.strip(), True
         kind: TextKind = "markdown" if document.markdown else "text"
-        label = Label(title, document.origin, title_key(title) if title else None)
+        label = Label(
+            title, document.origin, title_key(title) if title else None, stamp=document.stamp
+        )
         with closing(Upload(self._destination, label)) as upload:
             for text in _cleaned(document.pieces):
                 self._deadline.check("reading the text")

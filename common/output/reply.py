@@ -21,6 +21,10 @@ STORED = Phrase(
     "[All {lines} lines are stored as ref {ref}: use ctx_search or ctx_read for the rest.]",
     "[全部 {lines} 行已保存，ref 为 {ref}：其余内容请用 ctx_search 或 ctx_read 查看。]",
 )
+STORED_FOR_PEOPLE = Phrase(
+    "[All {lines} lines are stored as ref {ref}: see ctxkeep read or ctxkeep search.]",
+    "[全部 {lines} 行已保存，ref 为 {ref}：其余内容请用 ctxkeep read 或 ctxkeep search 查看。]",
+)
 STORED_WHOLE = Phrase("[Shown whole; stored as ref {ref}]", "[以上为完整输出，已保存为 ref {ref}]")
 NOT_STORED = Phrase("[The full output was not stored: {why}]", "[完整输出未能保存：{why}]")
 

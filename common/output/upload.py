@@ -20,6 +20,7 @@ from ctxkeep.common.wire.index import (
     Block,
     Commit,
     DigestRecord,
+    FileStamp,
     GetLastRun,
     LastRun,
     Stored,
@@ -48,6 +49,7 @@ class Label(NamedTuple):
     ref: str | None = None  # chosen at random unless given
     ref_is_hash: bool = False  # of the text before it was masked
     unlisted: bool = False  # it is a conversation's, and not the project's
+    stamp: FileStamp | None = None
 
 
 def run_key(project: str, folder: bytes, command: str) -> bytes:
@@ -106,8 +108,6 @@ class Upload:
 
     def commit(self, deadline: Deadline, digest: DigestRecord | None = None) -> Stored:
         """Make the text a stored source. `digest` tells what the model gets in its place."""
-        if digest and not self._label.ref:
-            digest.text = None
         request = self._commit_request(self.spool.hash.digest(), self.spool.position, digest)
         return self._commit(request, deadline)
 
@@ -165,12 +165,13 @@ class Upload:
         self, hash: bytes | None, size: Position, digest: DigestRecord | None
     ) -> Commit:
         label = self._label
+        origin = presentable(label.origin, self.options)
         return Commit(
             project=self._project,
             upload=self._id,
             ref=self.ref,
             title=presentable(label.title, self.options),
-            origin=presentable(label.origin, self.options),
+            origin=origin,
             key=label.key,
             hash=hash,
             chars=size.chars,
@@ -178,4 +179,5 @@ class Upload:
             digest=digest,
             ref_is_hash=label.ref_is_hash,
             unlisted=label.unlisted,
+            stamp=label.stamp if origin == label.origin else None,
         )

@@ -13,6 +13,7 @@ from ctxkeep.common import system
 SUSPECT = 3.0  # seconds without a heartbeat until a process is shown as hung
 HUNG = 6.0  # and until it is killed
 _SLOW_START = 60.0
+_SILENT = "it stopped answering"
 
 
 def spawn(
@@ -59,6 +60,16 @@ class Child:
     def crashed(self) -> bool:
         return bool(self._process.returncode)
 
+    @property
+    def why_it_ended(self) -> str:
+        """For the log. Of an exception it gives only the class, since the rest may be a user's."""
+        code, error = self._process.returncode, self.last_error.partition(":")[0]
+        if self.last_error == _SILENT:
+            return f"{_SILENT}, and was killed"
+        if code < 0:
+            return f"it was killed by signal {-code}"
+        return f"it exited with {code}" + (f", after {error}" if error.endswith("Error") else "")
+
     def tell(self, line: str) -> None:
         """Write a line to its standard input, without ever blocking."""
         with self._lock, suppress(OSError, ValueError):
@@ -81,7 +92,7 @@ class Child:
         self._silence = min(self._silence + min(now - self._checked, 1), now - self.heard)
         self._checked = now
         if self._silence > (HUNG if self.beating else _SLOW_START if self._busy() else HUNG):
-            self.last_error = "it stopped answering"
+            self.last_error = _SILENT
             self.kill()
 
     def _busy(self) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ctxkeep.common.processes.child import SUSPECT, Child
 
 if TYPE_CHECKING:  # a supervisor starts its first worker before it loads the messages
-    from ctxkeep.common.wire.envelope import ChildReport, Role
+    from ctxkeep.common.wire.envelope import ChildReport, Crash, Role
 
 _STABLE = 5.0  # a process that lived this long did not crash on start
 _CRASH_LOOP = 5
@@ -46,6 +46,7 @@ class WorkerPool:
         self._spawn = spawn
         self._backoff = Backoff()
         self._last_error, self._never_ran = "", False
+        self._crashed: list[Child] = []
 
     def step(self, now: float) -> list[Child]:
         """Kill hung workers and start missing ones. Returns those that have exited."""
@@ -53,6 +54,7 @@ class WorkerPool:
         for child in gone:
             self.children.remove(child)
             if child.crashed:
+                self._crashed.append(child)
                 self._backoff.died(now - child.started, now)
                 self._last_error = child.last_error
                 self._never_ran = bool(child.last_error) and not child.beating
@@ -66,6 +68,13 @@ class WorkerPool:
                 self._backoff.died(0, now)
                 self._last_error, self._never_ran = str(error), True
         return gone
+
+    def take_crashes(self) -> list["Crash"]:
+        """The workers that have crashed since this was last asked."""
+        from ctxkeep.common.wire.envelope import Crash
+
+        crashed, self._crashed = self._crashed, []
+        return [Crash(self.role, child.pid, child.why_it_ended) for child in crashed]
 
     def report(self, now: float) -> list["ChildReport"]:
         """The state of each worker, or of the crash loop while there is none."""

@@ -123,6 +123,7 @@ class Supervisor:
             self._owner, os.getpid(), self._started, self._restarts, self._ceiling, workers
         )
         report.last_exit = self._last_exit
+        report.crashes = [crash for pool in self._pools.values() for crash in pool.take_crashes()]
         self._uplink.send(report)
 
 

@@ -33,6 +33,7 @@ from ctxkeep.common.wire.envelope import (
     Retire,
     Role,
     Service,
+    Stop,
     WorkerState,
 )
 
@@ -53,6 +54,8 @@ class Worker:
     def __init__(self, role: Role, slots: dict[Service, int], requests: Any) -> None:
         self.folder, self.owner = ClusterFolder(sys.argv[1]), sys.argv[2]
         self.jobs: list[JobReport] = []  # a handler replaces this, and the broker is told
+        self.command: JobReport | None = None  # and this
+        self.stop: Callable[[str], None] = lambda ref: None  # stops one of those, without waiting
         self._reported = WorkerState([], leaving=False)
         self._threads = 0
         self._current = threading.local()  # the request of a handler's thread
@@ -108,6 +111,8 @@ class Worker:
                         self._uplink.send(Failure.of(message.id, refusal))
                 case Cancel(id):
                     self._cancel(id)
+                case Stop(ref):
+                    self.stop(ref)
                 case Retire():
                     self._lifeline.closed.set()
         while self._progress:
@@ -122,7 +127,7 @@ class Worker:
         self._report_state()
 
     def _report_state(self) -> None:
-        state = WorkerState(self.jobs, self._lifeline.closed.is_set())
+        state = WorkerState(self.jobs, self._lifeline.closed.is_set(), self.command)
         if state != self._reported:
             self._reported = state
             self._uplink.send(state)
@@ -131,6 +136,7 @@ class Worker:
         """Tell a new broker about this worker, and about the requests that it has taken."""
         registration = Register(self._role, self.owner, os.getpid(), self._slots)
         registration.jobs, registration.leaving = self._reported.jobs, self._reported.leaving
+        registration.command = self._reported.command
         registration.running = [request for request, _ in self._running.values()]
         registration.answered = [answer.id for _, answer, _ in self._recent]
         registration.remembers_since = self._recent[0][0] if len(self._recent) == _RECENT else 0

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 PIECE = 1 << 16  # characters that are worked on at once; so many stay in the processor's cache
+BYTES_PER_TOKEN = 3  # an estimate, from the usage of recorded coding sessions
 
 
 def pieces(text: str) -> Iterator[str]:

@@ -24,6 +24,12 @@ class Scale(Control):
     ceiling: Annotated[int, Meta(ge=1, le=MAX_EXEC_WORKERS)]
 
 
+class StopCommand(Control):
+    """Have a running command or job stopped. The answer says whether there is one."""
+
+    id: str
+
+
 class Down(Control):
     """Ask the broker to drain and exit. It answers whether it will.
 

@@ -90,12 +90,15 @@ class RecoverRequest(Envelope):
 
 
 class JobReport(msgspec.Struct, frozen=True):
-    """A job that a worker holds: one that runs, or whose end has not been looked at."""
+    """A command that has run for a while, or a job: one that runs, or whose end is yet unseen."""
 
-    ref: Name
+    ref: Name  # a job's; a command has only a random name
     pid: Pid
     started: float
     running: bool
+    program: str = ""  # never with its arguments, which may hold a credential
+    project: str = ""
+    caller: int = 0  # the pid of its client
 
 
 class Register(Envelope):
@@ -110,13 +113,21 @@ class Register(Envelope):
     remembers_since: float = 0  # what it answered before this time is not listed
     jobs: list[JobReport] = []
     leaving: bool = False
+    command: JobReport | None = None
 
 
 class WorkerState(Envelope):
-    """A worker's jobs have changed, or it takes no more requests because it is about to exit."""
+    """A worker's jobs or its command have changed, or it is about to exit and takes no more."""
 
     jobs: list[JobReport]
     leaving: bool
+    command: JobReport | None = None
+
+
+class Stop(Envelope):
+    """Tells a worker to stop the command or the job that it has reported under this name."""
+
+    ref: Name
 
 
 class Retire(Envelope):
@@ -136,6 +147,14 @@ class ChildReport(msgspec.Struct):
     never_ran: bool = False  # in a crash loop, and the last attempt ended itself while loading
 
 
+class Crash(msgspec.Struct):
+    """A worker that has to be replaced."""
+
+    role: Role
+    pid: int
+    reason: str
+
+
 class SupervisorReport(Envelope):
     """A supervisor's heartbeat, with the state of its workers."""
 
@@ -146,6 +165,7 @@ class SupervisorReport(Envelope):
     ceiling: Annotated[int, Meta(ge=1)]
     children: list[ChildReport]
     last_exit: float = 0  # no worker of this client has exited after this time
+    crashes: list[Crash] = []  # since the last report
 
 
 class SetPoolSize(Envelope):
@@ -166,7 +186,7 @@ class Ping(Envelope):
 
 
 Message = (
-    Request | Reply | Failure | Progress | Cancel | RecoverRequest
+    Request | Reply | Failure | Progress | Cancel | Stop | RecoverRequest
     | Register | WorkerState | Retire | SupervisorReport | SetPoolSize | CountEvent | Ping
 )  # fmt: skip
 

@@ -1,5 +1,6 @@
 """The requests to run a command and to look at a job, and their result."""
 
+import shlex
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -10,7 +11,8 @@ from ctxkeep.common.wire.envelope import Body, Service
 Shell = Literal["bash", "pwsh", "cmd"]
 Ending = Literal[
     "exited", "signalled", "timed out", "capped", "cancelled", "not started",
-    "running", "stopped", "ended",  # of jobs only
+    "stopped",  # by its caller, if it is a job, or by `ctxkeep cancel`
+    "running", "ended",  # of jobs only
 ]  # fmt: skip
 MAX_JOBS = 32  # running at once, for each client
 GRACE = 1.0  # seconds between asking a command's processes to end and killing them
@@ -26,6 +28,7 @@ class OutputOptions(Struct):
     whole_chars: int = 24_000
     whole: bool = False  # make no digest, up to `whole_chars`
     encoding: str = ""  # a legacy code page that the output may be in
+    for_people: bool = False  # the footer names commands, not tools
 
 
 class RunCommand(Body):
@@ -49,6 +52,14 @@ class RunCommand(Body):
     background: bool = False  # make it a job, and reply at once
     keep_leftovers: bool = True  # make a job of what it leaves running, rather than stop that
     progress: bool = False
+    caller: int = 0  # the pid of its client
+
+
+def command_line(command: str | list[bytes]) -> str:
+    """A command for a shell as it is, or an argv as a shell would take it."""
+    if isinstance(command, str):
+        return command
+    return shlex.join(argument.decode(errors="replace") for argument in command)
 
 
 class LookAtJob(Body):

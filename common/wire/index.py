@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, field
 
 from ctxkeep.common.settings import Language
 from ctxkeep.common.wire.envelope import Body, Name, Pid, Service
+from ctxkeep.common.wire.ledger import Account
 
 Natural = Annotated[int, Meta(ge=0, lt=1 << 48)]
 Ref = Annotated[str, Meta(max_length=64)]
@@ -14,6 +15,7 @@ Key = Annotated[bytes, Meta(min_length=1, max_length=32)]
 TextKind = Literal["output", "markdown", "text"]
 MAX_QUERY = 10_000
 MAX_HITS = MAX_RANGES = MAX_CONTEXT = 100
+LIMITS_LAST = 60.0
 MAX_COUNTED = 10_000
 TO_THE_END = (1 << 48) - 1
 # A first and a last line. A negative first one counts from the end.
@@ -22,6 +24,7 @@ LineRange = tuple[Annotated[int, Meta(ge=-TO_THE_END, le=TO_THE_END)], Natural]
 MAX_SOURCES, MAX_DIGESTS, MAX_ITEM_CHARS = 2000, 64, 500_000
 
 
+FOR_A_CONVERSATION = "conversation"  # the origin of output that a host's plugin had digested
 NAMESPACE = "namespace:"  # no folder's path starts so
 
 
@@ -70,7 +73,15 @@ class DigestRecord(Struct):
     kind: Name
     unaided: Natural | None  # the most characters that the host would have shown; None for all
     summary: bytes = b""  # for the next run of the command to compare with
-    text: str | None = None  # kept only under a ref that the caller chose
+    text: str | None = None  # None if all of the output was shown
+
+
+class FileStamp(Struct, array_like=True, frozen=True):
+    """What tells whether a file has changed."""
+
+    size: Natural
+    modified: int  # in nanoseconds
+    hash: Key  # SHA-256
 
 
 class Commit(Write):
@@ -88,6 +99,7 @@ class Commit(Write):
     digest: DigestRecord | None
     ref_is_hash: bool = False  # so a text that has this ref is the same, however it was masked
     unlisted: bool = False  # it is a conversation's, and the project's lists and searches lack it
+    stamp: FileStamp | None = None  # of the file that `origin` names
 
 
 class StoreTexts(Write):
@@ -151,6 +163,7 @@ class StoredItems(Struct):
     uploads: list[tuple[Append, Commit]] = []  # small texts; large ones have gone ahead
     texts: list[ItemText] = []
     left: list[Natural] = []  # the numbers of items that have left the requests, for search
+    account: Account | None = None
 
 
 class JournalAppend(Write):
@@ -178,6 +191,16 @@ class Prune(Write):
     before: float | None
     max_size: Natural | None
     dry_run: bool
+    unasked: bool = (
+        False  # spare what conversations in use need, and come as near the size as can be
+    )
+
+
+class KeepWithin(Write):
+    """Have the store pruned to these limits between requests, for the next LIMITS_LAST seconds."""
+
+    age: float | None
+    size: Natural | None
 
 
 class ForgetNamespace(Write):
@@ -241,6 +264,7 @@ class Hit(Struct, frozen=True):
     line: int  # of the first character of `text`
     matches: list[tuple[int, int]]  # where in `text` to highlight
     earlier: bool = False  # from a run of a command that has been run again
+    changed: bool = False  # from a file that has changed or gone since it was indexed
 
 
 class Read(Lookup):
@@ -287,6 +311,7 @@ class Source(Struct, frozen=True):
     chars: int
     lines: int
     superseded: bool
+    project: str = ""
 
 
 class GetSavings(Lookup):
@@ -324,6 +349,27 @@ class FollowUps(Struct, frozen=True):
     followed: int
 
 
+class ListSessions(Lookup):
+    """Ask for the conversations that were used last."""
+
+    project: str | None
+    limit: Annotated[int, Meta(ge=1, le=MAX_SOURCES)]
+
+
+class GetSession(Lookup):
+    """Ask for the conversation whose name starts with one of these."""
+
+    project: str | None
+    names: list[str]
+
+
+class GetFigures(Lookup):
+    """Ask for the sums of all conversations' requests since a time."""
+
+    project: str | None
+    since: float
+
+
 class GetLastRun(Lookup):
     """Ask about the latest stored run of the command with this key."""
 
@@ -348,6 +394,7 @@ class JournalPage(Struct, frozen=True):
     records: list[bytes]
     last: str  # the key of the last of them, or else `after`
     more: bool
+    was_erased: bool = False  # the conversation had records, and they were erased
 
 
 class GetItems(Lookup):
@@ -372,7 +419,7 @@ class ItemCopy(Struct, frozen=True):
 class GetDigests(Lookup):
     """Ask for the digests that are kept under these refs. An erased ref is answered with None."""
 
-    project: str
+    project: str | None
     refs: Annotated[list[Ref], Meta(max_length=MAX_DIGESTS)]
 
 

@@ -47,6 +47,17 @@ class JobStatus(Struct):
     program: str = ""
 
 
+class CommandStatus(Struct):
+    """One command or job that is running. A command is listed once it has run for a moment."""
+
+    id: str  # for `ctxkeep cancel`; a job's ref
+    program: str
+    project: str
+    owner_pid: int
+    age: float
+    is_job: bool
+
+
 class Status(Struct):
     """All that `ctxkeep status` shows."""
 
@@ -58,6 +69,7 @@ class Status(Struct):
     ceiling: int | None = None  # as set by `scale`
     processes: list[ProcessStatus] = []
     jobs: list[JobStatus] = []
+    commands: list[CommandStatus] = []
     queues: dict[str, QueueStatus] = {}
     latency: dict[str, Latency] = {}
     counters: dict[str, dict[str, int]] = {}

@@ -28,6 +28,15 @@ def report_jobs(reports: list[JobReport]) -> None:
     worker.jobs = reports
 
 
+def report_command(report: JobReport | None) -> None:
+    worker.command = report
+
+
+def stop(ref: str) -> None:
+    runner.stop(ref)
+    jobs.stop(ref)
+
+
 def finish() -> None:
     runner.kill()
     jobs.stop_all()
@@ -36,5 +45,6 @@ def finish() -> None:
 system.adopt_orphans()
 worker = Worker("exec", {"exec": 1, "job": _LOOKS}, RunCommand | LookAtJob | DropJob)
 jobs = Jobs(report_jobs, worker.report_progress)
-runner = Runner(Caller(worker.folder, worker.owner), jobs, worker.report_progress)
+runner = Runner(Caller(worker.folder, worker.owner), jobs, worker.report_progress, report_command)
+worker.stop = stop
 worker.serve(handle, finish)

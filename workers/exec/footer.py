@@ -47,6 +47,9 @@ LEFT_AND_STOPPED = Phrase(
     "[stopped what it left running, which cannot become a job here: {names}]",
     "[它留下的进程在此无法成为后台任务，已停止：{names}]",
 )
+CANCELLED_BY_HAND = Phrase(
+    "[The user stopped this with `ctxkeep cancel`.]", "[用户已用 `ctxkeep cancel` 将其停止。]"
+)
 _NAMED = 3
 
 

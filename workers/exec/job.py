@@ -16,7 +16,8 @@ from ctxkeep.common.output.reply import digest_of, join_lines, not_stored
 from ctxkeep.common.text.clean import clean
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.transport.call import OnProgress
-from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunCommand
+from ctxkeep.common.wire.envelope import JobReport
+from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunCommand, command_line
 from ctxkeep.workers.exec import footer, shells
 from ctxkeep.workers.exec.job_log import JobLog
 from ctxkeep.workers.exec.progress import ProgressReporter
@@ -24,6 +25,7 @@ from ctxkeep.workers.exec.tree import Tree, drain, stop_tree
 
 _POLL = 0.1
 _STORE_EVERY = 0.25
+_LONGEST_PROGRAM = 20
 _MOST_FAILURES = 120  # about ten minutes' worth
 NEW_LINES = Phrase(
     "[These are lines {first}-{last} of ref {ref}: use ctx_search or ctx_read for the rest.]",
@@ -34,6 +36,15 @@ LEFT_STOPPED = Phrase("[what it left running has been stopped]", "[它留下的�
 NO_MATCH = Phrase("[no new line matches `until`]", "[新输出中没有与 until 匹配的行]")
 
 
+def report_of(run: RunCommand, name: str, pid: int, started: float) -> JobReport:
+    """What `status` shows of a running command."""
+    from ctxkeep.common.commands.shell import first_program
+
+    program = first_program(run.title or command_line(run.command))
+    shown = "".join(filter(str.isprintable, program.name.partition(" ")[0])) if program else ""
+    return JobReport(name, pid, started, True, shown[:_LONGEST_PROGRAM], run.project, run.caller)
+
+
 class RunningJob:
     """Reads a tree's output on one thread and stores it on another, so neither holds up the other.
 
@@ -42,7 +53,9 @@ class RunningJob:
 
     def __init__(self, run: RunCommand, tree: Tree, log: JobLog, title: str) -> None:
         self.ref, self.pid, self.started = log.ref, (tree.pids() or [tree.pid])[0], time.monotonic()
+        self.report = report_of(run, self.ref, self.pid, self.started)
         self.ended = threading.Event()
+        self._by_hand = False  # `ctxkeep cancel` has asked for its end
         self._run, self._tree, self._log, self._title = run, tree, log, title
         self._output = OutputDecoder(log, shells.code_pages(run), most_held=1)
         self._stopping = threading.Event()
@@ -58,8 +71,9 @@ class RunningJob:
         self.store(deadline)
         threading.Thread(target=self._keep_storing, daemon=True).start()
 
-    def stop(self) -> None:
+    def stop(self, *, by_hand: bool = False) -> None:
         """Begin to stop the tree. `ended` follows."""
+        self._by_hand |= by_hand
         self._stopping.set()
 
     def store(self, deadline: Deadline, *, verify: bool = False) -> Error | None:
@@ -170,6 +184,7 @@ class RunningJob:
             self._output.take_remark(language),
             not_stored(error, language) if error else "",
             NO_MATCH(language) if missed else "",
+            footer.CANCELLED_BY_HAND(language) if self._by_hand and state == "stopped" else "",
             self._last_lines(state, code),
         )
         text, truncated = new.unmasked or "", False

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import NotFound
 from ctxkeep.common.transport.call import OnProgress
@@ -37,6 +39,11 @@ class Jobs:
             self._jobs.pop(ref, None)
             self._report()
 
+    def stop(self, ref: str) -> None:
+        """Begin to stop a job, at the word of `ctxkeep cancel`."""
+        if job := self._jobs.get(ref):
+            job.stop(by_hand=True)
+
     def stop_all(self) -> None:
         """Stop every job, and store the last of its output."""
         jobs, deadline = list(self._jobs.values()), Deadline.after(GRACE + 1.5)
@@ -53,6 +60,4 @@ class Jobs:
             for ref in ended[:-_UNSEEN_ENDS]:
                 del self._jobs[ref]
             jobs = self._jobs.values()
-            self._on_change(
-                [JobReport(j.ref, j.pid, j.started, not j.ended.is_set()) for j in jobs]
-            )
+            self._on_change([replace(job.report, running=not job.ended.is_set()) for job in jobs])

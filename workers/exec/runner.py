@@ -1,8 +1,8 @@
 """Runs a command, from the request to the reply."""
 
 import os
-import shlex
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 
 from msgspec.structs import replace
@@ -17,22 +17,34 @@ from ctxkeep.common.output.reply import join_lines
 from ctxkeep.common.output.upload import Destination, Label, run_key
 from ctxkeep.common.transport.call import Call, OnProgress
 from ctxkeep.common.transport.caller import Caller
-from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunCommand
+from ctxkeep.common.wire.envelope import JobReport
+from ctxkeep.common.wire.exec import GRACE, Ending, LookAtJob, Result, RunCommand, command_line
 from ctxkeep.common.wire.index import GetLastRun, LastRun, Supersede
 from ctxkeep.workers.exec import footer, shells
-from ctxkeep.workers.exec.job import RunningJob
+from ctxkeep.workers.exec.job import RunningJob, report_of
 from ctxkeep.workers.exec.job_log import JobLog
 from ctxkeep.workers.exec.jobs import Jobs
 from ctxkeep.workers.exec.progress import ProgressReporter
 from ctxkeep.workers.exec.tree import Tree, drain, start_tree, stop_tree
 
 _POLL = 0.02
+_REPORTED_AFTER = 0.1  # seconds; a quick command is spared the messages
 
 
 class Runner:
-    """Runs one command at a time, and hands what is to go on running to `jobs`."""
+    """Runs one command at a time, and hands what is to go on running to `jobs`.
 
-    def __init__(self, caller: Caller, jobs: Jobs, progress: OnProgress) -> None:
+    A command that takes a while is reported, so that it can be listed and stopped.
+    """
+
+    def __init__(
+        self,
+        caller: Caller,
+        jobs: Jobs,
+        progress: OnProgress,
+        report: Callable[[JobReport | None], None],
+    ) -> None:
+        self._report, self._to_stop = report, ""
         self._caller, self._jobs, self._progress = caller, jobs, progress
         self._tree: Tree | None = None
 
@@ -61,6 +73,11 @@ class Runner:
             raise
         finally:
             self.kill()
+            self._report(None)
+
+    def stop(self, name: str) -> None:
+        """Begin to stop the command, if it was reported under this name."""
+        self._to_stop = name
 
     def kill(self) -> None:
         """Kill what is left of the command, unless it has become a job."""
@@ -105,6 +122,7 @@ class Runner:
         last_lines = join_lines(
             output.take_remark(run.options.language),
             left and phrase(run.options.language, ref=job, names=left),
+            footer.CANCELLED_BY_HAND(run.options.language) if ending == "stopped" else "",
             footer.last_lines(ending, code, run, seconds),
         )
         origin = Origin(label.title, code != 0, code, stopped=ending != "exited")
@@ -125,7 +143,12 @@ class Runner:
     ) -> Ending:
         """Read until the command exits or must be stopped, wherever its output ends."""
         reporter = ProgressReporter(self._progress if run.progress else None, output)
+        started, report = time.monotonic(), None
         while (status := tree.status()) is None:
+            if report is None and time.monotonic() - started > _REPORTED_AFTER:
+                self._report(report := report_of(run, os.urandom(4).hex(), tree.pid, started))
+            if report and report.ref == self._to_stop:
+                return "stopped"
             if capture.capped:
                 return "capped"
             if stop.cancelled:
@@ -160,7 +183,5 @@ def _not_started(why: str, run: RunCommand) -> Result:
 
 def _label(run: RunCommand) -> Label:
     """The run's title, and the key by which the same command in the same folder follows it."""
-    title = run.title or run.command
-    if not isinstance(title, str):
-        title = shlex.join(argument.decode(errors="replace") for argument in title)
+    title = run.title or command_line(run.command)
     return Label(title, run.cwd.decode(errors="replace"), run_key(run.project, run.cwd, title))

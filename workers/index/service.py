@@ -7,13 +7,14 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Error, StoreError
 from ctxkeep.common.output.spool import BLOCK
 from ctxkeep.common.wire import index as r
-from ctxkeep.workers.index.search import reading
+from ctxkeep.workers.index.search import freshness, reading
 from ctxkeep.workers.index.search.hits import search
-from ctxkeep.workers.index.store import conversations, figures, lookups, records, uploads
+from ctxkeep.workers.index.store import conversations, figures, lookups, records, sessions, uploads
 from ctxkeep.workers.index.store.database import Database
 from ctxkeep.workers.index.upkeep import repair
 from ctxkeep.workers.index.upkeep.erasing import Eraser
 from ctxkeep.workers.index.upkeep.indexer import Indexer
+from ctxkeep.workers.index.upkeep.limits import Limits
 
 Change = (
     r.Append
@@ -25,7 +26,7 @@ Change = (
     | r.Withdraw
     | r.JournalAppend
 )
-Figures = r.GetSavings | r.GetFollowUps
+Stats = r.GetSavings | r.GetFollowUps
 Question = (
     r.Search
     | r.Read
@@ -34,9 +35,14 @@ Question = (
     | r.GetItems
     | r.GetDigests
     | r.GetLastRun
-    | Figures
+    | Stats
+    | r.ListSessions
+    | r.GetSession
+    | r.GetFigures
 )
-Maintenance = r.Forget | r.ForgetNamespace | r.Prune | r.FinishErasing | r.Probe | r.Repair
+Maintenance = (
+    r.Forget | r.ForgetNamespace | r.Prune | r.KeepWithin | r.FinishErasing | r.Probe | r.Repair
+)
 Requests = Change | Question | Maintenance | r.Inspect
 _INDEXING_WAIT = 3.0  # after this a search goes ahead, and scans what is not indexed
 _LAST_ERASING = 3.0  # seconds, on the way out; the next worker does what is left
@@ -49,6 +55,7 @@ class IndexService:
         self._database = database
         self._indexer = Indexer(database)
         self._eraser = Eraser(database, self._indexer)
+        self._limits = Limits(database, self._eraser)
         self._indexer.start()
 
     def handle(self, request: Requests, deadline: Deadline) -> object:
@@ -65,6 +72,7 @@ class IndexService:
                 self._indexer.wake()
 
     def close(self) -> None:
+        self._limits.stop()
         self._indexer.stop()
         with closing(self._database), suppress(Error):
             if self._database.is_open:
@@ -101,6 +109,8 @@ class IndexService:
                 return self._eraser.forget_namespace(request, deadline)
             case r.Prune():
                 return self._eraser.prune(request, deadline)
+            case r.KeepWithin():
+                self._limits.renew(request)
             case r.FinishErasing():
                 self._eraser.finish(deadline)
             case r.Probe():
@@ -116,12 +126,12 @@ class IndexService:
             self._indexer.catch_up(
                 request.project, deadline, min(_INDEXING_WAIT, deadline.left / 2)
             )
-        elif isinstance(request, Figures):
+        elif isinstance(request, Stats):
             self._indexer.write_follow_ups()
         with self._database.reading(deadline) as db:
             match request:
                 case r.Search():
-                    hits = search(db, request, deadline)
+                    hits = freshness.marked(db, search(db, request, deadline))
                     for hit in hits if request.counted else ():
                         self._indexer.note_follow_up(hit.ref, "search", len(hit.text))
                     return hits
@@ -135,6 +145,12 @@ class IndexService:
                     return figures.savings(db, request)
                 case r.GetFollowUps():
                     return figures.follow_ups(db, request)
+                case r.ListSessions():
+                    return sessions.newest(db, request)
+                case r.GetSession():
+                    return sessions.details(db, request)
+                case r.GetFigures():
+                    return sessions.figures(db, request)
                 case r.GetLastRun():
                     return lookups.last_run(db, request)
                 case r.JournalLoad():

@@ -56,6 +56,11 @@ export async function ask($, request, optional) {
   }
 }
 
+/** Whether anything has needed Python yet. */
+export function hasStarted() {
+  return Boolean(current);
+}
+
 /** Lets Python start its cluster, once, while the host works. @param {Engine} $ */
 export function warm($) {
   if (!warmed) ask($, { type: "warm" }).catch(() => {});

@@ -24,6 +24,7 @@ export interface Engine {
     end(request: { token: unknown }): Promise<void>;
     close(request: { token: unknown }): Promise<void>;
   };
+  command: { register(command: { name: string; description: string }): Promise<unknown> };
   clock: { after(ms: number, run: () => unknown): { cancel(): void } };
   session: {
     id(): Promise<string>;
@@ -123,6 +124,7 @@ export interface Compacted {
 
 interface Events {
   "session.start": [{ cwd: string }, unknown];
+  "command.run": [{ command: string }, { text?: string; isTextDisplayOnly?: boolean }];
   "session.append": [Append, unknown];
   "prompt.submit": [{ text: string; turnId?: string; command?: object }, { drop?: string }];
   "turn.complete": [{ agentId?: string }, unknown];

@@ -15,6 +15,7 @@ import {
 import { contract, loadContract } from "./contract.js";
 import { chooseDeferred, noteCall, placed } from "./deferral.js";
 import { foldAtInput, giveUpLowering, isLowered, restoreThreshold } from "./input.js";
+import { notePrompt, recordRequests, summary } from "./ledger.js";
 import { appendWithReferences } from "./references.js";
 import { report } from "./report.js";
 import { askWithSession, forgetShared, keepLineage, lineage } from "./session.js";
@@ -32,12 +33,17 @@ export const register = (on) => {
     setProject(event.cwd);
     await loadContract($);
     if (contract) chooseDeferred($);
+    const description = "Show what ctxkeep has done in this conversation";
+    await $.command.register({ name: "ctxkeep", description }).catch((error) => report($, error));
     return next(event);
   });
+
+  on("command.run", { command: "ctxkeep" }, ($) => summary($));
 
   on("tool.describe", async ($, event, next) => placed($, event.tool, await next(event)));
 
   on("prompt.submit", async ($, event, next) => {
+    if (!event.turnId) notePrompt();
     if (contract && !event.turnId && !event.command) await foldAtInput($, event.text);
     const submitted = await next(event);
     if (submitted.drop !== undefined) await restoreThreshold($);
@@ -47,6 +53,7 @@ export const register = (on) => {
   on("turn.complete", async ($, event, next) => {
     if (!event.agentId) await giveUpLowering($);
     await endCapture($, event.agentId);
+    await recordRequests($, event.agentId);
     return next(event);
   });
 
@@ -117,6 +124,7 @@ export const register = (on) => {
     if (event.trigger === "precompute") return { skip: "ctxkeep folds instead" };
     const wasStarted = event.trigger === "auto" && isLowered(event.agentId);
     if (!event.agentId) await restoreThreshold($);
+    if (!wasStarted) await recordRequests($, event.agentId);
     return wasStarted ? compactAtInput($, event) : compact($, event, next);
   });
 };

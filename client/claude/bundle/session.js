@@ -68,7 +68,7 @@ export async function askWithSession($, agent, request, { messages, optional } =
  * Makes a request that the step can do without. It carries only the rows that Python lacks.
  * @param {Engine} $
  * @param {string | undefined} agent
- * @param {{type: string, session: object}} request
+ * @param {{type: string, session: object} & Record<string, unknown>} request
  */
 export async function askWithNews($, agent, request) {
   const { state, after } = shared.get(agent) ?? {};

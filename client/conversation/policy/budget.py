@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ctxkeep.conversation.items import BYTES_PER_TOKEN
+from ctxkeep.common.text.size import BYTES_PER_TOKEN
 
 MOST_BYTES_PER_TOKEN = 6
 

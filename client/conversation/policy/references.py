@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+from ctxkeep.common.commands.shell import matches
 from ctxkeep.conversation.decisions import Abridgement
 from ctxkeep.conversation.items import Item, Piece
 from ctxkeep.conversation.policy.repeats import LEAST_HIDDEN, LONGEST_TEXT, Lines, find_repeats
@@ -25,6 +26,9 @@ def abridgements(
             and item.identity not in rewritten
             and view.may_change(item, "result")
             and not is_ours(item.tool, FETCH_TOOLS)
+            and not matches(
+                view.facts.calls[item.identity].command, view.settings.verbatim_commands
+            )
         ):
             sources = _sources(view, item, rewritten, view.abridged | found)
             how = Abridgement(find_repeats(item.text, sources), _repeats_paths(view, item))

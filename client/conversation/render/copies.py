@@ -13,7 +13,7 @@ from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.render import catalogue, quoting
 
 ARGUMENTS = Phrase(" (arguments)", "（参数）")
-ERASED = Phrase("[The user has erased this text.]", "[用户已清除此文本。]")
+ERASED = Phrase("[This text has been erased from the store.]", "[此文本已从存储中清除。]")
 _JSON_STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 
 

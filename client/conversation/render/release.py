@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.phrase import Phrase
-from ctxkeep.common.text.size import size
+from ctxkeep.common.text.size import BYTES_PER_TOKEN, size
 from ctxkeep.common.wire.index import TO_THE_END, ItemCopy
-from ctxkeep.conversation.items import BYTES_PER_TOKEN, Item
+from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.render import catalogue, copies, notes, quoting
 
@@ -24,6 +24,10 @@ UNKNOWN = Phrase("No item has the number {numbers}.", "没有编号为 {numbers}
 UNREADABLE = Phrase(
     "The store cannot be read now; ask again for: {numbers}",
     "暂时无法读取存储，请稍后再取：{numbers}",
+)
+GONE = Phrase(
+    "The text of {numbers} has been erased from the store; run or read it again.",
+    "条目 {numbers} 的文本已从存储中清除，请重新运行或读取。",
 )
 NOTHING = Phrase("There is nothing to release.", "没有可取回的内容。")
 UNLISTED = Phrase("({count} earlier items are not listed)", "（更早的 {count} 个条目未列出）")
@@ -59,9 +63,7 @@ def reply(ids: Ids, log: Log, held: Holdings, settings: Settings, longest: int |
         return _index(log, held, room, language)
     lacking = [number for number in asked if not _has_original(log, number)]
     stored = _copies(held, lacking[:MOST_COPIES], cap)
-    unknown = {
-        n for n in lacking[:MOST_COPIES] if n not in log.numbered and n not in (stored or ())
-    }
+    unknown = {number for number in lacking[:MOST_COPIES] if number not in (stored or ())}
     quotes: dict[int, str] = {}
     for number in (known := [number for number in asked if number not in unknown]):
         if stored and number in stored and room > 0:
@@ -72,9 +74,11 @@ def reply(ids: Ids, log: Log, held: Holdings, settings: Settings, longest: int |
     lines = [quoting.QUOTED(language), *map(quotes.__getitem__, sorted(quotes))] if quotes else []
     if left := [number for number in known if number not in quotes]:
         lines.append(LEFT_OUT(language, count=len(left), numbers=_named(left)))
-    if unknown:
-        phrase = UNREADABLE if stored is None else UNKNOWN
-        lines.append(phrase(language, numbers=_named([n for n in asked if n in unknown])))
+    for phrase, numbers in groupby(
+        sorted(unknown, key=log.numbered.__contains__),
+        lambda n: UNREADABLE if stored is None else GONE if n in log.numbered else UNKNOWN,
+    ):
+        lines.append(phrase(language, numbers=_named(sorted(numbers))))
     return "\n".join(lines)
 
 

@@ -112,6 +112,10 @@ export interface Api {
     name: Name,
     handler: (event: Events[Name], ctx: Context) => unknown,
   ): void;
+  registerCommand(
+    name: string,
+    command: { description: string; handler(args: string, ctx: Context): Promise<void> },
+  ): void;
   registerTool(tool: object): void;
   getActiveTools(): string[];
 }

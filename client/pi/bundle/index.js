@@ -21,9 +21,24 @@ export default function ctxkeep(pi) {
   pi.on("session_shutdown", () => bridge.close());
   const language = languageOf(import.meta.url, process.env);
   registerTools(pi, conversations, language);
+  registerCommand(pi, bridge);
   digestResults(pi, bridge);
   keepConversations(pi, conversations, contract.compaction[language]);
   answerCompactions(pi, conversations, contract.compaction[language]);
+}
+
+/**
+ * @param {Api} pi
+ * @param {Bridge} bridge
+ */
+function registerCommand(pi, bridge) {
+  pi.registerCommand("ctxkeep", {
+    description: "Show what ctxkeep has done in this conversation",
+    handler: async (_args, ctx) => {
+      const request = { type: "summary", conversation: conversationId(ctx), folder: ctx.cwd };
+      ctx.ui.notify(await bridge.request(request, { signal: NEVER }), "info");
+    },
+  });
 }
 
 /**

@@ -237,3 +237,23 @@ def test_a_conversation_that_was_rewound_gets_no_folds_at_an_input(worked):
     assert "A wrong turn." not in sent(rewound)
     host.let_time_pass(400)
     assert extends(host.turn(options=RESUME)[0], rewound)
+
+
+def test_the_slash_command_and_sessions_show_what_happened_and_the_model_sees_neither(host):
+    sent_so_far = host.turn(bash(host.write_build()), listing(), listing(), options=ALLOW)
+    (session,) = json.loads(host.ctxkeep("sessions", "--json").stdout)
+    assert (session["host"], session["requests"]) == ("claude", len(sent_so_far))
+    assert min(session["digested"], session["referred"]) > 400
+    shown = host.run("claude", "-p", "/ctxkeep", "-c").stdout
+    assert f"{session['referred']:,} by references" in shown
+    assert len(host.model.requests) == len(sent_so_far)
+    assert "by references" not in sent(host.turn(options=RESUME)[-1])
+
+
+@pytest.mark.parametrize("setting", ["CTXKEEP_ENABLED=false", "CTXKEEP_VERBATIM_COMMANDS=seq *"])
+def test_switched_off_or_verbatim_a_result_stays_the_hosts(host, setting):
+    host.env.update([setting.split("=")])
+    noise = bash("seq -f 'Compiling crate%g v1.0' 400")
+    shown = results(host.turn(noise, bash(noise["input"]["command"]), options=ALLOW)[-1])
+    assert [text.count("Compiling") for text in shown] == [400, 400]
+    assert host.ctxkeep("search", "crate399", "--json").stdout.strip() == "[]"

@@ -41,7 +41,9 @@ def test_the_omitted_middle_can_be_looked_up():
     assert (
         cli("read", run["ref"], "--lines", "2500").stdout == "row2500\n[lines 2500-2500 of 5000]\n"
     )
-    assert "offset=" in cli("read", run["ref"]).stdout
+    assert "for more, add --offset " in cli("read", run["ref"]).stdout
+    assert "see ctxkeep read or ctxkeep search.]" in run["text"]
+    assert cli("read", run["ref"], "--digest").stdout == run["text"] + "\n"
     assert cli("read", run["ref"], "--whole").stdout.split() == [f"row{n}" for n in range(1, 5001)]
     assert [source["ref"] for source in cli_json("list")] == [run["ref"]]
 
@@ -187,6 +189,25 @@ def test_an_emptied_file_is_no_longer_found(project):
         (project / "notes.md").write_text(text)
         cli("index", "notes.md")
         assert len(cli_json("search", "->")) == hits
+
+
+def test_a_hit_says_when_its_file_has_changed_or_gone(ctx, project):
+    for name in "same", "touched", "edited", "deleted":
+        (project / name).write_text(f"The {name} ledger rounds half to even.")
+    cli("index", ".")
+    os.utime(project / "touched", (1, 2e9))
+    (project / "edited").write_text("The edited ledger rounds half to odd!.")
+    (project / "deleted").unlink()
+    assert {hit.title for hit in ctx.search("ledger", 9) if hit.changed} == {"edited", "deleted"}
+    assert "the file has changed since" in cli("search", "edited").stdout
+    cli("index", ".")
+    assert not any(hit.changed for hit in ctx.search("ledger", 9))
+
+
+def test_list_names_the_project_when_it_shows_all(home, ctx, tmp_path):
+    (other := tmp_path / "billing").mkdir()
+    ctx.index("text", title="rules", project=other)
+    assert re.search(r"billing +rules", cli("list", "--all").stdout)
 
 
 def test_list_fits_80_columns_and_files_do_not_bury_a_command(ctx, project):

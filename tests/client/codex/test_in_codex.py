@@ -109,3 +109,11 @@ def test_a_server_that_is_killed_or_cannot_start_leaves_the_host_working(host):
     host.env["CTXKEEP_PYTHON_PATH"] = "/no/python"
     host.ctxkeep("codex", "install")
     assert "still here" in results(host.turn(echo)[-1])[0]
+
+
+def test_a_verbatim_command_comes_back_whole(host):
+    host.env["CTXKEEP_VERBATIM_COMMANDS"] = "seq *"
+    host.ctxkeep("codex", "install")
+    noise = ours("ctx_exec", command="seq -f 'Compiling crate%g v1.0' 400")
+    (shown,) = results(host.turn(noise, options=host.approving("ctx_exec"))[-1])
+    assert reply(shown).count("Compiling") == 400

@@ -26,7 +26,9 @@ def stored_chars(home):
     return db.execute(query).get
 
 
-def test_what_is_folded_is_found_only_from_its_conversation_and_the_command_line(ctx, tmp_path):
+def test_what_is_folded_is_found_only_from_its_conversation_and_the_command_line(
+    home, ctx, tmp_path
+):
     chat = ctx.conversation("c", **EAGER)
     assert "fact0x" not in text(chat.prepare([*turns(4), user("next")])).replace(
         "names: fact0x", ""
@@ -124,7 +126,7 @@ def test_forget_and_prune_reach_it(ctx, home):
     chat.prepare([user("A summary.")])
     for word in "walrus", "quince":
         ctx.forget(ctx.search(word, conversation="c")[0].ref)
-    assert "#2\n[The user has erased this text.]" in chat.release([2])
+    assert "#2\n[This text has been erased from the store.]" in chat.release([2])
     ctx.conversation("c", **EAGER).prepare([*history, *turns(3)[1:], user("on")])
     assert [w for w in (b"walrus", b"quince", b"okapi") if w in everything_written(home)] == [
         b"okapi"

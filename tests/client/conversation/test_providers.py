@@ -251,6 +251,15 @@ def test_a_cancelled_request_that_is_tried_again_loses_nothing(ctx, start):
     assert (signatures(agent.sent[-1]), text(agent.sent[-1]).count("stored as ref")) == (3, 2)
 
 
+def test_a_conversation_whose_records_were_pruned_goes_on_without_its_reasoning(ctx, start):
+    agent = start()
+    work(agent, 2)
+    assert ctx.prune(older_than=0).conversations == 1
+    agent.chat = ctx.conversation("c")
+    agent.turn("again", run("ok"))
+    assert signatures(agent.sent[-1]) == 1
+
+
 def test_erased_text_and_a_changed_mode_each_drop_the_reasoning_once(ctx, start):
     agent = start()
     work(agent, 1)

@@ -4,6 +4,7 @@ import os
 import re
 import sysconfig
 
+import pytest
 from builds import MCP_SERVER
 from harness import everything_written
 from installing import installed_from_wheel
@@ -149,3 +150,11 @@ def test_the_row_gives_the_settings_and_the_projects_env_file_gives_none(host, h
         "[输出超过 100 字节上限（maxOutputBytes），已终止]"
     ]
     assert [path.name for path in home.glob("*.cluster")] == ["other.db.cluster"]
+
+
+@pytest.mark.parametrize("setting", ["CTXKEEP_ENABLED=false", "CTXKEEP_VERBATIM_COMMANDS=seq *"])
+def test_switched_off_or_verbatim_a_result_stays_the_hosts(host, setting):
+    host.env.update([setting.split("=")])
+    noise = "seq -f 'Compiling crate%g v1.0' 400"
+    hosts, ours = map(text_of, host.use(bash(noise), call("ctx_exec", command=noise)))
+    assert hosts.count("Compiling") == ours.count("Compiling") == 400

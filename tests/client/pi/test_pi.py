@@ -127,3 +127,11 @@ def test_the_compact_command_folds_unless_it_has_instructions(host):
     assert "ctxkeep: Summarised, because you gave instructions" in summarised
     assert "The lease is held" in "".join(map(sent, host.model.summaries))
     long_job.assert_found(host.model.requests[-1])
+
+
+def test_the_slash_command_prints_the_summary_and_makes_no_request(host):
+    host.turn("Build.", bash(failed_build(host.work)))
+    with host.running() as order:
+        said = order("response", type="prompt", message="/ctxkeep")
+    assert all(part in said for part in ("2 requests", "% lower, net", "ctxkeep sessions "))
+    assert len(host.model.requests) == 2

@@ -1,5 +1,6 @@
 """The plugin in the real pi and the real OpenCode, as the model sees it."""
 
+import json
 import re
 import subprocess
 import sys
@@ -242,3 +243,20 @@ def test_a_summary_is_made_from_the_original_text_if_that_fits(host):
     folded, *_ = host.turn("Write.", fill_the_window, summarised)
     assert is_stub(results(folded)[0], "part0")
     assert "part0 line 100" in "".join(map(sent, host.model.summaries))
+
+
+def test_a_verbatim_command_and_a_plugin_that_is_off_leave_results_alone(host):
+    host.env["CTXKEEP_VERBATIM_COMMANDS"] = "seq -f*"
+    noise = "seq -f 'Compiling crate%g v1.0' 400"
+    verbatim, other = results(
+        host.turn("Go.", bash(noise), bash(f"eval {noise!r} | rev | rev"))[-1]
+    )
+    assert (verbatim.count("Compiling"), "stored as ref" in other) == (400, True)
+    (session,) = json.loads(host.ctxkeep("sessions", "--json"))
+    assert (session["host"], session["requests"]) == (host.name, 3)
+    assert session["digested"] > 2000
+
+    host.env |= {"CTXKEEP_VERBATIM_COMMANDS": "", "CTXKEEP_ENABLED": "false"}
+    *earlier, new = results(host.resumed("Again.", bash(noise.replace("crate", "unit"))))
+    assert (earlier, new.count("Compiling")) == ([verbatim, other], 400)
+    assert host.ctxkeep("search", "unit399", "--json").strip() == "[]"

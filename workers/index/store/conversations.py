@@ -17,8 +17,9 @@ from ctxkeep.common.wire.index import (
     JournalPage,
     StoredItems,
 )
-from ctxkeep.workers.index.store import owners, uploads
+from ctxkeep.workers.index.store import ledger, owners, uploads
 from ctxkeep.workers.index.store.blocks import BlockReader
+from ctxkeep.workers.index.store.lookups import OWN
 
 _JOURNAL_PAGE = 4 << 20  # bytes
 _RECENT_RECORDS = 1000
@@ -35,10 +36,10 @@ def append(db: Connection, entry: JournalAppend) -> bool:
         (project, entry.conversation, entry.key, time.time(), entry.data),
     )
     if entry.items != StoredItems():
-        names = project, entry.conversation
-        db.execute("INSERT OR IGNORE INTO conversations (project, name) VALUES (?, ?)", names)
-        query = "SELECT id FROM conversations WHERE project = ? AND name = ?"
-        _add_items(db, db.execute(query, names).get, entry.items)
+        conversation = _number(db, project, entry.conversation)
+        _add_items(db, conversation, entry.items)
+        if entry.items.account:
+            ledger.record(db, project, conversation, entry.items.account)
     return True
 
 
@@ -48,7 +49,11 @@ def journal(db: Connection, request: JournalLoad) -> JournalPage:
     count = bisect_right(list(accumulate(size for _, _, size in rows)), _JOURNAL_PAGE) or 1
     query = "SELECT data FROM journal WHERE id = ?"
     page = [db.execute(query, (id,)).get for id, _, _ in rows[:count]]
-    return JournalPage(page, rows[count - 1][1] if rows else request.after, bool(rows[count:]))
+    query = f"SELECT was_erased FROM conversations WHERE {OWN} AND name = :name"
+    names = {"project": request.project, "name": request.conversation}
+    was_erased = not request.after and bool(db.execute(query, names).get)
+    last = rows[count - 1][1] if rows else request.after
+    return JournalPage(page, last, bool(rows[count:]), was_erased)
 
 
 def copies(db: Connection, request: GetItems) -> list[ItemCopy]:
@@ -71,11 +76,22 @@ def copies(db: Connection, request: GetItems) -> list[ItemCopy]:
 
 
 def erase(db: Connection, project: int, name: str) -> None:
-    """Erase a conversation's journal and its list of items. Their texts are sources."""
+    """Erase a conversation's journal, its ledger and its list of items. Their texts are sources."""
     db.execute("DELETE FROM journal WHERE project = ? AND conversation = ?", (project, name))
-    query = "DELETE FROM conversations WHERE project = ? AND name = ? RETURNING id"
-    if conversation := db.execute(query, (project, name)).get:
-        db.execute("DELETE FROM items WHERE conversation = ?", (conversation,))
+    conversation = _number(db, project, name)
+    for table in "items", "requests", "events":
+        db.execute(f"DELETE FROM {table} WHERE conversation = ?", (conversation,))
+    db.execute(
+        "UPDATE conversations SET host = '', model = '', used = NULL, was_erased = 1 WHERE id = ?",
+        (conversation,),
+    )
+
+
+def _number(db: Connection, project: int, name: str) -> int:
+    """A conversation's number, which it is given if it has none."""
+    known = "SELECT id FROM conversations WHERE project = ? AND name = ?"
+    new = "INSERT INTO conversations (project, name) VALUES (?, ?) RETURNING id"
+    return int(db.execute(known, (project, name)).get or db.execute(new, (project, name)).get)
 
 
 def _add_items(db: Connection, conversation: int, items: StoredItems) -> None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import msgspec
 from apsw import Connection
 
-from ctxkeep.common.commands.shell import pipelines
+from ctxkeep.common.commands.shell import first_program
 from ctxkeep.common.wire.index import FollowUps, GetFollowUps, GetSavings, Saving
 from ctxkeep.workers.index.store.lookups import IN_STORE
 
@@ -45,8 +45,7 @@ def savings(db: Connection, request: GetSavings) -> list[Saving]:
 @lru_cache(1024)
 def _program(command: str) -> str:
     """The name that a command is counted under: `cd app && CI=1 git log -p` is `git log`."""
-    programs = (first for first, *_ in pipelines(command) if first.name not in ("", "cd"))
-    if (program := next(programs, None)) is None:
+    if (program := first_program(command)) is None:
         return "(erased)"
     verb = re.match(r"(?:-m )?[a-z][a-z-]*(?= |$)", " ".join(program.arguments[:2]))
     return f"{program.name.rstrip(':')} {verb[0] if verb else ''}".strip()

@@ -49,7 +49,8 @@ def find(db: Connection, project: str | None, ref: str) -> SourceRow:
 
 def sources(db: Connection, request: ListSources) -> list[Source]:
     rows = db.execute(
-        "SELECT ref, title, origin, created, chars, lines, state FROM sources"
+        "SELECT ref, title, origin, created, chars, lines, state,"
+        " (SELECT path FROM projects WHERE projects.id = project) FROM sources"
         f" WHERE +text IS NOT NULL AND state != 'unlisted' AND {IN_PROJECT}"
         " AND id < coalesce((SELECT id FROM sources WHERE ref = :before), 1 << 62)"
         " AND (:documents IS NULL OR (kind != 'output') = :documents)"
@@ -57,8 +58,8 @@ def sources(db: Connection, request: ListSources) -> list[Source]:
         msgspec.structs.asdict(request),
     )
     return [
-        Source(ref, title, origin, created, chars, lines, state == "superseded")
-        for ref, title, origin, created, chars, lines, state in rows
+        Source(ref, title, origin, created, chars, lines, state == "superseded", project)
+        for ref, title, origin, created, chars, lines, state, project in rows
     ]
 
 

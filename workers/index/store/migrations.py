@@ -55,7 +55,9 @@ _TO_FORMAT_2 = f"""
     INSERT INTO chores VALUES ('begin merge');
 """
 
-_TO_FORMAT_3 = schema.RECORDS["conversations"] + schema.RECORDS["items"]
+_TO_FORMAT_3 = "".join(
+    schema.RECORDS[name] for name in ("conversations", "items", "requests", "events")
+)
 
 MIGRATIONS = [_TO_FORMAT_2, _TO_FORMAT_3]  # the first is for format 1
 FORMAT = len(MIGRATIONS) + 1

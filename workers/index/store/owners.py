@@ -28,6 +28,7 @@ def drop_empty_namespaces(db: Connection, only: str | None) -> None:
     own = "FROM sources WHERE project = ?"
     db.executemany(f"DELETE FROM follow_ups WHERE source IN (SELECT id {own})", empty)
     db.executemany(f"DELETE {own}", empty)
+    db.executemany("DELETE FROM conversations WHERE project = ?", empty)
     db.executemany("DELETE FROM projects WHERE id = ?", empty)
 
 

@@ -22,10 +22,10 @@ RECORDS = {
             lines INTEGER NOT NULL DEFAULT 0,
             shown INTEGER,  -- the characters that the model got in its place
             text INTEGER,
-            digest TEXT,  -- those very characters, where a conversation must repeat them
+            digest TEXT,  -- those very characters
             digest_kind TEXT,
             unaided INTEGER,  -- the most that the host would have shown; NULL for all
-            summary BLOB  -- hashes of its findings, for the next run to compare with
+            summary BLOB  -- hashes of a run's findings, for the next run; or its file's stamp
         );
         CREATE INDEX sources_by_project ON sources (project);
         CREATE UNIQUE INDEX sources_by_key ON sources (project, key) WHERE key IS NOT NULL;
@@ -88,13 +88,50 @@ RECORDS = {
         );
     """,
     "conversations": """
-        -- Those that have items. The name is the journal's.
+        -- The name is the journal's. An erased one keeps only that, to say that it had records.
         CREATE TABLE conversations (
             id INTEGER PRIMARY KEY,
             project INTEGER NOT NULL,
             name TEXT NOT NULL,
+            host TEXT NOT NULL DEFAULT '',
+            model TEXT NOT NULL DEFAULT '',
+            used REAL,  -- the time of its last request
+            was_erased INTEGER NOT NULL DEFAULT 0,
             UNIQUE (project, name)
         );
+    """,
+    "requests": """
+        -- See common/wire/ledger.py and store/ledger.py. Sizes and bills are in bytes.
+        CREATE TABLE requests (
+            id INTEGER PRIMARY KEY,
+            conversation INTEGER NOT NULL,
+            thread INTEGER NOT NULL,
+            length INTEGER NOT NULL,
+            key INTEGER NOT NULL,
+            time REAL NOT NULL,
+            size INTEGER NOT NULL,
+            untouched INTEGER NOT NULL,
+            correction INTEGER NOT NULL,  -- what was added to the client's figure for that
+            compactions INTEGER NOT NULL,
+            is_folded INTEGER NOT NULL,
+            is_compacted INTEGER NOT NULL,
+            bill REAL NOT NULL,
+            untouched_bill REAL NOT NULL
+        );
+        CREATE INDEX requests_by_length ON requests (conversation, thread, length);
+    """,
+    "events": """
+        CREATE TABLE events (
+            conversation INTEGER NOT NULL,
+            key INTEGER NOT NULL,
+            request INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            tool TEXT NOT NULL,
+            size INTEGER NOT NULL,
+            ref TEXT NOT NULL,
+            PRIMARY KEY (conversation, key)
+        ) WITHOUT ROWID;
     """,
     "items": """
         -- The source of each text of a conversation's items. Search finds those that have left.

@@ -177,6 +177,9 @@ def _add_source(db: Connection, project: int, text: int, request: Commit) -> Non
             "UPDATE texts SET state = 'unlisted' WHERE id = ? AND state = 'uploading'", (text,)
         )
         return
+    if request.stamp:
+        stamp = msgspec.msgpack.encode(request.stamp)
+        db.execute("UPDATE sources SET summary = ? WHERE id = ?", (stamp, source))
     if request.digest:
         db.execute(
             "UPDATE sources SET shown = :shown, digest_kind = :kind, unaided = :unaided,"

@@ -1,6 +1,7 @@
 """Chooses what `prune` erases."""
 
 import math
+import time
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,14 +9,15 @@ from typing import NamedTuple
 from apsw import Connection
 
 from ctxkeep.common.errors import BadInput
-from ctxkeep.common.wire.index import Prune
+from ctxkeep.common.wire.index import FOR_A_CONVERSATION, Prune
 from ctxkeep.workers.index.store import uploads
 from ctxkeep.workers.index.store.lookups import IN_STORE
 from ctxkeep.workers.index.upkeep import chores
 
 _EARLIER, _OUTPUT, _CONVERSATION, _DOCUMENT = range(4)  # the order in which they go for a size
 _ORDERS = {"superseded": _EARLIER, "live": _OUTPUT, "unlisted": _CONVERSATION}  # by state
-_LASTING = "sources", "follow_ups", "projects"  # tables whose rows stay when a text is erased
+_LASTING = "sources", "follow_ups", "projects", "conversations"  # their rows stay after erasing
+_IN_USE = 86_400  # seconds after its last request
 _PAGES_OF_EMPTY_INDEX = 4  # beyond one for each table
 
 
@@ -49,6 +51,7 @@ def choose(db: Connection, request: Prune) -> Choice:
     Raises BadInput if no choice meets the size. A size of 0 asks for all that there is.
     """
     growing, before = uploads.growing(db), request.before or 0
+    needed, in_use = _in_use(db) if request.unasked else (set(), set())
     found = [*_sources(db, request), *_conversations(db, request)]
     found.sort(key=lambda each: (each.created >= before, each.order, each.created))
     sizes = _Sizes(db, found)
@@ -56,18 +59,34 @@ def choose(db: Connection, request: Prune) -> Choice:
     chosen = []
     for each in found:
         is_due = each.created < before or sizes.left > limit
-        if is_due and each.in_project and each.text not in growing:
+        is_spared = each.text in growing or each.source in needed or each.conversation in in_use
+        if is_due and each.in_project and not is_spared:
             chosen.append(each)
             sizes.take_out(each)
     if sizes.left > limit and not all(each.in_project for each in found):
         raise BadInput("other projects alone take more than that size; prune all projects instead")
-    if sizes.left > limit > 0:
+    if sizes.left > limit > 0 and not request.unasked:
         jobs = ", with the logs of running jobs," if growing else ""
         raise BadInput(
             f"nothing was erased: the store{jobs} cannot be smaller than about"
             f" {math.ceil(sizes.left / 1000):,} kB. A size of 0 erases all that it can"
         )
     return Choice(chosen, round(sizes.left))
+
+
+def _in_use(db: Connection) -> tuple[set[int], set[tuple[int, str]]]:
+    """The sources that conversations of the last day need, and those conversations."""
+    since = time.time() - _IN_USE
+    query = "SELECT DISTINCT project, conversation FROM journal WHERE created > ?"
+    sources = db.execute(
+        f"WITH used AS (SELECT id FROM conversations WHERE (project, name) IN ({query}1))"
+        " SELECT id FROM sources WHERE ref IN (SELECT ref FROM items WHERE conversation IN used"
+        " UNION ALL SELECT ref FROM events WHERE conversation IN used)"
+        # These may be on their way into a conversation's records.
+        " OR created > ?1 AND (state = 'unlisted' OR origin = ?2)",
+        (since, FOR_A_CONVERSATION),
+    )
+    return {id for (id,) in sources}, set(db.execute(query, (since,)))
 
 
 def _sources(db: Connection, request: Prune) -> Iterator[Erasable]:
@@ -106,7 +125,7 @@ class _Sizes:
         page = db.pragma("page_size")
         self.left = float(chores.file_bytes(db) - db.pragma("freelist_count") * page)
         trees = db.execute("SELECT count(*) FROM sqlite_schema WHERE rootpage").get
-        journals = _past_first_pages(db, "journal", "conversations", "items")
+        journals = _past_first_pages(db, "journal", "items", "requests", "events")
         lasting = (trees + _PAGES_OF_EMPTY_INDEX) * page + _past_first_pages(db, *_LASTING)
         self._packed = dict(
             db.execute("SELECT text, total(length(data)) FROM blocks GROUP BY text")
