@@ -5,7 +5,9 @@ starts and ends, and `evidence` judges them.
 """
 
 import re
+import string
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from ctxkeep.common.masking.evidence import Field, is_secret_value, strength_in
 from ctxkeep.common.masking.names import VARIANTS, Strength
@@ -36,6 +38,8 @@ _JOINT = (
 )
 _NAME_END = r"[\w-]{0,60}+(?:\.(?:value|\d+))?"
 _NAME_START = r"(?:[\w.-]{0,80}?)(?:(?=[nt]\\)|(?=[0-9A-F]{2}%)|(?![\w.-]))"  # on reversed text
+_NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_.-"
+_ZEROS = str.maketrans(string.digits, "0" * 10)
 _OPENING = r"""(?:[bruf@LN$]|u8)?(\\{0,7})("{3}|["'`])|&quot;"""
 _SCHEME = r"(?i:bearer|basic|token|api-?key|bot|negotiate|ntlm|key|ssws) +(?=\S)"
 _LONGEST_RESCAN = 200  # of a value that is no secret, in search of fields inside it
@@ -55,17 +59,24 @@ _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite")
 def find_fields(text: str, hits: Iterable[tuple[int, str]]) -> Iterator[tuple[int, int]]:
     """The secret values of fields, given where each keyword starts, in order."""
     searched = name_end = 0
+    after_stem, rest_of_name, joint_at = (
+        compiled(pattern).match for pattern in (_AFTER_STEM, _NAME_END, _JOINT)
+    )
     for position, word in hits:
         if word not in KEYWORDS or position < name_end:
             continue
-        if word in _STEMS and not compiled(_AFTER_STEM).match(text, position + len(word)):
+        if word in _STEMS and not after_stem(text, position + len(word)):
             continue
-        name_end = _end(_NAME_END, text, position) + len(word) * (word in _CHINESE)
-        joint = compiled(_JOINT).match(text, name_end)
+        rest = rest_of_name(text, position)
+        name_end = (rest.end() if rest else position) + len(word) * (word in _CHINESE)
+        joint = joint_at(text, name_end)
         if not joint or joint.end() < searched:
             continue
-        field = _read_field(text, position, joint)
-        if strength := strength_in(field):
+        line = text[max(0, position - 120) : position].rpartition("\n")[2]
+        lead = line.rstrip(_NAME_CHARACTERS)
+        line = lead.translate(_ZEROS) + line[len(lead) :]
+        field, strength = _read_field(line, text[position:name_end], joint[0], joint.lastgroup)
+        if strength:
             spans, end = _read_value(text, joint.end(), field, strength)
             yield from spans
             searched = max(searched, end if spans else end - _LONGEST_RESCAN)
@@ -76,17 +87,22 @@ def _end(pattern: str, text: str, start: int) -> int:
     return match.end() if match else start
 
 
-def _read_field(text: str, keyword: int, joint: re.Match[str]) -> Field:
-    line = text[max(0, keyword - 120) : keyword].rpartition("\n")[2]
+@lru_cache(1024)
+def _read_field(line: str, rest: str, joint: str, kind: str | None) -> tuple[Field, Strength]:
+    """The field whose keyword follows `line`, and starts the `rest` of its name.
+
+    Which digits stand before a name does not matter. Given as zeros, they let the lines of a log
+    share one answer.
+    """
     start = len(line) - _end(_NAME_START, line[::-1], 0)
-    name = line[start:] + text[keyword : joint.start()]
-    before = line[:start]
+    before, name = line[:start], line[start:] + rest
     if name[-2:] in _CHINESE:
         name = _CHINESE[name[-2:]]
-    elif before.endswith(" ") and name.lower() in ("key", "token") and "=" not in joint[0]:
+    elif before.endswith(" ") and name.lower() in ("key", "token") and "=" not in joint:
         word = compiled(r"[A-Za-z]+ $").search(before[-20:])
         name = word[0].lower() + name if word and word[0] != "ENV " else name  # API key: ...
-    return Field(before, name, joint[0], joint.lastgroup or "")
+    field = Field(before, name, joint, kind or "")
+    return field, strength_in(field)
 
 
 def _read_value(

@@ -6,14 +6,14 @@ from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.text.redraw import RedrawnLine, apply_backspaces, without_ticks
 
 _ESCAPE = re.compile(
-    r"\x1b(?:\[8mha:[^\x1b\r\n]*+\x1b\[0m"  # a Jenkins console note, which is concealed text
-    r"|\[m\x0f|\[[0-?]*+[ -/]*+[@-~]"  # the first is how screen and tmux reset colours
+    r"\x1b(?:\[(?:8mha:[^\x1b\r\n]*+\x1b\[0m"  # a Jenkins console note, which is concealed text
+    r"|m\x0f|[0-?]*+[ -/]*+[@-~])"  # the first is how screen and tmux reset colours
     r"|[\]PX^_][^\x07\x1b\r\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])"
 )
 _TO_COLUMN_ONE = re.compile(r"\x1b\[[01]?G")
 _ERASE_FIRST = re.compile(r"(?:\x1b\[[0-?]*+[@-IL-~])*+\x1b\[[02]?[JK]")
 _ERASE_ALL = "\x1b[2K"
-_IDLE_RETURNS = re.compile(rf"\r(?:\r|{_ESCAPE.pattern}){{1,8}}+\n")  # they draw nothing
+_IDLE_RETURNS = re.compile(rf"\r(?=[\r\x1b])(?:\r|{_ESCAPE.pattern}){{1,8}}+\n")  # draw nothing
 _RETURN_IN_LINE = re.compile(r"\r(?!\n).*")
 _PICTURES = {chr(code): chr(0x2400 + code) for code in (*range(9), *range(13, 32))} | {"\x7f": "␡"}
 _CODE_POINTS = {chr(code): f"<U+{code:04X}>" for code in (*range(0x80, 0xA0), 0xFEFF)}
@@ -135,13 +135,18 @@ class Cleaner:
         """Go on with the current line. Returns the states that are sure to stay, as lines."""
         done, previous = [], None
         for raw in without_ticks(states, _strip_escapes):
+            has_escape = "\x1b" in raw
             if previous is not None:
-                erased = previous.endswith(_ERASE_ALL) or bool(_ERASE_FIRST.match(raw))
+                erased = previous.endswith(_ERASE_ALL) or bool(
+                    has_escape and _ERASE_FIRST.match(raw)
+                )
                 done.append(self._end_state(self._state, erased=erased))
-            self._state += _strip_escapes(raw)
+            self._state += _ESCAPE.sub("", raw) if has_escape else raw
             if "\b" in raw:
                 *earlier, last = apply_backspaces(self._state)
-                done += [self._end_state(state, erased=True) for state in earlier]
+                done += [
+                    self._end_state(state, erased=True) for state in without_ticks(earlier, str)
+                ]
                 self._state = last
             previous = raw
         return "".join(done)

@@ -15,7 +15,7 @@ _MOST_HELD = 1 << 20
 _ENDS = 2  # states at each end of a run, which may have a part in what is beside it
 _NUMBER = re.compile(r"[0-9](?<![A-Za-z_0-9].)[0-9]*+(?:,[0-9]{3}\b)*+")  # not the 1 of `file1`
 _DIGITS_IN_NAME = re.compile(r"[0-9](?<=[A-Za-z_].)[0-9]*+")
-_DIGITS = string.digits.encode()
+_PADDED_DIGITS = f" {string.digits}".encode()
 _LETTERS_AND_DIGITS = bytes.maketrans(
     f"_{string.ascii_letters}{string.digits}".encode(), b"a" * 53 + b"0" * 10
 )
@@ -28,9 +28,11 @@ _UNIT = re.compile(
 )
 _DELIMITER = re.compile(r"[\t,;|](?:(?<=\t)|(?<=\S.)[\w\"])")
 _WORD = re.compile(r"[^\W\d_]\w*")
+_MAY_BE_GAUGE = re.compile(r"[%/█━>]| of ")
+_PLAIN_START = re.compile(r"[^\w?]*+(?!(?i:eta)\b)([^\W\d_]++)\b")
 _PATH = re.compile(r"[A-Za-z][./\\]\w|/\w")
 _CI_MARKER = re.compile(r"\w+:\w+:\S+", re.ASCII)  # such as `section_start:1700000000:build`
-_BACKSPACES = re.compile(r"((?:\x08(?: \x08)?+)++)")  # each may also blank what it passes
+_BACKSPACES = re.compile(r"(\x08(?: \x08)?+(?:\x08(?: \x08)?+)*+)")  # each may blank what it passes
 
 
 class _Shape(NamedTuple):
@@ -58,6 +60,12 @@ def _measure(zeroed: str) -> _Shape:
 _measure_short = lru_cache(1024)(_measure)
 
 
+def _first_word(state: str) -> str | None:
+    """The first of the shape's words, if it is quick to see that, and that there is no gauge."""
+    word = None if _MAY_BE_GAUGE.search(state) else _PLAIN_START.match(state)
+    return word[1] if word else None
+
+
 def without_ticks(states: list[str], visible: Callable[[str], str]) -> list[str]:
     """The states, less the middle of each run in which only a gauge's numbers move.
 
@@ -67,8 +75,8 @@ def without_ticks(states: list[str], visible: Callable[[str], str]) -> list[str]
         return states
     kept: list[str] = []
     start = 0
-    skeletons = "\r".join(states).encode(errors="replace").translate(None, _DIGITS).split(b"\r")
-    for skeleton, alike in groupby(skeletons):
+    skeletons = "\r".join(states).encode(errors="replace").translate(None, _PADDED_DIGITS)
+    for skeleton, alike in groupby(skeletons.split(b"\r")):
         run = states[start : (start := start + len(list(alike)))]
         if len(run) > 2 * _ENDS and b"\b" not in skeleton:
             shape = _shape(visible(run[0]))
@@ -97,6 +105,7 @@ class RedrawnLine:
     def __init__(self) -> None:
         self._last = ""
         self._shape: _Shape | None = None  # of the last state, if it has been needed
+        self._word: str | None = None  # its `_first_word`, once a state has been held
         self._animated = False  # the program has shown that it redraws this line
         self._erased = False  # it has erased the last state
         self._held: list[tuple[str, bool]] = []  # earlier states, and whether each is in doubt
@@ -112,14 +121,15 @@ class RedrawnLine:
             if state or not self._last:
                 self.erase()
             return ""
-        new = None
-        if self._last and not (self._erased and _CI_MARKER.fullmatch(self._last)):
-            old, new = self._shape or _shape(self._last), _shape(state)
-            if not self._is_replaced(old, new):
-                doubtful = new.words == old.words and (new.gauge or not new.record)
-                self._held.append((self._last, doubtful))
-                self._held_chars += len(self._last)
-        self._last, self._shape, self._erased = state, new, False
+        last, new, word = self._last, None, self._word and _first_word(state)
+        if not last or (self._erased and ":" in last and _CI_MARKER.fullmatch(last)):
+            pass
+        elif word and word != self._word:  # another text again, as most rows of a file are
+            self._hold(last, doubtful=False)
+        elif not self._is_replaced(old := self._shape or _shape(last), new := _shape(state)):
+            self._hold(last, doubtful=new.words == old.words and (new.gauge or not new.record))
+            word = _first_word(state)
+        self._last, self._shape, self._word, self._erased = state, new, word, False
         if self._held_chars > _MOST_HELD:
             self._animated = True
         elif not self._held or self._held[0][1]:
@@ -129,6 +139,10 @@ class RedrawnLine:
     def end(self, *, line_feed: bool) -> str:
         """The states that are left, with no line feed after the last."""
         return self._release(doubtful_too=not line_feed) + self._last
+
+    def _hold(self, state: str, *, doubtful: bool) -> None:
+        self._held.append((state, doubtful))
+        self._held_chars += len(state)
 
     def _is_replaced(self, old: _Shape, new: _Shape) -> bool:
         if self._erased and (
@@ -141,7 +155,7 @@ class RedrawnLine:
 
     def _release(self, *, doubtful_too: bool) -> str:
         held, self._held, self._held_chars = self._held, [], 0
-        return "".join(f"{state}\n" for state, doubtful in held if doubtful_too or not doubtful)
+        return "".join([f"{state}\n" for state, doubtful in held if doubtful_too or not doubtful])
 
 
 def apply_backspaces(text: str) -> list[str]:
@@ -155,7 +169,7 @@ def apply_backspaces(text: str) -> list[str]:
     for backspaces, new in zip(rest[::2], rest[1::2], strict=True):
         steps = len(backspaces) - 2 * backspaces.count(" ")
         old = "".join(kept[-steps:])
-        if "\b" not in old and (not (words := _words(old)) or words == _words(new[:steps])):
+        if "\b" not in old and _is_redrawn(old, new[:steps]):
             if new:
                 del kept[-steps:]
         elif steps >= len(kept):
@@ -167,5 +181,11 @@ def apply_backspaces(text: str) -> list[str]:
     return [*states, "".join(kept)]
 
 
+def _is_redrawn(old: str, new: str) -> bool:
+    """Whether the new text loses no word of the old."""
+    return not (words := _words(old)) or words == _words(new)
+
+
+@lru_cache(2)  # what was new is old at the next step
 def _words(text: str) -> list[str]:
     return _shape(text).words if _WORD.search(text) else []

@@ -1,6 +1,7 @@
 """The real OpenCode, isolated, against a scripted model. Each turn is a new process."""
 
 import json
+import shutil
 
 from harness import need
 from isolation import HOSTS
@@ -51,7 +52,8 @@ class OpenCode(RealHost):
         config = {"provider": {provider: settings}, "model": self.route, **self.config}
         (self.folder / "opencode.json").write_text(json.dumps(config))
         options = ["--print-logs", "--log-level", "WARN", *(["--continue"] if self._used else [])]
-        # With a long prompt on a pipe, the host has now and then hung before it loads any plugin.
+        # A run that exits while it installs its package leaves a lock, which holds for a minute.
+        shutil.rmtree(self.isolation.home / ".local/state/opencode/locks", ignore_errors=True)
         (prompt := self.root / "prompt").write_text(text, "utf-8")
         with prompt.open("rb") as file:
             done = self.isolation.run(PROGRAM, "run", *options, *["--fork"] * fork, stdin=file)

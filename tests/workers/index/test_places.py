@@ -45,7 +45,7 @@ def test_a_log_is_not_hidden_by_a_document_that_quotes_one_of_its_lines(ctx):
     assert sum(line in hit.text for hit in ctx.search(line)) == 2
 
 
-def test_a_search_that_finds_nothing_names_the_way_to_other_projects(ctx, tmp_path):
+def test_a_search_that_finds_nothing_names_the_way_to_other_projects(home, ctx, tmp_path):
     ctx.index("The quokka rounds half to even.", project=tmp_path)
     assert "--all" in cli("search", "quokka").stdout
     assert "half to even" in cli("search", "quokka", "--all").stdout
