@@ -4,7 +4,13 @@
     python bench/quality.py TASK FILE.jsonl[.xz]
 
 TASK is digest, search, replay or recall. `build` makes its records from a local copy of a public
-set; docs/measurements.md says where each is published.
+set; docs/measurements.md says where each is published, and sets/selection.toml lists the records.
+If the source lacks some, it writes the rest and exits with 1. Each record has an `id`, and:
+
+    digest   `group`; `log`; `evidence`, the labelled lines
+    search   `documents` with `id` and `text`; `queries` with `query`, `document` and `answers`
+    replay   `messages`, as OpenAI chat messages; `times`
+    recall   `messages`; `questions` with `question` and `evidence`, indexes into `messages`
 """
 
 import json

@@ -5,6 +5,7 @@ import re
 from itertools import count
 
 import pytest
+from harness import posix
 from histories import output, reply, requests, step, turns, user
 
 from ctxkeep.conversation.policy import outcomes
@@ -101,6 +102,7 @@ def test_folded_arguments_say_that_their_call_failed(ctx):
     assert re.search("_folded.*failed", call["tool_calls"][0]["function"]["arguments"])
 
 
+@posix
 def test_a_stub_keeps_the_ref_of_a_job(ctx):
     run = ctx.exec("sleep 600 & seq -f 'starting worker %g' 60")
     assert f"ref {run.job}" in stub_of(ctx, run.text, "ctx_exec")[1]["content"]
