@@ -13,7 +13,7 @@ from ctxkeep.common.errors import BadInput, Cancelled, DeadlineExceeded, Outcome
 LONGEST = 30 * 86_400
 DEFAULT_DEADLINE = 30.0  # of a call that is given none
 STORE_IDLE_TIMEOUT = 3.0  # how long a command's result waits for a store that does no work
-STORE_TIMEOUT = 5.0  # how long a model request waits for each kind of work by the store
+STORE_TIMEOUT = 5.0  # the same for a model request
 HANDSHAKE_TIMEOUT = 5.0  # after which a connection to the broker is tried anew
 CANCEL_POLL = 0.02  # how often a wait looks for a cancel
 
@@ -56,6 +56,10 @@ class Deadline(NamedTuple):
     def at_most(self, duration: float) -> "Deadline":
         """This deadline, or one so many seconds from now if that is sooner."""
         return self._replace(at=min(self.at, time.monotonic() + duration))
+
+    def unless_idle(self, duration: float) -> "Deadline":
+        """This deadline, for requests that also end after so long with no sign of work."""
+        return self._replace(idle_timeout=duration)
 
     def check(self, doing: str, outcome: Outcome = "not started") -> None:
         """Raise if the call was cancelled or is out of time. `doing` goes into the message."""

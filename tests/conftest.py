@@ -7,7 +7,7 @@ import os
 from contextlib import contextmanager
 
 import pytest
-from harness import processes, until
+from harness import PATIENCE, processes, until
 from hypothesis import HealthCheck, settings
 
 from ctxkeep import Client
@@ -35,7 +35,7 @@ def _home(path):
 
     def all_gone():
         for cluster in path.rglob("*.cluster"):
-            shutdown.down(str(cluster.with_suffix("")), Deadline.after(30))
+            shutdown.down(str(cluster.with_suffix("")), Deadline.after(PATIENCE))
         return not processes(path)
 
     until(all_gone)
@@ -66,4 +66,6 @@ def ctx(request, project):
     if "home" in request.fixturenames:
         request.getfixturevalue("home")
     with Client(project) as client:
+        if "home" not in request.fixturenames:
+            client.sources(deadline=PATIENCE)  # so that no test depends on how soon it starts
         yield client

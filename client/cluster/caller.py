@@ -98,6 +98,9 @@ class Cluster(Caller):
             if self._accepted and self._watchdog.finds_dead(self.folder, self._accepted):
                 self._start_broker()
 
+    def is_starting(self) -> bool:
+        return self._broker.is_starting
+
     def close(self) -> None:
         """End this client's workers, and the whole cluster if it is a temporary one."""
         if self.inherited:

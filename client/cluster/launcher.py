@@ -25,9 +25,13 @@ class BrokerLauncher:
         self._attempt: threading.Thread | None = None
         self._failures: list[str] = []
 
+    @property
+    def is_starting(self) -> bool:
+        return bool(self._attempt and self._attempt.is_alive())
+
     def start(self, folder: ClusterFolder, refusal: str) -> None:
         """Begin an attempt unless one is under way. Raises Unavailable once several have failed."""
-        if self._attempt and self._attempt.is_alive():
+        if self.is_starting:
             return
         if len(self._failures) >= _BROKER_FAILURES:
             why = self._failures[-1]

@@ -19,7 +19,7 @@ def down(store: str, deadline: Deadline) -> bool:
     if (address := folder.address()) is None or address.process() is None:
         return False
     with closing(Caller(folder, "")) as caller, suppress(Error):
-        caller.call(FinishErasing(), type(None), deadline._replace(idle_timeout=STORE_IDLE_TIMEOUT))
+        caller.call(FinishErasing(), type(None), deadline.unless_idle(STORE_IDLE_TIMEOUT))
     asked = False
     while process := address.process():
         if deadline.left <= 0:

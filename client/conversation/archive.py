@@ -152,7 +152,7 @@ class Archive:
                     packed.uploads.append(upload.requests("output", deadline))
                     continue
                 with suppress(NotFound):  # what the user has erased stays so
-                    upload.send("output", until := deadline.at_most(STORE_TIMEOUT))
+                    upload.send("output", until := deadline.unless_idle(STORE_TIMEOUT))
                     upload.commit(until)
 
     def _upload(self, original: str, destination: Destination) -> Upload:

@@ -66,7 +66,9 @@ class ConversationStore:
         try:
             while page.more:
                 request = JournalLoad(self._project, self.scope, page.last)
-                page = self._caller().call(request, JournalPage, deadline.at_most(STORE_TIMEOUT))
+                page = self._caller().call(
+                    request, JournalPage, deadline.unless_idle(STORE_TIMEOUT)
+                )
                 records += page.records
                 self.was_erased |= page.was_erased
             found, self.failure = decisions.decode(records), None
@@ -82,7 +84,7 @@ class ConversationStore:
         key = sha256(data := decisions.encode(made)).hexdigest()[:32]
         request = JournalAppend(self._project, self.scope, key, data, after, items)
         try:
-            saved = self._caller().call(request, bool, deadline.at_most(STORE_TIMEOUT))
+            saved = self._caller().call(request, bool, deadline.unless_idle(STORE_TIMEOUT))
         except Error as error:
             self.failure = str(error)
             return Saving.FAILED, key
@@ -95,7 +97,10 @@ class ConversationStore:
         A result that had a digest before gets the very same. One that could not be stored in time
         is not in the answer.
         """
-        deadline = deadline.at_most(STORE_TIMEOUT)
+        # Half of the time is left for putting the request on record.
+        deadline = deadline.at_most(max(STORE_TIMEOUT, deadline.left / 2)).unless_idle(
+            STORE_TIMEOUT
+        )
         refs = {item.identity: quoting.ref(self.scope, item.text) for item in items}
         known: dict[str, str | None] = {}
         with suppress(Error):
@@ -119,7 +124,7 @@ class ConversationStore:
         """The start of each stored text of these items. None if the store cannot say."""
         request = GetItems(self._project, self.scope, numbers, chars_each, MAX_ITEM_CHARS)
         try:
-            return self._caller().call(request, list[ItemCopy], deadline.at_most(STORE_TIMEOUT))
+            return self._caller().call(request, list[ItemCopy], deadline.unless_idle(STORE_TIMEOUT))
         except Error:
             return None
 

@@ -76,7 +76,7 @@ class Capture:
         if (upload := self._upload) is None:
             return Result(join_lines(self._short, footer), origin.failed)
         language = upload.options.language
-        deadline = deadline._replace(idle_timeout=STORE_IDLE_TIMEOUT)
+        deadline = deadline.unless_idle(STORE_IDLE_TIMEOUT)
         shorten = partial(
             digest_of, upload.spool.pieces, self._unmasked.text, origin, upload.destination
         )

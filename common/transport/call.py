@@ -174,6 +174,8 @@ class Call:
 
     def _check(self, deadline: Deadline, awaited: str) -> None:
         """Raise if the call is cancelled, is out of time, or has heard nothing for too long."""
+        if self._links.is_starting():  # which takes seconds on a slow machine
+            self._heard_at = time.monotonic()
         if time.monotonic() - self._heard_at > deadline.idle_timeout:
             raise Unavailable(f"{awaited} does not answer", self._outcome)
         unsent = self._state is State.UNSENT

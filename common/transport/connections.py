@@ -36,6 +36,10 @@ class Connections:
     def check_processes(self, request: Body) -> None:
         """Replace what the request needs, if it has died. Runs often while a call waits."""
 
+    def is_starting(self) -> bool:
+        """Whether a broker that this process has started is still loading."""
+        return False
+
     def abandon(self, id: str) -> None:
         """Tell the workers that nobody waits for this private request any more."""
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 import psutil
 import pytest
 from harness import alive, cli, pids, posix, processes, python, until, written_pid
+from histories import build_log, step, user
 
 import ctxkeep
 from ctxkeep import Client
@@ -122,6 +123,16 @@ def test_a_result_does_not_wait_for_a_stopped_store_but_does_for_a_slow_one(
     run = ctx.exec(python("print('y' * 6000)"))
     index.resume()
     assert "not stored" in run.text
+
+
+@pytest.mark.parametrize("slow", ["ctxkeep.broker", "ctxkeep.workers.index"])
+def test_a_conversation_waits_for_a_cluster_that_is_slow_to_start(ctx, project, monkeypatch, slow):
+    (project / "sitecustomize.py").write_text(
+        f"import sys, time; {slow!r} in sys.orig_argv and time.sleep(6)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(project), prepend=os.pathsep)
+    sent = ctx.conversation("c").prepare([user("go"), *step("a", build_log("x"))], deadline=120)
+    assert "stored as ref" in sent[-1]["content"]
 
 
 def test_a_hung_broker_is_replaced(ctx, monkeypatch):

@@ -2,7 +2,7 @@
 
 import apsw
 import pytest
-from harness import cli, cli_json, everything_written, posix
+from harness import change_store, cli, cli_json, everything_written, posix
 from histories import build_log
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -98,9 +98,7 @@ def test_one_call_erases_a_namespace_whole(home, ctx):
 
 def test_pruning_everything_reaches_namespaces_and_frees_their_numbers(home, ctx):
     ctx.index("one", namespace="first")
-    with apsw.Connection(str(home / "store.db")) as db:
-        db.set_busy_timeout(30_000)
-        db.execute("INSERT INTO projects VALUES (?, '/last')", (word_index.LAST_PROJECT,))
+    change_store(home, f"INSERT INTO projects VALUES ({word_index.LAST_PROJECT}, '/last')")
     ctx.index("the wombat", namespace="second")
     assert len(ctx.search("wombat", namespace="second")) == 1
     assert ctx.prune(older_than=0).sources == 0

@@ -15,11 +15,12 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 WINDOWS = sys.platform == "win32"
+PATIENCE = 120  # seconds that a test waits for what is sure to come, on however slow a machine
 posix = pytest.mark.skipif(WINDOWS, reason="needs bash and POSIX signals")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=PATIENCE):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -109,6 +110,21 @@ def everything_written(home):
         return found + b"".join(
             zstd.decompress(data) for (data,) in db.execute("SELECT data FROM blocks")
         )
+
+
+def change_store(home, statement):
+    """Run a statement beside the index worker. Under Wine, SQLite does not wait for a lock."""
+    from contextlib import closing, suppress
+
+    import apsw
+
+    def changed():
+        with suppress(apsw.BusyError), closing(apsw.Connection(str(home / "store.db"))) as db:
+            db.execute(statement)
+            return True
+        return False
+
+    until(changed)
 
 
 def make_older(transcript, seconds):

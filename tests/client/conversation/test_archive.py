@@ -5,7 +5,7 @@ import re
 
 import apsw
 import pytest
-from harness import cli, everything_written
+from harness import change_store, cli, everything_written
 from histories import build_log, output, reply, step, text, turns, user, without_notes
 
 from ctxkeep import Client, tools
@@ -148,11 +148,10 @@ def test_forgetting_output_takes_a_conversations_copy_with_it(ctx, home):
 def test_what_cannot_be_stored_is_not_folded(ctx, home):
     chat, history = ctx.conversation("c", **EAGER), [*turns(4), user("next")]
     chat.prepare(history[:2])
-    db = apsw.Connection(str(home / "store.db"))
-    db.set_busy_timeout(30_000)
-    db.execute("CREATE TRIGGER refuse BEFORE INSERT ON items BEGIN SELECT raise(ABORT, 'no'); END")
+    refusal = "CREATE TRIGGER refuse BEFORE INSERT ON items BEGIN SELECT raise(ABORT, 'no'); END"
+    change_store(home, refusal)
     assert without_notes(chat.prepare(history)) == history
-    db.execute("DROP TRIGGER refuse")
+    change_store(home, "DROP TRIGGER refuse")
     assert "folded" in text(chat.prepare([*history, reply("ok"), user("again")]))
     assert titles(ctx, "fact0x") == ["#2 bash: run c0"]
 
