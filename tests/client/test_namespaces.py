@@ -103,5 +103,6 @@ def test_pruning_everything_reaches_namespaces_and_frees_their_numbers(home, ctx
     assert len(ctx.search("wombat", namespace="second")) == 1
     assert ctx.prune(older_than=0).sources == 0
     assert cli_json("prune", "--all", "--older-than", "0")["sources"] == 2
+    db = apsw.Connection(str(home / "store.db"), apsw.SQLITE_OPEN_READONLY)
     assert db.execute("SELECT path FROM projects").get == "/last"
     db.close()

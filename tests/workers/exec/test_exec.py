@@ -91,7 +91,8 @@ def test_odd_bytes_are_no_error(ctx):
         time.sleep(0.05)
         os.write(1, b'\\xad')
     """
-    run = ctx.exec(python(code))
+    with Client(output_encoding="utf-8") as without_code_page:  # which Windows would have
+        run = without_code_page.exec(python(code))
     assert not run.is_error
     assert whole(ctx, run.ref) == r"bad \xff\xfe nul␀afterwards " + "." * 6000 + "中"
     assert "nul␀afterwards" in ctx.search("afterwards")[0].text
