@@ -45,6 +45,7 @@ _MOST_REPEATS = 30
 _MOST_BLOCKS = 8
 _INDEX_SHARE = 0.55
 _FEWEST_LINES = 8  # in fewer, lines are too long to be the unit of choice
+_FLOOD = 10_000  # problems, among which there is no room for a mere hint
 _MOST_HINTS = 300
 _MOST_ODD = 30
 _MOST_COUNTED = 6  # each count reads the whole output
@@ -59,7 +60,8 @@ def digest(output: LongOutput) -> str | None:
     odd = _odd_lines(output)
     if not (found.alarms or found.reported or odd):
         return None
-    hints = reader.find(cues.HINTS, _MOST_HINTS, far=()).lines
+    is_flood = len(output.problems.reported) > _FLOOD
+    hints = [] if is_flood else reader.find(cues.HINTS, _MOST_HINTS, far=()).lines
     marked = sorted({line.number: line for line in hints + found.alarms}.values())
     steps = Steps(reader, marked)
     firsts = _first_of_each_sort(output, steps)
