@@ -9,6 +9,8 @@ from ctxkeep import checks
 from ctxkeep.client import Client
 from ctxkeep.common.errors import Unavailable
 
+_STATUS_WAIT = 6.0  # seconds; with the figures' wait, it is under the 10 that Prometheus allows
+
 
 @click.command()
 @click.option("--port", type=int, metavar="PORT", help="Serve them on this port of 127.0.0.1.")
@@ -20,7 +22,9 @@ def metrics(port: int | None) -> None:
     from ctxkeep.monitor.status import figures
 
     ctx = Client(os.sep)
-    collected = registry(ctx.status, lambda: figures(ctx.settings.db_path))
+    collected = registry(
+        lambda: ctx.status(deadline=_STATUS_WAIT), lambda: figures(ctx.settings.db_path)
+    )
     if port is None:
         print(generate_latest(collected).decode(), end="")
         return

@@ -8,6 +8,7 @@ import psutil
 from ctxkeep.common import system
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Cancelled, Error
+from ctxkeep.common.processes.child import SUSPECT
 from ctxkeep.common.system import store_size
 from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.transport.folder import ClusterFolder
@@ -59,14 +60,14 @@ def figures(store: str) -> Figures | None:
 
 
 def _ask(folder: ClusterFolder, deadline: Deadline) -> Status:
+    """Ask the index worker and the broker. Silence counts against them, and slowness does not."""
+    deadline = deadline.unless_idle(SUSPECT)
     with closing(Caller(folder, "")) as caller:
         try:
-            state = caller.call(
-                Inspect(), StoreState, deadline.at_most(min(1.5, deadline.left / 2))
-            )
+            state = caller.call(Inspect(), StoreState, deadline.at_most(deadline.left / 2))
         except Error:
             state = None
-        found = caller.call(GetStatus(), Status, deadline.at_most(1.5))
+        found = caller.call(GetStatus(), Status, deadline)
     if state is None:
         found.problems.append("the index worker does not answer")
     else:

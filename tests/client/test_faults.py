@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from harness import alive, cli, pids, posix, processes, python, until, written_pid
+from harness import alive, cli, cli_json, pids, posix, processes, python, until, written_pid
 from histories import build_log, step, user
 
 import ctxkeep
@@ -100,7 +100,14 @@ def test_commands_queued_in_a_dead_broker_run_once(project):
 def test_a_hung_process_is_shown_and_replaced(ctx, role):
     ctx.exec(NOTHING)
     (victim := process(ctx, role)).suspend()
-    until(lambda: pids(ctx, role, "hung") == [victim.pid] and not ctx.status().healthy)
+
+    def is_shown():
+        status = ctx.status(deadline=3)  # often enough to look before it is replaced
+        return not status.healthy and (victim.pid, "hung") in [
+            (each.pid, each.state) for each in status.processes if each.role == role
+        ]
+
+    until(is_shown)
     if role == "supervisor":  # its client looks after it, during calls
         while alive(victim.pid):
             with suppress(ctxkeep.Unavailable):  # a command that runs at that moment ends with it
@@ -133,6 +140,18 @@ def test_a_conversation_waits_for_a_cluster_that_is_slow_to_start(ctx, project, 
     monkeypatch.setenv("PYTHONPATH", str(project), prepend=os.pathsep)
     sent = ctx.conversation("c").prepare([user("go"), *step("a", build_log("x"))], deadline=120)
     assert "stored as ref" in sent[-1]["content"]
+
+
+def test_doctor_does_not_take_a_slow_store_for_a_broken_one(project, monkeypatch):
+    (project / "sitecustomize.py").write_text("""if 1:
+        import sys, time
+        if "ctxkeep.workers.index" in sys.orig_argv:
+            from ctxkeep.workers.index.service import IndexService
+            inspect = IndexService._inspect
+            IndexService._inspect = lambda *given: time.sleep(4) or inspect(*given)
+    """)
+    monkeypatch.setenv("PYTHONPATH", str(project), prepend=os.pathsep)
+    assert [check for check in cli_json("doctor")["checks"] if check["state"] == "failed"] == []
 
 
 def test_a_hung_broker_is_replaced(ctx, monkeypatch):
