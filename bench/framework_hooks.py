@@ -108,8 +108,10 @@ def _capability(id: str, **settings: Any) -> Hook:
 
 
 def _filter(function: Any) -> Hook:
+    agent = SimpleNamespace(model="", tools=getattr(function, "tools", []))
+
     def hook(history: list[Any]) -> list[Any]:
-        data = CallModelData(ModelInputData(history, None), SimpleNamespace(model=""), None)
+        data = CallModelData(ModelInputData(history, None), agent, None)
         made = function(data)
         return (_loop.run_until_complete(made) if asyncio.iscoroutine(made) else made).input
 

@@ -7,12 +7,14 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import msgspec
 
 from ctxkeep import checks, threads
 from ctxkeep.async_client import AsyncClient
 from ctxkeep.client import Client
+from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings, load
 from ctxkeep.conversation.chat import Conversation
 from ctxkeep.conversation.formats import MessageFormat
@@ -23,8 +25,9 @@ from ctxkeep.lookups.toolset import LOOKUPS
 from ctxkeep.tools.toolset import SHELL, Context
 
 # A name, or a function that gives it from the framework's context for a run.
-Namespace = str | Callable[[Any], str | None] | None
-OWN_NAMESPACE = "ctxkeep:conversation:"  # and then the id, of a conversation that was given none
+Namespace = str | Callable[[Any], str | int | UUID | None] | None
+# Of a conversation that was given none. The folder keeps apart two programs that use the same ids.
+_OWN_NAMESPACE = "ctxkeep:{folder}:{id}"
 
 _log = logging.getLogger("ctxkeep")
 
@@ -63,6 +66,10 @@ class Adapter:
     ) -> None:
         if client is None:
             client, settings = _shared_client(os.getcwd(), load(settings)), {}
+        if not isinstance(client, Client | AsyncClient):
+            raise BadInput(f"client must be a Client or an AsyncClient, not {client!r:.80}")
+        if not isinstance(shell, bool):
+            raise BadInput(f"shell must be True or False, not {shell!r:.80}")
         if not (namespace is None or callable(namespace)):
             checks.text("namespace", namespace)
         self._client = client.sync if isinstance(client, AsyncClient) else client
@@ -81,11 +88,11 @@ class Adapter:
             chat = self._conversation(run)
             request = chat.prepare(history, input_tokens=input_tokens, **call)
         except Exception as error:
-            _warn(f"{type(error).__name__}: {error}", error)
+            warn(f"{type(error).__name__}: {error}", error)
             return list(history)
         cancel: threading.Event | None = call.get("cancel")
         if chat.failure and not (cancel and cancel.is_set()):
-            _warn(chat.failure, None)
+            warn(chat.failure, None)
         return request
 
     def call(self, run: Run, name: str, arguments: object, **call: Any) -> Answer:
@@ -95,10 +102,9 @@ class Adapter:
                 return self._conversation(run).call(name, arguments, **call)
             context = Context(self._client, namespace=self._namespace_of(run), **call)
             return answer(self._shell, context, name, arguments)
-        except (
-            Exception
-        ) as error:  # its text may be the application's, so the model does not get it
-            _warn(f"{type(error).__name__}: {error}", error)
+        except Exception as error:
+            warn(f"{type(error).__name__}: {error}", error)
+            # Its text may be the application's, so the model does not get it.
             return Answer(FAILED(self._language, error=type(error).__name__), is_error=True)
 
     async def async_prepare(
@@ -113,7 +119,10 @@ class Adapter:
     def _namespace_of(self, run: Run) -> str:
         given = self._namespace(run.context) if callable(self._namespace) else self._namespace
         given = self._client.namespace if given is None else given
-        return OWN_NAMESPACE + run.id if given is None else given
+        if given is None:
+            return _OWN_NAMESPACE.format(folder=self._client.folder, id=run.id)
+        is_key = isinstance(given, int | UUID) and not isinstance(given, bool)
+        return checks.text("namespace", str(given) if is_key else given)
 
     def _conversation(self, run: Run) -> Conversation:
         client, namespace = self._client, self._namespace_of(run)
@@ -140,7 +149,7 @@ def _shared_client(folder: str, settings: Settings) -> Client:
     return Client(folder, **msgspec.structs.asdict(settings))
 
 
-def _warn(cause: str, error: Exception | None) -> None:
+def warn(cause: str, error: Exception | None) -> None:
     """Log the first failure of the store, and the first of each other kind."""
     kind = type(error).__name__
     level = logging.DEBUG if kind in _warned else logging.WARNING

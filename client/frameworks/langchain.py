@@ -75,7 +75,8 @@ class CtxkeepMiddleware(AgentMiddleware[_State, Any]):
         return StructuredTool(
             name=name,
             description=description,
-            args_schema=parameters,
+            # Gemini's client logs a warning for this key in every request.
+            args_schema={k: v for k, v in parameters.items() if k != "additionalProperties"},
             func=call,
             coroutine=async_call,
             handle_tool_error=True,

@@ -18,8 +18,12 @@ from agents.tool_context import ToolContext
 from ctxkeep import checks
 from ctxkeep.async_client import AsyncClient
 from ctxkeep.client import Client
+from ctxkeep.common.errors import BadInput
 from ctxkeep.conversation.formats import Message, plain
-from ctxkeep.frameworks.adapter import Adapter, Namespace, Run
+from ctxkeep.frameworks.adapter import Adapter, Namespace, Run, warn
+from ctxkeep.lookups.toolset import LOOKUPS
+
+_NO_FILTER = "Error: this run has no CtxkeepFilter, so nothing of it is stored"
 
 
 class CtxkeepFilter:
@@ -44,6 +48,11 @@ class CtxkeepFilter:
 
     async def __call__(self, data: CallModelData[Any]) -> ModelInputData:
         given = data.model_data
+        if not {tool.name for tool in data.agent.tools}.issuperset(LOOKUPS):
+            # Its model could not get back what we leave out.
+            lack = BadInput(f"the agent {data.agent.name!r} lacks the filter's tools")
+            warn(str(lack), lack)
+            return given
         run = Run(self.id, data.context, _model(data.agent))
         prepared = await self._adapter.async_prepare(
             run, given.input, self._usage.of_last(data.context)
@@ -53,6 +62,8 @@ class CtxkeepFilter:
     def _tool(self, name: str, description: str, parameters: dict[str, Any]) -> FunctionTool:
         async def call(context: ToolContext[Any], arguments: str) -> str:
             in_use = context.run_config and context.run_config.call_model_input_filter
+            if not in_use:  # a shared agent has the tools of somebody else's filter
+                return _NO_FILTER
             keep = in_use if isinstance(in_use, CtxkeepFilter) else self
             run = Run(keep.id, context.context)
             return (await keep._adapter.async_call(run, name, arguments)).text

@@ -34,9 +34,8 @@ def warnings(monkeypatch):
 
 
 @pytest.fixture
-def start(provider, warnings, monkeypatch, tmp_path):
-    """Makes an agent of a framework. Its store has none of the other tests' conversations."""
-    monkeypatch.setattr(adapter, "OWN_NAMESPACE", f"{tmp_path}:")
+def start(provider, warnings, monkeypatch):
+    """Makes an agent of a framework. Each test's folder keeps its conversations apart."""
     made, clients, shared_client = [], set(), adapter._shared_client
 
     def remembered(*key):

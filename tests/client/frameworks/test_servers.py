@@ -8,6 +8,7 @@ import pickle
 import re
 import subprocess
 import sys
+import uuid
 import weakref
 
 import pytest
@@ -120,6 +121,47 @@ def test_a_namespace_is_shared_by_its_conversations_and_can_be_erased(
     assert "Nothing stored" in sent(agent.turn("look", search, id="wednesday")[-1])
 
 
+@every_framework
+def test_two_programs_with_the_same_ids_share_nothing(ctx, start, project, monkeypatch, framework):
+    first, search = start(framework, "responses"), ("ctx_search", {"query": "libzebranote"})
+    first.turn("I am Alice", "log libzebra")
+    (project / "other").mkdir()
+    monkeypatch.chdir(project / "other")
+    *_, last = start(framework, "responses").turn("look", search, ("context_release", {"ids": [1]}))
+    assert ("Nothing stored" in sent(last), "Alice" in sent(last)) == (True, False)
+    assert "«libzebranote»" in sent(first.turn("look", search)[-1])
+    assert ctx.forget_namespace(f"ctxkeep:{ctx.folder}:c").conversations == 1
+
+
+@every_framework
+def test_a_namespace_function_may_give_a_key_that_is_no_string(ctx, start, framework):
+    key = uuid.uuid4()
+    for given in key, key.int:
+        agent = start(framework, "responses", namespace=lambda customer: customer.name)
+        agent.turn("build it", "log libzebra", customer=given)
+        assert ctx.search("libzebranote", namespace=str(given))
+
+
+def test_a_shared_agents_tools_find_nothing_for_a_run_without_a_filter(start, monkeypatch):
+    agent = start("agents", "responses")
+    agent.turn("I am Alice", "log libzebra")
+    monkeypatch.setattr(agent, "filter", lambda id: None)
+    *_, last = agent.turn("I am Bob", ("ctx_search", {"query": "the code is"}), id="other")
+    assert ("has no CtxkeepFilter" in sent(last), "libzebra" in sent(last)) == (True, False)
+
+
+def test_an_agent_that_lacks_the_tools_gets_its_results_whole(start, warnings):
+    agent = start("agents", "responses")
+    agent.agent = agent.agent.clone(name="second", tools=agent.agent.tools[:1])
+    assert "compiling unit2222.c" in sent(agent.turn("build it", "log libzebra")[-1])
+    assert "'second' lacks the filter's tools" in warnings.pop().getMessage()
+
+
+def test_geminis_client_in_langchain_has_nothing_to_say_of_our_tools(start, caplog):
+    start("langchain", "gemini").turn("hello")
+    assert "not supported in schema" not in caplog.text
+
+
 @posix
 @every_framework
 def test_a_shell_is_offered_only_if_asked_for(start, framework, project):
@@ -161,7 +203,10 @@ def test_a_namespace_function_that_fails_shares_nothing(start, warnings, framewo
 
 @every_framework
 def test_bad_options_are_refused_at_once(ctx, start, framework):
-    for options in {"budget": 1}, {"namespace": 7}, {"client": ctx, "db_path": "other.db"}:
+    for options in [
+        *({"budget": 1}, {"namespace": 7}, {"shell": "no"}, {"client": "x"}),
+        {"client": ctx, "db_path": "other.db"},
+    ]:
         with pytest.raises(BadInput, match=list(options)[-1]):
             start(framework, "responses", **options)
 
