@@ -8,12 +8,15 @@ from itertools import islice
 
 _MOST_TOKENS = 2000
 _DEEPEST = 3  # shells within shells
+# What the shell expands is part of one word, whatever it holds.
+_EXPANSION = r"(?:[$<=]\((?:[^()]|\([^()]*+\))*+\)|\$\{(?:[^{}]|\{[^{}]*+\})*+\}|`[^`]*+`)"
 _TOKEN = re.compile(
     r"#[^\n]*+|\\\n"  # a comment, or a line that goes on
     r"|(?P<redirect>[\d&]?>[>|&]?|<<[<-]?|<(?!\())"
     r"|(?P<pipe>\|(?!\|)&?)"
     r"|(?P<end>&&?|\|\||[;\n])"
-    r"""|(?P<word>(?:[$<]\((?:[^()]|\([^()]*+\))*+\)|'[^']*+'?|"(?:[^"\\]|\\.)*+"?"""
+    rf"|(?P<word>(?:{_EXPANSION}|\$'(?:[^'\\]|\\.)*+'?|'[^']*+'?"
+    rf'|"(?:(?=\$){_EXPANSION}|[^"\\]|\\.)*+"?'
     r"|\\[^\n]|[^\s;&|<>()\\])++)",
     re.DOTALL,
 )

@@ -1,6 +1,7 @@
 """A command that goes on after its reply: following it, waiting for it and stopping it."""
 
 import math
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -26,6 +27,7 @@ from ctxkeep.workers.exec.tree import Tree, drain, stop_tree
 _POLL = 0.1
 _STORE_EVERY = 0.25
 _LONGEST_PROGRAM = 20
+_PLAIN_NAME = re.compile(r"[\w.+@-]*")
 _MOST_FAILURES = 120  # about ten minutes' worth
 NEW_LINES = Phrase(
     "[These are lines {first}-{last} of ref {ref}: use ctx_search or ctx_read for the rest.]",
@@ -41,7 +43,8 @@ def report_of(run: RunCommand, name: str, pid: int, started: float) -> JobReport
     from ctxkeep.common.commands.shell import first_program
 
     program = first_program(run.title or command_line(run.command))
-    shown = "".join(filter(str.isprintable, program.name.partition(" ")[0])) if program else ""
+    first = program.name.partition(" ")[0] if program else ""
+    shown = first if _PLAIN_NAME.fullmatch(first) else "?"  # else it may be part of a value
     return JobReport(name, pid, started, True, shown[:_LONGEST_PROGRAM], run.project, run.caller)
 
 

@@ -127,7 +127,7 @@ class Runner:
         )
         origin = Origin(label.title, code != 0, code, stopped=ending != "exited")
         result = capture.reply(origin, last_lines, deadline)
-        if ending == "cancelled" and not result.ref:
+        if ending in ("cancelled", "stopped") and not result.ref:
             result = replace(result, ref=capture.store_short(deadline))
         elif label.key and not capture.is_long:
             with suppress(Error):  # short output is not stored, but still outdates the last run

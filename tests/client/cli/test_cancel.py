@@ -33,6 +33,7 @@ def test_a_stuck_command_is_listed_without_its_arguments_and_its_caller_is_told(
         result = running.result()
     assert (result.ending, result.is_error) == ("stopped", True)
     assert result.text.startswith("so far\n[The user stopped this with `ctxkeep cancel`.]")
+    assert ctx.read(result.ref).text == "so far\n"
     assert "nothing is running as" in cli("cancel", command["id"]).stderr
     assert ctx.exec(python("print('next')")).exit_code == 0
 
@@ -45,6 +46,15 @@ def test_cancel_stops_one_job_and_leaves_the_others(ctx):
     assert cli("cancel", first.ref).returncode == 0
     assert "ctxkeep cancel" in first.wait().text
     assert second.wait(timeout=0).ending == "running"
+
+
+@posix
+def test_no_part_of_a_value_is_taken_for_the_program(ctx):
+    values = ["`echo private`", "(private b)", "${X:-a private}", '"$(echo "a private b")"']
+    for value in *values, r"$'a\' private b'":
+        ctx.start(f"X={value}; Y={value} sleep 600")
+    ctx.start("'private!' || sleep 600")
+    assert [command.program for command in ctx.status().commands] == [*["sleep"] * 5, "?"]
 
 
 def test_cancel_starts_no_cluster(ctx):

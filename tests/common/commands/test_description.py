@@ -115,7 +115,25 @@ def test_any_text_is_a_command(command):
     assert describe_command(command).command == command
 
 
-@pytest.mark.parametrize("unit", ["'", '"\\', "$(", "<<a ", "a", "sudo ", "cd a;", "cmd /c ", "x "])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "'",
+        '"\\',
+        "$(",
+        "${",
+        '"$(',
+        "=(",
+        "`",
+        "$'",
+        "<<a ",
+        "a",
+        "sudo ",
+        "cd a;",
+        "cmd /c ",
+        "x ",
+    ],
+)
 def test_a_huge_command_is_read_to_a_bound(unit):
     assert describe_command(unit * 500_000).files == set()
 
