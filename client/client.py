@@ -277,7 +277,7 @@ class Client:
     ) -> list[Hit]:
         """The stored passages that best match a question, keywords or exact text.
 
-        With a `conversation`'s id, also what has left its requests; with True, those of any.
+        With a `conversation`'s id, also what has left its requests; with True, all that any stored.
         """
         until, where = self._begin(**call)
         query = checks.text("query", query, MAX_QUERY)

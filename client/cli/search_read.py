@@ -24,7 +24,7 @@ from ctxkeep.lookups.render import render_hits, render_page
 def search(
     ctx: Client, query: tuple[str, ...], limit: int, full: bool, ref: str | None, as_json: bool
 ) -> None:
-    """Search stored output, documents, and what has left conversations.
+    """Search stored output, documents, and conversations.
 
     QUERY: a question, keywords or exact text.
     """
@@ -71,6 +71,8 @@ def read(
 ) -> None:
     """Print a page of stored text."""
     if digest:
+        if lines or grep or offset is not None:
+            raise BadInput("--digest shows all of the digest: omit --lines, --grep and --offset")
         text = _digest_of(ctx, checks.text("ref", ref, 64).strip())
         return print_json({"text": text}) if as_json else print(text)
     while True:

@@ -11,7 +11,7 @@ from ctxkeep.cli.shared import amount, console, duration, owner, print_json, tab
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.text.clean import clean_document
-from ctxkeep.common.wire.index import MAX_SOURCES, ListSessions, conversation_name
+from ctxkeep.common.wire.index import MAX_SOURCES, ListSessions
 from ctxkeep.common.wire.ledger import EventRow, Session, SessionDetails
 from ctxkeep.monitor.sessions import details, summary
 
@@ -33,8 +33,7 @@ def sessions(ctx: Client, id: str | None, limit: int, as_json: bool) -> None:
             ListSessions(ctx.scope, limit), list[Session], Deadline.after(None)
         )
         return print_json(list(map(_flat, found))) if as_json else _list(found, ctx.scope is None)
-    id = checks.text("id", id)
-    one = details(ctx.cluster, ctx.scope, id, conversation_name(ctx.project, id))
+    one = details(ctx.cluster, ctx.scope, checks.text("id", id))
     if as_json:
         return print_json(_flat(one.session) | {"sizes": one.requests, "events": one.events})
     return _show(one, limit)

@@ -116,6 +116,7 @@ class Archive:
         self, decision: Decision, due: Due, view: View, account: Account | None, deadline: Deadline
     ) -> Saving:
         log, packed = view.log, StoredItems(account=account)
+        packed.highest = max(decision.numbers.values(), default=0)
         if numbered := [item for item in due.items if item.number]:
             destination = self._store.destination()
             for item in numbered:
@@ -151,7 +152,7 @@ class Archive:
                 if len(text) <= _BATCH_CHARS:
                     packed.uploads.append(upload.requests("output", deadline))
                     continue
-                with suppress(NotFound):  # what the user has erased stays so
+                with suppress(NotFound):  # what the user has forgotten stays erased
                     upload.send("output", until := deadline.unless_idle(STORE_TIMEOUT))
                     upload.commit(until)
 

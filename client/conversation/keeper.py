@@ -214,6 +214,7 @@ class Keeper:
             scope=self._store.scope,
             absent=view.absent if view else (),
             earlier=archive.earlier_numbers(self._log),
+            highest_erased=self._store.highest_erased,
             store_cut=lambda item, room: archive.store_cut(item, room, until),
             is_masked=lambda item: item.identity not in digested and archive.masks(item),
             copies=lambda numbers, chars: self._store.copies(numbers, chars, until),

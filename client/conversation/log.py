@@ -104,9 +104,12 @@ class Log:
             number = 0 if is_ours(item.tool, (RELEASE_TOOL,)) else self._number(identity, shown)
             self._append(msgspec.structs.replace(item, number=number, identity=identity))
 
-    def adopt(self, numbers: Mapping[int, int]) -> int:
-        """Take the numbers that are on record. Returns how many of the first items keep theirs."""
-        before, highest = list(self.items), max(numbers.values(), default=0)
+    def adopt(self, numbers: Mapping[int, int], spent: int = 0) -> int:
+        """Take the numbers that are on record, and give out none up to `spent`.
+
+        Returns how many of the first items keep theirs.
+        """
+        before, highest = list(self.items), max([spent, *numbers.values()])
 
         def stands(item: Item) -> bool:
             is_unclaimed = item.identity not in numbers and item.number > highest

@@ -40,7 +40,7 @@ class ConversationState:
         self.shortens = settings.enabled and settings.mode == "release"
         self.digests = Digests(store, lambda item: self.shortens and digests(item))
         self.view: View | None = None  # the latest; None if it has to be made anew
-        self._scope, self._foldable = store.scope, foldable
+        self._store, self._foldable = store, foldable
         self._recorded = 0  # the journal has the numbers of this many items
 
     def update(self, items: Iterable[Item], keep: int = 0) -> None:
@@ -61,11 +61,12 @@ class ConversationState:
 
     def catch_up(self, deadline: Deadline) -> None:
         """Take over the decisions and numbers of other processes."""
-        log, journal = self.log, self.journal
+        log, journal, is_first = self.log, self.journal, not self.journal.loaded
         news = journal.catch_up(log.branches[log.latest_step :], deadline)
         known = len(self.view.sizes) if self.view else 0
-        if any(decision.numbers for decision in news):
-            same = log.adopt(journal.numbers)
+        spent = self._store.highest_erased
+        if any(decision.numbers for decision in news) or (is_first and spent):
+            same = log.adopt(journal.numbers, spent)
             self._recorded = min(self._recorded, same)
             self.view = self.view if same >= known else None
         # A view takes in the decisions for later items by itself.
@@ -77,7 +78,7 @@ class ConversationState:
         if self.view and undoes(surface or Surface(), self.view):
             self.view = None
         view = self.view or View(
-            Facts(self.log, self.settings, self._foldable, self._scope, self.digests.texts)
+            Facts(self.log, self.settings, self._foldable, self._store.scope, self.digests.texts)
         )
         branches, on_record = self.log.branches[len(view.sizes) :], self.journal.by_branch
         view = view.after(*(made for branch in branches for made in on_record.get(branch, ())))

@@ -57,6 +57,7 @@ class ConversationStore:
         self._caller, self._options, self._project = caller, options, project
         self.scope = conversation_name(project, id)
         self.was_erased = False
+        self.highest_erased = 0  # no item whose record was erased had a higher number
         self.failure: str | None = None  # of the last request for the journal
 
     def load(self, after: str, deadline: Deadline) -> tuple[list[Decision], str] | None:
@@ -71,6 +72,7 @@ class ConversationStore:
                 )
                 records += page.records
                 self.was_erased |= page.was_erased
+                self.highest_erased = max(self.highest_erased, page.highest)
             found, self.failure = decisions.decode(records), None
         except (Error, msgspec.DecodeError) as error:
             self.failure = str(error)
@@ -92,7 +94,7 @@ class ConversationStore:
         return Saving.DONE if saved else Saving.OVERTAKEN, key
 
     def digests(self, items: list[Item], deadline: Deadline) -> dict[int, str | None]:
-        """By identity, each result's digest, or None if it is to stay whole or was erased.
+        """By identity, each result's digest, or None if it is to stay whole or was forgotten.
 
         A result that had a digest before gets the very same. One that could not be stored in time
         is not in the answer.
@@ -111,7 +113,7 @@ class ConversationStore:
         return {identity: known[ref] for identity, ref in refs.items() if ref in known}
 
     def kept_digests(self, refs: list[str], deadline: Deadline) -> dict[str, str | None]:
-        """The digest that is kept under each ref, or None if the ref was erased. Raises Error."""
+        """The digest that is kept under each ref, or None if it was forgotten. Raises Error."""
         kept: dict[str, str | None] = {}
         for start in range(0, len(refs), MAX_DIGESTS):
             request = GetDigests(self._project, refs[start : start + MAX_DIGESTS])

@@ -6,9 +6,9 @@ from ctxkeep.common.wire.index import GetSession
 from ctxkeep.common.wire.ledger import Figures, SessionDetails
 
 
-def details(caller: Caller, project: str | None, *names: str) -> SessionDetails:
-    """The conversation whose name in the store starts with one of these."""
-    return caller.call(GetSession(project, list(names)), SessionDetails, Deadline.after(None))
+def details(caller: Caller, project: str | None, id: str) -> SessionDetails:
+    """The conversation that has this id, or whose name in the store starts with it."""
+    return caller.call(GetSession(project, id), SessionDetails, Deadline.after(None))
 
 
 def summary(figures: Figures) -> list[str]:

@@ -163,6 +163,7 @@ class StoredItems(Struct):
     uploads: list[tuple[Append, Commit]] = []  # small texts; large ones have gone ahead
     texts: list[ItemText] = []
     left: list[Natural] = []  # the numbers of items that have left the requests, for search
+    highest: Natural = 0  # of the numbers that the record gives out
     account: Account | None = None
 
 
@@ -252,7 +253,9 @@ class Search(Lookup):
     full: bool
     ref: Ref | None = None  # only in this text
     counted: bool = True  # in `stats`, as a follow-up of what it finds
-    conversation: str | bool = False  # also what has left its requests; True: those of any
+    conversation: str | bool = (
+        False  # also what has left its requests; True: all that any has stored
+    )
 
 
 class Hit(Struct, frozen=True):
@@ -357,10 +360,10 @@ class ListSessions(Lookup):
 
 
 class GetSession(Lookup):
-    """Ask for the conversation whose name starts with one of these."""
+    """Ask for the conversation that has this id, or whose name starts with it."""
 
     project: str | None
-    names: list[str]
+    id: str
 
 
 class GetFigures(Lookup):
@@ -395,6 +398,7 @@ class JournalPage(Struct, frozen=True):
     last: str  # the key of the last of them, or else `after`
     more: bool
     was_erased: bool = False  # the conversation had records, and they were erased
+    highest: int = 0  # and then, the highest number that any of its items has had
 
 
 class GetItems(Lookup):

@@ -43,6 +43,7 @@ class Holdings(NamedTuple):
     scope: str
     absent: Collection[int]  # the items of the history that the request lacks
     earlier: Sequence[int]  # the numbers of items that only the store has, newest first
+    highest_erased: int  # numbers up to this one were given out, whether or not they are known
     # Stores what a quote of so many bytes cuts, and says whether it did.
     store_cut: Callable[[Item, int], bool]
     is_masked: Callable[[Item], bool]  # ctx_read would not give the text that the model saw
@@ -74,11 +75,9 @@ def reply(ids: Ids, log: Log, held: Holdings, settings: Settings, longest: int |
     lines = [quoting.QUOTED(language), *map(quotes.__getitem__, sorted(quotes))] if quotes else []
     if left := [number for number in known if number not in quotes]:
         lines.append(LEFT_OUT(language, count=len(left), numbers=_named(left)))
-    for phrase, numbers in groupby(
-        sorted(unknown, key=log.numbered.__contains__),
-        lambda n: UNREADABLE if stored is None else GONE if n in log.numbered else UNKNOWN,
-    ):
-        lines.append(phrase(language, numbers=_named(sorted(numbers))))
+    gone = {n for n in unknown if n in log.numbered or 0 < n <= held.highest_erased}
+    lacks = [(UNREADABLE, unknown)] if stored is None else [(UNKNOWN, unknown - gone), (GONE, gone)]
+    lines += [say(language, numbers=_named(sorted(numbers))) for say, numbers in lacks if numbers]
     return "\n".join(lines)
 
 

@@ -50,6 +50,7 @@ def test_a_conversation_shows_its_sizes_and_what_was_done_in_it(ctx):
     }
     assert "make all" in first["digested"]["title"]
     assert cli("read", first["digested"]["ref"], "--digest").stdout == sent[1][2]["content"] + "\n"
+    assert cli("read", first["digested"]["ref"], "--digest", "--lines", 3).returncode == 2
 
     for view in cli("sessions").stdout, (shown := cli("sessions", listed["id"]).stdout):
         assert max(map(len, view.splitlines())) <= 80
@@ -101,8 +102,17 @@ def test_a_project_sees_only_its_own_and_prune_erases_the_record(home, ctx, tmp_
     assert cli_json("sessions") == []
     (theirs,) = cli_json("sessions", "--all")
     assert "no such conversation" in cli("sessions", theirs["id"]).stderr
+    assert cli_json("sessions", "theirs", "--all")["id"] == theirs["id"]
     assert "other" in cli("sessions", "--all").stdout
     assert cli_json("sessions", "theirs", "--namespace", "customer")["requests"] == 1
     ctx.prune(older_than=0, project=other)
     assert cli_json("sessions", "--all") == []
     assert not re.search(b"my.private", everything_written(home))
+
+
+def test_an_item_whose_arguments_fold_with_its_result_has_one_row(ctx):
+    written = step("w", output("done", 100), "post", body=output("sent", 100))
+    history = [user("go"), *written, reply("ok"), *turns(8, lines=300)[1:], user("on")]
+    requests(ctx.conversation("c", **FOLDING), history)
+    (fold,) = [e for e in cli_json("sessions", "c")["events"] if e["number"] == 2]
+    assert fold["tokens"] > 1.5 * len(output("done", 100)) / 3

@@ -5,7 +5,7 @@ import re
 
 import apsw
 import pytest
-from harness import change_store, cli, everything_written
+from harness import change_store, cli, cli_json, everything_written
 from histories import build_log, output, reply, step, text, turns, user, without_notes
 
 from ctxkeep import Client, tools
@@ -136,6 +136,40 @@ def test_forget_and_prune_reach_it(ctx, home):
     assert ctx.prune(older_than=0).conversations == 1
     assert [w for w in (b"okapi", b"fact0x", b"run c0") if w in everything_written(home)] == []
     assert cli("doctor", "--reindex").returncode == 0
+
+
+def test_a_conversation_that_goes_on_after_a_prune_loses_nothing(ctx):
+    history = [user("the okapi"), *step("a", build_log("walrus")), *turns(4)[1:], user("on")]
+    ctx.conversation("c", **EAGER).prepare(history)
+    forgotten = ctx.search("fact1x", conversation="c")[0].ref
+    ctx.prune(older_than=0)
+    ctx.forget(forgotten)
+
+    assert "stored as ref" in text(ctx.conversation("c").prepare(history[:3]))
+    assert "folded" in text(ctx.conversation("c", **EAGER).prepare(history))
+    (chat := ctx.conversation("c")).prepare([user("A summary.")])
+    assert all(titles(ctx, word) for word in ("okapi", "walrus", "fact0x"))
+    assert output("fact0x") in chat.release("all")
+    assert titles(ctx, "fact1x") == []
+
+
+def test_after_a_prune_an_old_number_says_that_its_text_is_gone(ctx):
+    ctx.conversation("c").prepare(history := [*turns(4), user("next")])
+    ctx.prune(older_than=0)
+    for _ in range(2):
+        (chat := ctx.conversation("c")).prepare([user("A summary."), *history[-4:]])
+        assert re.findall(r"^#(\d+) ", chat.release(), re.M) == ["14", "15", "16", "17"]
+        assert chat.release([2, 99]).splitlines() == [
+            "No item has the number 99.",
+            "The text of 2 has been erased from the store; run or read it again.",
+        ]
+
+
+def test_the_command_line_finds_what_is_stored_and_has_not_left(ctx, home):
+    ctx.conversation("c").prepare([user("my door code is ZEBRA4471")])
+    (hit,) = cli_json("search", "ZEBRA4471")
+    ctx.forget(hit["ref"])
+    assert b"ZEBRA4471" not in everything_written(home)
 
 
 def test_forgetting_output_takes_a_conversations_copy_with_it(ctx, home):

@@ -45,3 +45,10 @@ def test_a_size_of_nothing_erases_all_and_the_estimate_is_near(home, ctx):
     planned, erased = ctx.prune(max_size=0, dry_run=True), ctx.prune(max_size=0)
     assert (erased.sources, ctx.sources()) == (1, [])
     assert planned.bytes_after == pytest.approx(erased.bytes_after, rel=0.15)
+
+
+def test_a_size_of_nothing_keeps_to_the_project(home, ctx, tmp_path):
+    ctx.index("ours")
+    ctx.index("theirs", project=tmp_path)
+    assert ctx.prune(max_size=0).sources == 1
+    assert (ctx.sources(), len(ctx.sources(project=tmp_path))) == ([], 1)

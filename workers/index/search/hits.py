@@ -214,8 +214,8 @@ def search(db: Connection, request: Search, deadline: Deadline) -> list[Hit]:
             copies = (place for place, found in enumerate(chosen) if document.is_copy_of(found))
             chosen[next(copies, -1)] = document
     name = request.conversation if isinstance(request.conversation, str) else None
-    if request.conversation and (left := scopes.left_conversation(db, project, name)):
-        chosen = _merged(best(left, request.limit, Tier.NONE), chosen)[: request.limit]
+    if request.conversation and (said := scopes.of_conversations(db, project, name)):
+        chosen = _merged(best(said, request.limit, Tier.NONE), chosen)[: request.limit]
     return [_hit(found, query, request.full, found in older) for found in chosen]
 
 

@@ -42,20 +42,20 @@ def unlisted(project: int | None) -> Scope:
     return Scope(project, f"texts.state = 'unlisted' {_in(project)}", "sources.state = 'unlisted'")
 
 
-def left_conversation(db: Connection, project: int | None, name: str | None) -> Scope | None:
-    """What has left the requests of one conversation, or else of any. None if nothing has."""
+def of_conversations(db: Connection, project: int | None, name: str | None) -> Scope | None:
+    """What has left the requests of one conversation, or else all that any has stored."""
     these = (
         f"SELECT id FROM conversations WHERE {'?1 IS NULL' if project is None else 'project = ?1'}"
     )
     if name is None:
-        has_left = "has_left"
+        is_wanted = "1"
         found = db.execute(these, (project,)).fetchone()
     else:  # a name is a hash of the project too
         found = db.execute(f"{these} AND name = ?2", (project, name)).fetchone()
-        has_left = f"has_left AND +conversation = {found and found[0]}"
+        is_wanted = f"has_left AND +conversation = {found and found[0]}"
     if not found:
         return None
-    of_source = f"FROM items WHERE items.ref = sources.ref AND {has_left}"
+    of_source = f"FROM items WHERE items.ref = sources.ref AND {is_wanted}"
     sources = f"EXISTS (SELECT 1 {of_source})"
     texts = "texts.state IN ('current', 'earlier', 'unlisted')"
     texts += f" AND EXISTS (SELECT 1 FROM sources WHERE sources.text = texts.id AND {sources})"

@@ -38,6 +38,10 @@ def append(db: Connection, entry: JournalAppend) -> bool:
     if entry.items != StoredItems():
         conversation = _number(db, project, entry.conversation)
         _add_items(db, conversation, entry.items)
+        db.execute(
+            "UPDATE conversations SET highest = ?1 WHERE id = ?2 AND highest < ?1",
+            (entry.items.highest, conversation),
+        )
         if entry.items.account:
             ledger.record(db, project, conversation, entry.items.account)
     return True
@@ -49,11 +53,11 @@ def journal(db: Connection, request: JournalLoad) -> JournalPage:
     count = bisect_right(list(accumulate(size for _, _, size in rows)), _JOURNAL_PAGE) or 1
     query = "SELECT data FROM journal WHERE id = ?"
     page = [db.execute(query, (id,)).get for id, _, _ in rows[:count]]
-    query = f"SELECT was_erased FROM conversations WHERE {OWN} AND name = :name"
+    query = f"SELECT highest FROM conversations WHERE {OWN} AND name = :name AND was_erased"
     names = {"project": request.project, "name": request.conversation}
-    was_erased = not request.after and bool(db.execute(query, names).get)
+    erased = None if request.after else db.execute(query, names).get
     last = rows[count - 1][1] if rows else request.after
-    return JournalPage(page, last, bool(rows[count:]), was_erased)
+    return JournalPage(page, last, bool(rows[count:]), erased is not None, erased or 0)
 
 
 def copies(db: Connection, request: GetItems) -> list[ItemCopy]:
@@ -96,12 +100,13 @@ def _number(db: Connection, project: int, name: str) -> int:
 
 def _add_items(db: Connection, conversation: int, items: StoredItems) -> None:
     for upload in items.uploads:
-        with suppress(NotFound), db:  # what the user has erased stays so
+        with suppress(NotFound), db:  # what the user has forgotten stays erased
             uploads.store(db, *upload)
     erased = "SELECT 1 FROM sources WHERE ref = ? AND text IS NULL"
     untitled = {text.number for text in items.texts if db.execute(erased, (text.ref,)).get}
     db.executemany(
-        "INSERT OR IGNORE INTO items VALUES (?, ?, ?, ?, ?, 0)",
+        "INSERT INTO items VALUES (?, ?, ?, ?, ?, 0)"
+        " ON CONFLICT DO UPDATE SET title = excluded.title WHERE ref = excluded.ref",
         [
             (
                 conversation,

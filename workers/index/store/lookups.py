@@ -40,7 +40,7 @@ def find(db: Connection, project: str | None, ref: str) -> SourceRow:
     match row:
         case "live" | "superseded" | "unlisted", text, chars, lines:
             return SourceRow(text, chars, lines)
-        case "erased", *_:
+        case "erased" | "pruned", *_:
             raise NotFound(f"ref {ref} was erased")
         case "replaced", *_:
             raise NotFound(f"ref {ref} was erased when its title or folder was indexed again")
@@ -64,10 +64,10 @@ def sources(db: Connection, request: ListSources) -> list[Source]:
 
 
 def digests(db: Connection, request: GetDigests) -> dict[str, str | None]:
-    """The kept digest of each ref that has one, and None for each that was erased."""
+    """The kept digest of each ref that has one, and None for each that is erased for good."""
     rows = db.execute(
         "SELECT ref, digest FROM json_each(:refs) CROSS JOIN sources ON ref = value"
-        f" WHERE (digest IS NOT NULL OR text IS NULL) AND {IN_PROJECT}",
+        f" WHERE (digest IS NOT NULL OR text IS NULL AND state != 'pruned') AND {IN_PROJECT}",
         {"refs": json.dumps(request.refs), "project": request.project},
     )
     return dict(rows)

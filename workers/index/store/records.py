@@ -10,6 +10,8 @@ from ctxkeep.common.wire.index import Supersede, Withdraw
 from ctxkeep.workers.index.store import aliases, owners
 
 FollowUp = Literal["read", "search", "rerun"]
+# Forgotten, taken for its age or for room, or indexed again. Only pruned text can come back.
+Erasure = Literal["erased", "pruned", "replaced"]
 _BLOCKS = "SELECT id FROM blocks WHERE text = ?1"
 _TEXT_STATES = {"live": "current", "superseded": "earlier", "unlisted": "unlisted"}  # by source's
 _QUARTER_HOUR = 900
@@ -51,9 +53,12 @@ def withdraw(db: Connection, request: Withdraw) -> None:
             erase(db, source, "replaced")
 
 
-def erase(db: Connection, source: int, state: Literal["erased", "replaced"] = "erased") -> None:
+def erase(db: Connection, source: int, state: Erasure) -> None:
     """Erase a source's title and digest now, and doom its text unless another source has it."""
     if (text := db.execute("SELECT text FROM sources WHERE id = ?", (source,)).get) is None:
+        db.execute(
+            "UPDATE sources SET state = ? WHERE id = ? AND state = 'pruned'", (state, source)
+        )
         return
     aliases.remove(db, source)
     db.execute(  # both of a call's titles quote its arguments
@@ -68,6 +73,13 @@ def erase(db: Connection, source: int, state: Literal["erased", "replaced"] = "e
     )
     db.execute("INSERT OR IGNORE INTO chores VALUES ('compact')")
     _follow_sources(db, text)
+
+
+def free_pruned_ref(db: Connection, project: int, ref: str) -> None:
+    """Let a text have its ref again, if it was pruned."""
+    query = "DELETE FROM sources WHERE ref = ? AND project = ? AND state = 'pruned' RETURNING id"
+    if source := db.execute(query, (ref, project)).get:
+        db.execute("DELETE FROM follow_ups WHERE source = ?", (source,))
 
 
 def add_follow_ups(db: Connection, chars: Mapping[tuple[str, FollowUp], int]) -> None:

@@ -5,8 +5,8 @@ APPLICATION_ID = int.from_bytes(b"ctxk")
 RECORDS = {
     "projects": "CREATE TABLE projects (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);",
     "sources": """
-        -- One row for each ref. state: live, then superseded (an earlier run), replaced or erased.
-        -- A replaced or erased row keeps only its numbers, so that its ref can say what happened.
+        -- One row for each ref. state: live, then superseded (an earlier run), replaced, pruned or
+        -- erased. These three keep only their numbers, so that the ref can say what happened.
         -- An unlisted one is a conversation's: it has no title, and only `items` leads to it.
         CREATE TABLE sources (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -88,7 +88,7 @@ RECORDS = {
         );
     """,
     "conversations": """
-        -- The name is the journal's. An erased one keeps only that, to say that it had records.
+        -- The name is the journal's. An erased one keeps only that and `highest`.
         CREATE TABLE conversations (
             id INTEGER PRIMARY KEY,
             project INTEGER NOT NULL,
@@ -96,6 +96,7 @@ RECORDS = {
             host TEXT NOT NULL DEFAULT '',
             model TEXT NOT NULL DEFAULT '',
             used REAL,  -- the time of its last request
+            highest INTEGER NOT NULL DEFAULT 0,  -- of the numbers that its items were ever given
             was_erased INTEGER NOT NULL DEFAULT 0,
             UNIQUE (project, name)
         );

@@ -6,7 +6,7 @@ from apsw import Connection
 
 from ctxkeep.common.errors import BadInput, NotFound
 from ctxkeep.common.text.size import BYTES_PER_TOKEN
-from ctxkeep.common.wire.index import GetFigures, GetSession, ListSessions
+from ctxkeep.common.wire.index import GetFigures, GetSession, ListSessions, conversation_name
 from ctxkeep.common.wire.ledger import EventRow, Figures, RequestSize, Session, SessionDetails
 from ctxkeep.workers.index.store.lookups import IN_PROJECT, IN_STORE
 
@@ -27,11 +27,13 @@ def newest(db: Connection, request: ListSessions) -> list[Session]:
 def details(db: Connection, request: GetSession) -> SessionDetails:
     """One conversation. Raises unless exactly one has such a name."""
     named = "EXISTS (SELECT 1 FROM json_each(:names) WHERE substr(name, 1, length(value)) = value)"
-    given = {"project": request.project, "names": json.dumps(request.names)}
+    owners = db.execute(f"SELECT DISTINCT path FROM ({_SESSIONS})", {"project": request.project})
+    names = [request.id, *(conversation_name(owner, request.id) for (owner,) in owners)]
+    given = {"project": request.project, "names": json.dumps(names)}
     if not (found := list(db.execute(f"{_SESSIONS} AND {named} LIMIT 2", given))):
         raise NotFound("there is no such conversation here; `ctxkeep sessions` lists them")
     if found[1:]:
-        raise BadInput("several conversations start so; give more of the id")
+        raise BadInput("several conversations match; give more of the id that is listed")
     conversation = found[0][0]
     query = "SELECT id, time, size, untouched, is_folded, is_compacted FROM requests"
     rows = list(db.execute(f"{query} WHERE conversation = ? ORDER BY id", (conversation,)))
@@ -41,11 +43,13 @@ def details(db: Connection, request: GetSession) -> SessionDetails:
         for _, time, size, untouched, folded, compacted in rows[-_MOST_REQUESTS:]
     ]
     events = db.execute(
-        "SELECT request, kind, number, size, ref, tool, coalesce("
+        "SELECT request, kind, number, sum(size), ref, tool, coalesce("
         " (SELECT nullif(title, '') FROM sources WHERE sources.ref = events.ref),"
         " (SELECT title FROM items WHERE items.conversation = ?1 AND NOT is_arguments"
         "  AND (items.number = events.number OR NOT events.number AND items.ref = events.ref)), '')"
-        " FROM events WHERE conversation = ?1 ORDER BY request DESC, number DESC LIMIT ?2",
+        " FROM events WHERE conversation = ?1"
+        " GROUP BY request, kind, iif(kind = 'folded', number, key)"  # an item's parts are one row
+        " ORDER BY request DESC, number DESC LIMIT ?2",
         (conversation, _MOST_EVENTS),
     )
     shown = [

@@ -43,6 +43,8 @@ def _append(db: Connection, request: Append, pid: int | None) -> None:
 def commit(db: Connection, request: Commit) -> Stored:
     """Give an upload its ref. If the project has the same text already, the two share it."""
     project = owners.number(db, request.project)
+    if request.ref_is_hash:  # so it is the very text that the ref has always stood for
+        records.free_pruned_ref(db, project, request.ref)
     if text := _text_under_ref(db, project, request):
         abandon(db, request.upload)
         if not request.unlisted:  # what only a conversation had becomes the project's

@@ -39,7 +39,7 @@ class Eraser:
             source, chars, text = row
             sources, copies = _with_copies(db, source, text)
             before = chores.file_bytes(db)
-        after = self._erase(sources, [], deadline)
+        after = self._erase(sources, [], "erased", deadline)
         if text is None:
             return Erased(0, 0, 0, before, after)
         return Erased(1, chars, 0, before, after, copies)
@@ -52,7 +52,7 @@ class Eraser:
             chars = dict(db.execute(query, names))
             query = f"SELECT DISTINCT project, conversation FROM journal {own}"
             journals = list(db.execute(query, names))
-        after = self._erase(list(chars), journals, deadline)
+        after = self._erase(list(chars), journals, "erased", deadline)
         self._drop_empty_namespaces(request.project, deadline)
         return Erased(len(chars), sum(chars.values()), len(journals), before, after)
 
@@ -70,7 +70,7 @@ class Eraser:
             now = [each for each in chosen if not each.is_document] or chosen
             sources = [each.source for each in now if each.source]
             journals = [each.conversation for each in now if each.conversation]
-            size, chosen = self._erase(sources, journals, deadline), []
+            size, chosen = self._erase(sources, journals, "pruned", deadline), []
             erased += now
             with suppress(BadInput), self._database.reading(deadline) as db:
                 chosen = pruning.choose(db, request).chosen
@@ -94,15 +94,19 @@ class Eraser:
             self._give_way(deadline)
 
     def _erase(
-        self, sources: list[int], journals: list[tuple[int, str]], deadline: Deadline
+        self,
+        sources: list[int],
+        journals: list[tuple[int, str]],
+        how: records.Erasure,
+        deadline: Deadline,
     ) -> int:
-        """Erase these for good. Returns the size of the store."""
+        """Erase these without a trace. Returns the size of the store."""
         self._check_room(sources, deadline)
         for start in range(0, len(sources), _SOURCES_AT_ONCE):
             self._give_way(deadline)
             with self._database.writing() as db:
                 for source in sources[start : start + _SOURCES_AT_ONCE]:
-                    records.erase(db, source)
+                    records.erase(db, source, how)
         with self._database.writing() as db:
             for journal in journals:
                 conversations.erase(db, *journal)

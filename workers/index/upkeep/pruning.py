@@ -63,7 +63,7 @@ def choose(db: Connection, request: Prune) -> Choice:
         if is_due and each.in_project and not is_spared:
             chosen.append(each)
             sizes.take_out(each)
-    if sizes.left > limit and not all(each.in_project for each in found):
+    if sizes.left > limit > 0 and not all(each.in_project for each in found):
         raise BadInput("other projects alone take more than that size; prune all projects instead")
     if sizes.left > limit > 0 and not request.unasked:
         jobs = ", with the logs of running jobs," if growing else ""
