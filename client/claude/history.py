@@ -7,7 +7,7 @@ the prompts that were typed in mid-turn. They lag behind, and can be missing alt
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ctxkeep.claude.rows import Abridged, CallResult, Row
+from ctxkeep.claude.rows import Abridged, Call, CallResult, Row
 from ctxkeep.conversation.render import notes
 
 
@@ -58,6 +58,11 @@ class History:
                 self._response = self.origins.get(row.id, "")
             elif not self._unanswered:
                 self._response = ""
+
+    def calls_beside(self, call: str) -> list[Call]:
+        """All calls of the response that made this one, in order."""
+        origin = self.origins.get(self._first_rows.get(call, ""), "")
+        return [each for row in self.originals.get(origin, ()) for each in row.calls]
 
     def _add(self, row: Row) -> None:
         if row.id in self._ends:  # a fork's transcript starts with rows of its parent's

@@ -29,8 +29,9 @@ _PAGED = re.compile(r"\n\n\[Showing results with pagination[^\n]{0,200}\]\Z")  #
 
 def replacement(client: Client, result: Json, cancel: threading.Event | None = None) -> str | None:
     """The text for a result's place, or None. `digest` in bundle/register.js gives the result."""
-    cwd = result["cwd"]  # counts unless it is in another project than the one the tools look in
-    folder = cwd if os.path.isdir(cwd) and project_name(cwd) == client.project else None
+    cwd, own = result["cwd"], result["folder"]
+    # The command's folder counts unless it is in another project than the one the tools look in.
+    folder = cwd if os.path.isdir(cwd) and project_name(cwd) == project_name(own) else own
     with ExitStack() as files:
         return results.replacement(
             lambda *_: _unwrap(result, files), client, result | {"folder": folder}, cancel

@@ -77,16 +77,22 @@ def live(messages: list[Json], after: str | None = None) -> list[Row]:
 
 
 def saved(transcript: str, sessions: list[str], agent: str | None) -> Iterator[Row]:
-    """The rows in the transcripts of these sessions, which lie beside this one, and of an agent."""
+    """The rows in the transcripts of these sessions, and of an agent of this transcript's."""
     if not transcript:
         return
     folder, own = Path(transcript).parent, Path(transcript).stem
-    paths = [folder / f"{session}.jsonl" for session in sessions if _ID.fullmatch(session)]
+    paths = [_found(folder, f"{session}.jsonl") for session in sessions if _ID.fullmatch(session)]
     if agent and _ID.fullmatch(agent):
         paths.append(folder / own / "subagents" / f"agent-{agent}.jsonl")
     for path in paths:
         with suppress(OSError):  # the host deletes old ones
             yield from _transcript(path).rows()
+
+
+def _found(folder: Path, name: str) -> Path:
+    """A transcript in this folder, or else in another project's: a fork may run elsewhere."""
+    beside = folder / name
+    return beside if beside.exists() else next(folder.parent.glob(f"*/{name}"), beside)
 
 
 class _Transcript:

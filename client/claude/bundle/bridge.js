@@ -4,6 +4,7 @@
 // holds. The host gives plugins no Node, so the other hosts' bridge.js cannot be loaded here.
 
 import { contract } from "./contract.js";
+import { report } from "./report.js";
 
 /**
  * @import { Engine } from "./host.js"
@@ -33,6 +34,32 @@ let warmed = false;
 /** @param {string} folder where the session started */
 export function setProject(folder) {
   project = folder;
+}
+
+/**
+ * Pins a conversation to the folder where it began. A resume or a fork may run in another, such as
+ * a work tree, and must still find its text. Never rejects.
+ * @param {Engine} $
+ */
+export async function keepProject($) {
+  try {
+    if (await pinned($)) return;
+    await $.state.set({ plugin: "ctxkeep", key: "project" }, project, { lasts: "transcript" });
+  } catch (error) {
+    report($, error);
+  }
+}
+
+/** The folder whose project owns this conversation's text. @param {Engine} $ */
+export async function projectOf($) {
+  return (await pinned($)) ?? project;
+}
+
+/** @param {Engine} $ */
+async function pinned($) {
+  const { value } = await $.state.get({ plugin: "ctxkeep", key: "project" });
+  const exists = typeof value === "string" && (value === project || (await $.fs.exists(value)));
+  return exists ? value : undefined;
 }
 
 /**

@@ -35,7 +35,10 @@ export async function compact($, event, summarise) {
   const { messages, tokensBefore, tokensAfter } = summary;
   if (!messages || !reply.results) expectSummary.delete(event.agentId);
   if (tokensBefore && tokensAfter) {
-    $.ui.log(compactionReport(contract.compaction, [tokensBefore, tokensAfter], reply.refusal));
+    // The host's second figure lacks the prompt, which its first has.
+    const prompt = (await measures($).catch(() => undefined))?.prompt ?? 0;
+    const tokens = [tokensBefore, tokensAfter + prompt];
+    $.ui.log(compactionReport(contract.compaction, tokens, reply.refusal));
   }
   return messages ? { ...summary, messages: restored(messages, reply.results ?? {}) } : summary;
 }
@@ -163,7 +166,10 @@ export function withSummaryNote(content, agent) {
   return withText(content, `${text}\n\n${expectSummary.delete(agent) ? searchable : mayRefer}`);
 }
 
-/** The tokens at which the host compacts, and the bytes that no compaction frees. @param {Engine} $ */
+/**
+ * The tokens at which the host compacts and those of its prompt, and the bytes that no folds free.
+ * @param {Engine} $
+ */
 async function measures($) {
   const { breakdown } = (await $.session.usage({ breakdown: "summary" })).context;
   const prompt = breakdown.categories.filter(
@@ -174,6 +180,12 @@ async function measures($) {
   return {
     isAutomatic: breakdown.isAutoCompactEnabled,
     limit: breakdown.autoCompactThreshold ?? breakdown.rawMaxTokens,
-    overhead: BYTES_PER_TOKEN * [...prompt, ...sent].reduce((sum, { tokens }) => sum + tokens, 0),
+    prompt: total(prompt),
+    overhead: BYTES_PER_TOKEN * total([...prompt, ...sent]),
   };
+}
+
+/** @param {{tokens: number}[]} parts */
+function total(parts) {
+  return parts.reduce((sum, { tokens }) => sum + tokens, 0);
 }

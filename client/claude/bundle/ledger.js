@@ -1,6 +1,6 @@
 // Has Python put a turn's requests on record, which it does not see, and shows their sums.
 
-import { ask, hasStarted } from "./bridge.js";
+import { ask, hasStarted, projectOf } from "./bridge.js";
 import { report } from "./report.js";
 import { askWithNews, lineage } from "./session.js";
 
@@ -35,6 +35,7 @@ export async function recordRequests($, agent) {
 /** The answer to /ctxkeep. It goes into no request. @param {Engine} $ */
 export async function summary($) {
   const [conversation] = await lineage($);
-  const text = await ask($, { type: "summary", conversation }).catch(String);
+  const folder = await projectOf($);
+  const text = await ask($, { type: "summary", conversation, folder }).catch(String);
   return { text, isTextDisplayOnly: true };
 }

@@ -1,7 +1,7 @@
 // Translates Claude Code's events into requests to the bridge, which makes the decisions.
 // Whatever fails here leaves the host's own result in place.
 
-import { ask, setProject, warm } from "./bridge.js";
+import { ask, keepProject, projectOf, setProject, warm } from "./bridge.js";
 import { beginCapture, endCapture } from "./capture.js";
 import {
   canRelease,
@@ -44,6 +44,7 @@ export const register = (on) => {
 
   on("prompt.submit", async ($, event, next) => {
     if (!event.turnId) notePrompt();
+    if (contract && !event.turnId && !event.command) await keepProject($);
     if (contract && !event.turnId && !event.command) await foldAtInput($, event.text);
     const submitted = await next(event);
     if (submitted.drop !== undefined) await restoreThreshold($);
@@ -148,7 +149,8 @@ function givesOutput(tool) {
 async function answer($, { tool, tool_use_id, agentId, requestMeta, ...input }) {
   try {
     const [conversation] = await lineage($);
-    const request = { type: "call", name: tool, arguments: input, conversation };
+    const folder = await projectOf($);
+    const request = { type: "call", name: tool, arguments: input, conversation, folder };
     // With the session, Python also stores what a compaction took while it was not running.
     const needsSession =
       tool === "context_release" || (tool === "ctx_search" && !upToDate.has(agentId));
@@ -181,6 +183,7 @@ async function digest($, call, { text, isError, result }, places) {
     stdout: result?.stdout,
     fullSize: result?.persistedOutputSize,
     session: await $.session.id(),
+    folder: await projectOf($),
     ...places,
   });
   if (after) replacements.set(call.tool_use_id, { before: text, after });

@@ -1,6 +1,6 @@
 // The state of a session or of a subagent, as ctxkeep/claude/sessions.py takes it.
 
-import { ask } from "./bridge.js";
+import { ask, projectOf } from "./bridge.js";
 
 /** @import { Engine, Message } from "./host.js" */
 
@@ -46,6 +46,7 @@ export async function askWithSession($, agent, request, { messages, optional } =
   const state = {
     id: `${sessions.at(-1)}/${agent ?? ""}`,
     conversation: sessions[0],
+    folder: await projectOf($),
     // A subagent's model is not known, and may be one that has to read before it edits.
     model: agent ? "" : await $.session.model(),
     cache: cacheOf(promptCache),

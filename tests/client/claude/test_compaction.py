@@ -8,7 +8,7 @@ import pytest
 from claude_host import bash
 from harness import until
 from long_job import INSTRUCTION, assert_found, first_step, lookups, shrinkings, work
-from scripted_model import SUMMARY, blocks, call, extends, results, say, sent
+from scripted_model import SUMMARY, blocks, call, extends, results, say, sent, tokens
 
 ALLOW = ["--allowedTools", "Bash,Agent,Edit,Read,Skill,Write"]
 RESUME = [*ALLOW, "-c"]
@@ -90,6 +90,34 @@ def test_a_long_job_is_compacted_by_stubs_and_outlives_a_resume_a_fork_and_an_un
     (request,) = host.turn(options=RESUME)
     assert results(request)[0] == results(last)[0]
     assert_paired(request)
+
+
+@pytest.mark.parametrize("instructions", ["", "briefly"], ids=["stubs", "summary"])
+def test_a_fork_in_a_work_tree_keeps_its_text_its_numbers_and_its_refs(host, instructions):
+    host.run("git", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "--allow-empty", "-mx")
+    begin(host, 4)
+    built = host.turn(bash("seq -f 'Compiling crate%g v1.0' 900"), options=RESUME)[-1]
+    ref = re.search(r"stored as ref (\w+)", sent(built))[1]
+    compact(host, instructions)
+    (transcript,) = host.home.glob(".claude/projects/*/*.jsonl")
+    host.run("git", "worktree", "add", tree := host.work.parent / "tree", check=True)
+    host.work, fork = tree, [*ALLOW, "--resume", transcript.stem, "--fork-session"]
+    asks = [
+        call("ctx_read", ref=ref, lines="432"),
+        call("context_release", ids=[2]),
+        call("ctx_search", query="QUOKKA-7"),
+    ]
+    read, released, found = results(host.turn(*asks, options=fork)[-1])[-3:]
+    assert "crate432" in read
+    assert all("#2 Bash: sh lease.sh" in text and "QUOKKA-7" in text for text in (released, found))
+    assert "MASKED" not in released
+
+
+def test_the_line_for_a_summary_counts_the_whole_request(host):
+    begin(host)
+    (line,) = compact(host, "briefly")
+    after = int(re.search(r"about ([\d,]+)", line)[1].replace(",", ""))
+    assert after == pytest.approx(tokens(host.turn(options=RESUME)[0]), rel=0.4)
 
 
 def test_a_prompt_of_mid_turn_outlives_stubs_and_a_summary(host):

@@ -40,7 +40,8 @@ def run(command, copies):
 
 def reply(ctx, text, command="make", failed=True, copies=None, **more):
     result = {"tool": "Bash", "arguments": {"command": command}, "text": text, "failed": failed}
-    places = {"session": "s1", "cwd": ctx.folder, "copies": copies and str(copies)}
+    places = {"session": "s1", "cwd": ctx.folder, "folder": ctx.folder}
+    places["copies"] = copies and str(copies)
     return replacement(ctx, result | places | more)
 
 

@@ -1,6 +1,9 @@
 """The savings in the real Claude Code: references, deferred tools and folds at an input."""
 
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from claude_host import bash
@@ -57,6 +60,26 @@ def test_repeats_become_references_within_one_agent_and_edits_go_on_working(host
     assert (host.work / "cart.py").read_text().count("cost_") == 3
     assert len(results(last)[-2]) < 500
     assert (results(last)[-1].count(listed), REFERENCE in results(last)[-1]) == (3, False)
+
+
+def test_no_reference_names_one_of_two_alike_calls_that_ended_out_of_order(host):
+    (folder := host.work / "services/billing/configuration/environments").mkdir(parents=True)
+    os.mkfifo(folder / "production")
+    (folder / "staging").write_text("staging\n")
+    slow, quick = (bash(f"cat {folder}/{name}") for name in ("production", "staging"))
+
+    def let_the_first_end_last():
+        saved = partial(host.home.glob, ".claude/projects/*/*.jsonl")
+        until(lambda: any(b'"tool_result"' in file.read_bytes() for file in saved()))
+        (folder / "production").write_text(SOURCE)
+
+    with ThreadPoolExecutor() as threads:
+        threads.submit(let_the_first_end_last)
+        host.turn([slow, quick], options=ALLOW)
+    (folder / "production").unlink()
+    (folder / "production").write_text(SOURCE)
+    shown = results(host.turn(bash(slow["input"]["command"]), options=RESUME)[-1])
+    assert shown == ["staging", SOURCE.strip(), SOURCE.strip()]
 
 
 def test_a_model_that_must_read_before_it_edits_gets_reads_whole(host):
