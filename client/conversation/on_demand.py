@@ -12,7 +12,7 @@ from ctxkeep.common.text.size import BYTES_PER_TOKEN
 from ctxkeep.common.wire.ledger import Account
 from ctxkeep.conversation import release_mode
 from ctxkeep.conversation.decisions import Change, Decision
-from ctxkeep.conversation.edits import Compaction
+from ctxkeep.conversation.edits import Compaction, Edits
 from ctxkeep.conversation.ledger import unseen_bytes
 from ctxkeep.conversation.policy.budget import Room
 from ctxkeep.conversation.policy.references import abridgements
@@ -69,6 +69,11 @@ class OnDemand:
             new = view.after(Change(abridged={identity: how})).replaced[identity, "result"]
             return new.text, references_of(how, state.log)
         return None
+
+    def in_force(self, *, deadline: Seconds = None) -> Edits:
+        """The edits for the host's request as it is now, with nothing new decided."""
+        view = self._state.current_view(self._surface, Deadline.of(deadline, None))
+        return edits_for(self._surface, view)
 
     def store_absent(self, *, deadline: Seconds = None) -> bool:
         """Store what the request lacks, as a plan would. Says whether all of that is stored."""

@@ -17,18 +17,22 @@ def _compacts_at(window: int, max_tokens: int) -> int:
 def _plan(session: Session, request: Json, host_request: HostRequest) -> Json:
     """The replacements and notes that the host's log does not have yet."""
     edits = session.plan(host_request) or Edits()
-    state = session.state
-    abridged, stubbed, noted = state["abridged"], set(state["stubbed"]), set(state["noted"])
-    folds = [
-        new
+    noted = set(session.state["noted"])
+    notes = [note for note in edits.notes if note.anchor.key not in noted]
+    return {
+        "folds": _lacking(edits, session),
+        "notes": [{"anchor": note.anchor.key, "text": note.text} for note in notes],
+    }
+
+
+def _lacking(edits: Edits, session: Session) -> list[Json]:
+    """The replacements that the host's log does not have yet."""
+    abridged, stubbed = session.state["abridged"], set(session.state["stubbed"])
+    return [
+        {"message": new.item.message, "text": new.text}
         for new in edits.replacements
         if new.item.key not in stubbed and _is_due(new, abridged, session)
     ]
-    notes = [note for note in edits.notes if note.anchor.key not in noted]
-    return {
-        "folds": [{"message": fold.item.message, "text": fold.text} for fold in folds],
-        "notes": [{"anchor": note.anchor.key, "text": note.text} for note in notes],
-    }
 
 
 def _is_due(new: Replacement, abridged: Mapping[str, int], session: Session) -> bool:
@@ -45,8 +49,10 @@ def _is_due(new: Replacement, abridged: Mapping[str, int], session: Session) -> 
 
 
 def _store(session: Session, request: Json, host_request: HostRequest) -> Json:
-    """Store what the host has just compacted away."""
-    return {"stored": session.on_demand().store_absent(deadline=compacting(host_request))}
+    """Store what the host has just compacted away, and restore the results that referred to it."""
+    now, until = session.on_demand(), compacting(host_request)
+    now.store_absent(deadline=until)
+    return {"folds": _lacking(now.in_force(deadline=until), session)}
 
 
 RULES = SessionRules({"plan": _plan, "store": _store}, _compacts_at, lends_model=True)

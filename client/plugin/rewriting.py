@@ -15,9 +15,10 @@ def rules(compacts_at: Callable[[int, int], int], *, lends_model: bool) -> Sessi
 def _plan(session: Session, request: Json, host_request: HostRequest) -> Json:
     """All edits in force, unless the host has them: it names its own by their fingerprint."""
     edits = session.plan(host_request)
+    reply: Json = {"fault": session.failure}
     if edits is None or str(edits.fingerprint) == request.get("fingerprint"):
-        return {}
-    return _listed(edits) | {"tokens": session.made_room}
+        return reply
+    return reply | _listed(edits) | {"tokens": session.made_room}
 
 
 def _compact(session: Session, request: Json, host_request: HostRequest) -> Json:

@@ -111,6 +111,11 @@ class Session:
         """If the last plan folded to stay below the host's limit: the tokens before and after."""
         return self._keeper.made_room
 
+    @property
+    def failure(self) -> str | None:
+        """Why the store last failed, unless it has worked since."""
+        return self._keeper.failure
+
     def update(self, state: Json) -> bool:
         """Take the host's state, with the items from its `start` on. False: those before lack."""
         if state["start"] > len(self.items):

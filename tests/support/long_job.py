@@ -8,7 +8,7 @@ from scripted_model import call, results, think
 
 INSTRUCTION = "Deploy only to the ZANZIBAR cluster."
 EARLY_RESULT = f"The lease is held by QUOKKA-7.\ntoken={TOKEN}\n" + "Nothing else is held. " * 12
-_parts = itertools.count()
+_parts = itertools.cycle(range(100, 1000))  # of one width, so that no size depends on earlier tests
 
 
 def first_step(host, bash):

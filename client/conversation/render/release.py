@@ -26,8 +26,8 @@ UNREADABLE = Phrase(
     "暂时无法读取存储，请稍后再取：{numbers}",
 )
 GONE = Phrase(
-    "The text of {numbers} has been erased from the store; run or read it again.",
-    "条目 {numbers} 的文本已从存储中清除，请重新运行或读取。",
+    "The text of {numbers} has been erased from the store; ctx_search may find another copy.",
+    "条目 {numbers} 的文本已从存储中清除，ctx_search 也许能找到其他副本。",
 )
 NOTHING = Phrase("There is nothing to release.", "没有可取回的内容。")
 UNLISTED = Phrase("({count} earlier items are not listed)", "（更早的 {count} 个条目未列出）")

@@ -76,7 +76,7 @@ async function prepare(ctx, bridge, { agent, messages, signal }) {
 
 /**
  * Stores what a new summary stands for: the host compacts after our plan, and before its request.
- * Returns whether there is one. Never throws.
+ * Results that referred to it become whole. Returns whether there is one. Never throws.
  * @param {Context} ctx
  * @param {Bridge} bridge
  * @param {Step} step
@@ -85,9 +85,11 @@ async function storeSummarised(ctx, bridge, { agent: { session }, messages, sign
   try {
     const history = History.of(ctx, session);
     if (!history.lacksSummaryNote()) return false;
-    await history.share(messages.filter(isInput), (state) =>
+    const { folds } = await history.share(messages.filter(isInput), (state) =>
       bridge.request({ type: "store", session: state }, { signal, optional: true }),
     );
+    signal.throwIfAborted();
+    fold(ctx, session, folds);
     return true;
   } catch (error) {
     if (signal.aborted) keepInput(session, messages);

@@ -41,7 +41,9 @@ export async function ctxkeep({ client, directory }) {
     if (messages.length === 0) return compacting.clear();
     const id = messages[0].info.sessionID;
     const { slots, ...measures } = readHistory(messages);
-    if (compacting.delete(id)) return conversations.get(id).prepareSummary(slots);
+    if (compacting.delete(id)) {
+      return conversations.get(id).prepareSummary(slots, await turns.windowOf(messages));
+    }
     const { tools, route } = await turns.follow(messages);
     if (!tools.includes(RELEASE)) return tools.includes(READ) && bridge.warm(NEVER);
     const { conversation, summarised } = await sessions.pastOf(messages);

@@ -38,6 +38,13 @@ export class Turns {
     return turn;
   }
 
+  /** The window of the model that these messages were last sent to. @param {Message[]} messages */
+  async windowOf(messages) {
+    const input = messages.findLast(({ info }) => info.role === "user")?.info;
+    const known = this.#turns.get(messages[0].info.sessionID)?.route;
+    return (known ?? (input && (await this.#route(input))))?.window;
+  }
+
   /** @param {Info} input */
   async #tools({ agent, sessionID, tools }) {
     const [agents, session] = await Promise.all([

@@ -1,18 +1,16 @@
-// Answers pi's compaction with folds, and otherwise lets pi summarise the original text.
+// Answers pi's compaction with folds, and otherwise lets pi summarise as much as fits.
 
-import { readSession, tell } from "./conversation.js";
+import { conversationId, readSession, tell } from "./conversation.js";
 import { readHistory } from "./history.js";
 import { warn } from "./shared/bridge.js";
 import { compactionReport } from "./shared/compaction.js";
-import { tokensIn } from "./shared/items.js";
+import { BYTES_PER_TOKEN } from "./shared/items.js";
 import { RELEASE } from "./shared/tools.js";
 
 /**
  * @import { Api, Context, Entry, Events } from "./host.js"
  * @import { Conversations } from "./shared/conversation.js"
  */
-
-const SUMMARISED_CHARS = 2000; // pi's summary reads so much of each result
 
 /**
  * @param {Api} pi
@@ -25,14 +23,14 @@ export function answerCompactions(pi, conversations, phrases) {
 
   pi.on("session_before_compact", async (event, ctx) => {
     outcome = undefined;
-    if (!pi.getActiveTools().includes(RELEASE)) return undefined;
+    if (!pi.getActiveTools().includes(RELEASE)) return prepareSummary(conversations, event, ctx);
     // Until the model has answered, pi counts the history without our folds.
     if (event.reason === "threshold" && justFolded(event.branchEntries)) return { cancel: true };
     outcome = await fold(conversations, event, ctx).catch((error) => {
       if (!event.signal.aborted) warn(error);
       return { refusal: "failed" };
     });
-    if (outcome.refusal) return undefined;
+    if (outcome.refusal) return prepareSummary(conversations, event, ctx);
     const { previousSummary, tokensBefore } = event.preparation;
     const earlier = event.branchEntries.findLast(({ type }) => type === "compaction");
     const compaction = {
@@ -46,37 +44,46 @@ export function answerCompactions(pi, conversations, phrases) {
 
   pi.on("session_compact", ({ compactionEntry, fromExtension }, ctx) => {
     if (!outcome || (fromExtension && !compactionEntry.details?.ctxkeep)) return;
-    const after = outcome.tokens?.[1] ?? tokensIn(JSON.stringify(messagesOf(ctx)));
+    const after = outcome.tokens?.[1] ?? tokensNow(conversations, ctx);
     const tokens = [compactionEntry.tokensBefore ?? 0, after];
     tell(ctx, compactionReport(phrases, tokens, outcome.refusal));
   });
 }
 
 /**
- * Has the history folded. If that is refused, prepares what pi is to summarise.
+ * Has the history folded, or says why not.
  * @param {Conversations} conversations
  * @param {Events["session_before_compact"]} event
  * @param {Context} ctx
  */
 async function fold(conversations, { preparation, customInstructions, reason, signal }, ctx) {
+  if (customInstructions?.trim()) return { refusal: "instructions" };
   const { slots, state } = readSession(ctx, messagesOf(ctx));
-  const conversation = conversations.get(state.id);
   const threshold = (state.window ?? Infinity) - preparation.settings.reserveTokens;
   const limit = Math.min(threshold, reason === "overflow" ? preparation.tokensBefore : 1e9);
-  let outcome;
-  try {
-    outcome = customInstructions?.trim()
-      ? { refusal: "instructions" }
-      : await conversation.compact(slots, state, limit, signal);
-    return outcome;
-  } finally {
-    if (!outcome || outcome.refusal) {
-      preparation.messagesToSummarize = structuredClone(preparation.messagesToSummarize);
-      preparation.turnPrefixMessages = structuredClone(preparation.turnPrefixMessages);
-      const messages = [...preparation.messagesToSummarize, ...preparation.turnPrefixMessages];
-      conversation.prepareSummary(readHistory(messages).slots, SUMMARISED_CHARS);
-    }
-  }
+  return conversations.get(state.id).compact(slots, state, limit, signal);
+}
+
+/**
+ * Gives pi copies of the messages to summarise, which fit the window.
+ * @param {Conversations} conversations
+ * @param {Events["session_before_compact"]} event
+ * @param {Context} ctx
+ */
+function prepareSummary(conversations, { preparation }, ctx) {
+  preparation.messagesToSummarize = structuredClone(preparation.messagesToSummarize);
+  preparation.turnPrefixMessages = structuredClone(preparation.turnPrefixMessages);
+  const { slots } = readHistory([
+    ...preparation.messagesToSummarize,
+    ...preparation.turnPrefixMessages,
+  ]);
+  conversations.get(conversationId(ctx)).prepareSummary(slots, ctx.model?.contextWindow);
+}
+
+/** @param {Conversations} conversations @param {Context} ctx */
+function tokensNow(conversations, ctx) {
+  const { slots, overhead } = readHistory(messagesOf(ctx));
+  return conversations.get(conversationId(ctx)).tokensOf(slots) + overhead / BYTES_PER_TOKEN;
 }
 
 /** Whether no request has been answered since we last took a summary's place. @param {Entry[]} branch */

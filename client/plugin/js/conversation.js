@@ -2,6 +2,7 @@
 
 import { warn } from "./bridge.js";
 import { shareItems, tokensIn } from "./items.js";
+import { fitSummary } from "./summary.js";
 import { RELEASE } from "./tools.js";
 
 /**
@@ -29,7 +30,6 @@ import { RELEASE } from "./tools.js";
 
 const REMEMBERED = 32; // sessions
 const NO_EDITS = "0"; // as a fingerprint
-const SUMMARY_SHARE = 0.7; // of the window, for the history that the host summarises
 
 /** The slots of messages that the host has compacted away. @param {Slot[]} slots @returns {Slot[]} */
 export function dropped(slots) {
@@ -115,25 +115,22 @@ class Conversation {
   }
 
   /**
-   * Leaves the summary the original text, unless that has outgrown the model's window. The oldest
-   * calls are then shortened as in the last request, until the rest fits.
+   * Leaves the summary the original text, unless folds have let that outgrow the model's window.
    * @param {Slot[]} slots
-   * @param {number} [longest] the characters of a result that the host reads
+   * @param {number | undefined} window
    */
-  prepareSummary(slots, longest = Infinity) {
-    /** @type {(item: Item, part: Part) => number} */
-    const tokensOf = (item, part) =>
-      tokensIn(part === "arguments" ? (item.arguments ?? "") : item.text.slice(0, longest));
-    let excess = -SUMMARY_SHARE * (this.#state?.window ?? 0);
-    for (const { item } of slots) excess += tokensOf(item, "arguments") + tokensOf(item, "result");
-    const edits = Map.groupBy(this.#plan.edits, ({ key }) => key);
-    for (const [key, { item, write }] of keyed(slots)) {
-      for (const { part, text } of edits.get(key) ?? []) {
-        if (excess <= 0 || (part !== "result" && part !== "arguments")) continue;
-        write(part, text);
-        excess -= tokensOf(item, part) - tokensIn(text);
-      }
-    }
+  prepareSummary(slots, window) {
+    if (window) fitSummary(keyed(slots), this.#plan.edits, window);
+  }
+
+  /** An estimate for these items, with the last request's stubs. @param {Slot[]} slots */
+  tokensOf(slots) {
+    const stubs = new Map(this.#plan.edits.map(({ key, part, text }) => [`${part} ${key}`, text]));
+    const texts = [...keyed(slots)].flatMap(([key, { item }]) => [
+      stubs.get(`arguments ${key}`) ?? item.arguments ?? "",
+      stubs.get(`result ${key}`) ?? stubs.get(`reply ${key}`) ?? item.text,
+    ]);
+    return tokensIn(texts.join(""));
   }
 
   /**
@@ -168,8 +165,9 @@ class Conversation {
     return byKey;
   }
 
-  /** @param {{fingerprint?: string, edits?: Edit[], tokens?: number[]}} reply */
-  #adopt({ fingerprint, edits, tokens }) {
+  /** @param {{fingerprint?: string, edits?: Edit[], tokens?: number[], fault?: string}} reply */
+  #adopt({ fingerprint, edits, tokens, fault }) {
+    if (fault) warn(fault);
     if (edits) this.#plan = { fingerprint, edits };
     return tokens ?? undefined;
   }

@@ -19,7 +19,7 @@
  * @typedef {{prompt: string, provider: string, model: string}} Completion the screener's request
  */
 
-const BYTES_PER_TOKEN = 3;
+export const BYTES_PER_TOKEN = 3;
 
 /** An estimate, as Python makes it. @param {string} text */
 export function tokensIn(text) {

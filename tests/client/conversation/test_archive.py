@@ -161,7 +161,7 @@ def test_after_a_prune_an_old_number_says_that_its_text_is_gone(ctx):
         assert re.findall(r"^#(\d+) ", chat.release(), re.M) == ["14", "15", "16", "17"]
         assert chat.release([2, 99]).splitlines() == [
             "No item has the number 99.",
-            "The text of 2 has been erased from the store; run or read it again.",
+            "The text of 2 has been erased from the store; ctx_search may find another copy.",
         ]
 
 

@@ -236,3 +236,17 @@ def test_a_folded_session_goes_on_after_an_uninstall(host):
     assert "ctx_exec" not in [tool["name"] for tool in request["tools"]]
     assert stub(2, "alpha").fullmatch(results(request)[0])
     assert results(request) == results(folded)
+
+
+def test_a_result_is_whole_in_the_request_after_the_summary_that_takes_its_source(host):
+    model = {"id": "deepseek-flash", "contextWindow": 45_000}
+    host.model.metered = True
+    host.rows += [
+        {"id": "llm-deepseek", "config": {"maxTokens": 1000, "models": [model]}},
+        {"id": "compaction-basic", "config": {"headroomTokens": 1000}},
+    ]
+    for n in range(2):
+        steps = ([think("So."), show(name)] for name in ("same", f"other{n}", "same"))
+        host.turn(f"Essay {n}: " + "words upon words " * 2300, *steps)
+    after = next(request for request in host.model.requests if SUMMARY in sent(request))
+    assert results(after)[-1] == output("same")

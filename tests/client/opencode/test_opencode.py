@@ -50,6 +50,7 @@ def test_under_signed_reasoning_the_host_compacts_and_a_subagent_and_a_fork_find
         host.ctxkeep("opencode", "install")
         host.route, host.window = "messages/claude-fable-5-1", 60_000
         host.model.metered, host.model.signature = True, "made-up"
+        host.env["CTXKEEP_KEEP_REASONING"] = "true"  # or the fork's prompt could bring folds
         host.turn(long_job.INSTRUCTION, long_job.first_step(host, bash), *long_job.work(bash, 12))
         assert len(host.model.summaries) >= 2
 

@@ -129,6 +129,14 @@ def test_the_compact_command_folds_unless_it_has_instructions(host):
     long_job.assert_found(host.model.requests[-1])
 
 
+def test_instructions_straight_after_a_restart_get_a_summary_that_fits(host):
+    host.window, host.model.metered = 60_000, True
+    host.turn(long_job.INSTRUCTION, *long_job.work(bash, 22))
+    with host.running() as order:
+        order("response", type="compact", customInstructions="Be brief.")
+    assert max(map(tokens, host.model.summaries)) < host.window
+
+
 def test_the_slash_command_prints_the_summary_and_makes_no_request(host):
     host.turn("Build.", bash(failed_build(host.work)))
     with host.running() as order:

@@ -22,6 +22,7 @@ from scripted_model import (
     say,
     sent,
     think,
+    tokens,
 )
 
 from ctxkeep import tools
@@ -243,6 +244,19 @@ def test_a_summary_is_made_from_the_original_text_if_that_fits(host):
     folded, *_ = host.turn("Write.", fill_the_window, summarised)
     assert is_stub(results(folded)[0], "part0")
     assert "part0 line 100" in "".join(map(sent, host.model.summaries))
+
+
+def test_a_history_of_several_windows_can_be_summarised_when_the_store_breaks(host):
+    host.window, host.model.metered = 60_000, True
+    host.turn(long_job.INSTRUCTION, *long_job.work(bash, 22))
+    assert host.model.summaries == []
+    (broken := host.root / "home/broken.db").write_bytes(b"not a database" * 100)
+    host.env["CTXKEEP_DB_PATH"] = str(broken)
+    unfolded, *_, last = host.turn("Go on.", show("one"), show("two"))
+    assert tokens(unfolded) > 2 * host.window
+    assert max(map(tokens, [last, *host.model.summaries])) < host.window
+    assert long_job.INSTRUCTION in "".join(map(sent, host.model.summaries))
+    assert re.search(r"ctxkeep: .*broken\.db", host.errors)
 
 
 def test_a_verbatim_command_and_a_plugin_that_is_off_leave_results_alone(host):
