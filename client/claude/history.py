@@ -88,7 +88,8 @@ class History:
             if row.role == "user":  # after a rewind, its parent is an earlier row
                 self._end = self._ends.get(row.parent, self._end) if row.parent else None
             self._add_original(row, row.copy_of or row.id)
-        self._ends[row.id] = self._end
+        # After a rewind, a hidden row can be the first that hangs on an earlier one.
+        self._ends[row.id] = self._end if row.role else self._ends.get(row.parent or "", self._end)
 
     def _repeated_by(self, row: Row) -> str | None:
         """The earlier row that this one repeats, or else hangs on a copy of."""

@@ -50,6 +50,8 @@ def test_what_a_rewind_has_left_is_not_part_of_the_history(tmp_path):
     path = save(tmp_path / "s.jsonl", *FIRST, *SECOND)
     assert read(path, *start) == ["one", "A"]
     assert read(path, *start, ("5", "user", "three")) == ["one", "A", "three"]
+    save(path, *FIRST, *SECOND, hidden("h", "2"), prompt("5", "h", "three"))
+    assert read(path, *start, ("5", "user", "three")) == ["one", "A", "three"]
 
     copies = [
         hidden("b", None, logicalParentUuid="4"),
