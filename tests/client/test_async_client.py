@@ -8,7 +8,7 @@ import weakref
 
 import psutil
 import pytest
-from harness import alive, pids, posix, written_pid
+from harness import PATIENCE, WINDOWS, alive, pids, posix, written_pid
 from histories import build_log
 
 from ctxkeep import (
@@ -123,12 +123,14 @@ def test_calls_keep_their_deadlines_and_the_loop_runs_while_the_store_hangs(home
 
 def test_two_hundred_conversations_at_once_and_none_stays_in_memory(project):
     chats = []
+    deadline = PATIENCE if WINDOWS else None  # under Wine, the last can wait for over 30 seconds
 
     async def customer(ctx, number):
         chat = ctx.conversation("c", namespace=f"{project}{number}")
         chats.append(weakref.ref(chat.sync))
-        request = await chat.prepare(with_log(f"word{number}x"))
-        found = await chat.call("ctx_search", {"query": "the word is", "limit": 10})
+        request = await chat.prepare(with_log(f"word{number}x"), deadline=deadline)
+        query = {"query": "the word is", "limit": 10}
+        found = await chat.call("ctx_search", query, deadline=deadline)
         return (
             len(request[-1]["content"]) < 5000,
             found.text.count("word"),
