@@ -3,6 +3,7 @@
 import lzma
 import subprocess
 import sys
+from contextlib import closing
 from hashlib import sha256
 
 import apsw
@@ -88,6 +89,20 @@ def test_a_store_of_format_2_opens_whole_and_gains_what_was_folded(home):
         assert sha256(text(sent).encode()).hexdigest()[:16] == "c04d7c8d68e9a739"  # as 0.2.0 sent
         assert ctx.search("fact0x", conversation="c")[0].title == "#4 bash: run c0"
     assert cli("doctor").returncode == 0
+
+
+def test_erased_words_that_format_2_left_in_the_index_go(home, project):
+    with closing(apsw.Connection(str(unpack("2", home)))) as db:
+        db.execute("INSERT INTO words (words, rank) VALUES ('secure-delete', 0)")
+        db.execute("INSERT INTO words (rowid, title, body) VALUES (7, '', 'quokka')")
+        db.execute(
+            "INSERT INTO words (words, rowid, title, body) VALUES ('delete', 7, '', 'quokka')"
+        )
+    assert b"quokka" in everything_written(home)
+    with Client(scope="all") as ctx:
+        assert ctx.search("needle")[0].title == "run a"
+    cli("down")
+    assert b"quokka" not in everything_written(home)
 
 
 def layout(db):

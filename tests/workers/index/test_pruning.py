@@ -1,12 +1,14 @@
 """`prune` meets a size, or erases nothing."""
 
 import os
+import time
 
 import pytest
 
 import ctxkeep
+from ctxkeep.common import zstd
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.wire.index import JournalAppend
+from ctxkeep.common.wire.index import Append, Block, JournalAppend
 
 
 def fill_with_journals(ctx, project):
@@ -45,6 +47,15 @@ def test_a_size_of_nothing_erases_all_and_the_estimate_is_near(home, ctx):
     planned, erased = ctx.prune(max_size=0, dry_run=True), ctx.prune(max_size=0)
     assert (erased.sources, ctx.sources()) == (1, [])
     assert planned.bytes_after == pytest.approx(erased.bytes_after, rel=0.15)
+
+
+def test_nothing_is_erased_to_make_room_for_an_upload_that_may_never_end(home, ctx):
+    ref = ctx.index("The ledger rounds half to even.").ref
+    blocks = [Block(0, 1, zstd.compress(os.urandom(600_000).hex().encode()))]
+    upload = Append(ctx.project, b"key", "markdown", os.getpid(), time.time() + 600, blocks)
+    ctx.cluster.call(upload, type(None), Deadline.after(None))
+    assert ctx.prune(max_size=500_000).sources == 0
+    assert ctx.search("ledger")[0].ref == ref
 
 
 def test_a_size_of_nothing_keeps_to_the_project(home, ctx, tmp_path):

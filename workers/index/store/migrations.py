@@ -55,9 +55,13 @@ _TO_FORMAT_2 = f"""
     INSERT INTO chores VALUES ('begin merge');
 """
 
-_TO_FORMAT_3 = "".join(
-    schema.RECORDS[name] for name in ("conversations", "items", "requests", "events")
-)
+_TO_FORMAT_3 = f"""
+    {schema.RECORDS["conversations"]} {schema.RECORDS["items"]}
+    {schema.RECORDS["requests"]} {schema.RECORDS["events"]}
+
+    -- Format 2 could leave erased words in the index.
+    INSERT OR IGNORE INTO chores VALUES ('begin merge');
+"""
 
 MIGRATIONS = [_TO_FORMAT_2, _TO_FORMAT_3]  # the first is for format 1
 FORMAT = len(MIGRATIONS) + 1

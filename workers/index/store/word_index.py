@@ -10,12 +10,15 @@ from typing import NamedTuple
 
 from apsw import Connection
 
+from ctxkeep.workers.index.store import segments
+
 # A row id is a project, then two flags, then a chunk or, with ALIAS, a source.
 PROJECT_ROWS, LAST_PROJECT = (1 << 40) - 1, (1 << 23) - 1
 ALIAS, DOCUMENT = 1 << 39, 1 << 38
 ID_MASK = DOCUMENT - 1
 _MERGED_PAGES = 500
-_SEGMENT_SHIFT = 37  # a row of words_data has a segment's number above that of a leaf page
+# The schema's 'automerge'. SQLite would stop a merge of fewer once a few writes had followed it.
+_MERGED_SEGMENTS = 8
 
 
 class WordRow(NamedTuple):
@@ -41,7 +44,7 @@ def drop(db: Connection, rows: Iterable[WordRow]) -> None:
 
 
 def erase(db: Connection, rows: Iterable[WordRow]) -> None:
-    """Take rows out, and leave none of their words in the file."""
+    """Take rows out, and overwrite their words. No dropped rows may be waiting for a merge."""
     written: set[int] = set()
 
     def note_page(_operation: int, _database: str, table: str, rowid: int) -> None:
@@ -54,15 +57,18 @@ def erase(db: Connection, rows: Iterable[WordRow]) -> None:
     finally:
         db.set_update_hook(None)
     for page in written:
-        _renew_key(db, page)
+        segments.renew_key(db, page)
+    segments.remove_copied_pages(db)
 
 
 def merge(db: Connection, *, begin: bool) -> bool:
     """Do one step of rewriting the index as a single segment. Returns whether it is done."""
-    before = db.total_changes()
-    pages = -_MERGED_PAGES if begin else _MERGED_PAGES
-    db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
-    return db.total_changes() - before < 2
+    db.execute("INSERT INTO words (words, rank) VALUES ('usermerge', ?)", (_MERGED_SEGMENTS,))
+    while begin and segments.gather(db) < _MERGED_SEGMENTS:
+        add(db, [filler := WordRow(0, "", "0")])
+        drop(db, [filler])
+    db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (_MERGED_PAGES,))
+    return not segments.are_being_merged(db)
 
 
 def _delete(db: Connection, rows: Iterable[WordRow], *, overwrite: bool) -> None:
@@ -70,30 +76,3 @@ def _delete(db: Connection, rows: Iterable[WordRow], *, overwrite: bool) -> None
     delete = "INSERT INTO words (words, rowid, title, body) VALUES ('delete', ?, ?, ?)"
     db.executemany(delete, sorted(rows))
     db.execute("INSERT INTO words (words) VALUES ('flush')")
-
-
-def _renew_key(db: Connection, page: int) -> None:
-    """Key a leaf page by its first word, if its key is the start of a word that has gone.
-
-    SQLite's secure delete leaves such a key in words_idx, and it can be the whole word.
-    """
-    segment, number = divmod(page, 1 << _SEGMENT_SHIFT)
-    data = db.execute("SELECT block FROM words_data WHERE id = ?", (page,)).get
-    is_leaf = segment > 0 and number < 1 << 31
-    if not (is_leaf and data) or (footer := int.from_bytes(data[2:4])) >= len(data):
-        return
-    length, start = _varint(data, _varint(data, footer)[0])
-    word = data[start : start + length]
-    query = "SELECT term, pgno >> 1 FROM words_idx WHERE segid = ? AND term <= ? ORDER BY 1 DESC"
-    key, keyed_page = db.execute(f"{query} LIMIT 1", (segment, word)).get or (b"", 0)
-    if keyed_page == number and not word.startswith(key):
-        update = "UPDATE words_idx SET term = ? WHERE segid = ? AND term = ?"
-        db.execute(update, (word, segment, key))
-
-
-def _varint(data: bytes, position: int) -> tuple[int, int]:
-    """The SQLite varint at this position, and the position after it."""
-    value = 0
-    while data[position] & 0x80:
-        value, position = value << 7 | data[position] & 0x7F, position + 1
-    return value << 7 | data[position], position + 1

@@ -21,8 +21,12 @@ def is_due(db: Connection, *names: str) -> bool:
 
 
 def is_bulk(db: Connection, texts: Iterable[int]) -> bool:
-    """Whether rewriting the word index is cheaper than erasing these texts' words one by one."""
-    if is_due(db, "begin merge"):
+    """Whether to rewrite the word index, in the place of erasing these texts' words one by one.
+
+    That is so if it is cheaper, and while a merge is due: a dropped row can then lie hidden behind
+    its successor, and would come back if that were overwritten.
+    """
+    if is_due(db, "begin merge", "merge"):
         return True
     query = "SELECT start + chars FROM chunks WHERE text = ? ORDER BY start DESC LIMIT 1"
     chars = sum(db.execute(query, (text,)).get or 0 for text in texts)

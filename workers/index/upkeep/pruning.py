@@ -135,6 +135,8 @@ class _Sizes:
         )
         self._journal_growth = journals / (sum(each.stored for each in found) or 1)
         self._holders = Counter(each.text for each in found)
+        passing = self._packed.keys() - self._holders.keys()  # on their way in, or out
+        self.left -= sum(self._packed[text] for text in passing) * self._text_growth
 
     def take_out(self, erased: Erasable) -> None:
         self._holders[erased.text] -= 1

@@ -13,6 +13,8 @@ def step(db: Connection) -> bool:
     """Do one transaction's worth. Returns whether there was anything to do."""
     if not (texts := [text for (text,) in db.execute(f"{_DOOMED} LIMIT {indexing.STEP}")]):
         return False
+    if chores.is_due(db, "merge"):  # first, or each small text would make it begin again
+        return chores.merge_step(db)
     chosen = ",".join(map(str, texts))
     query = f"{indexing.INDEXED_BLOCKS} WHERE texts.id IN ({chosen}) LIMIT {indexing.STEP}"
     if indexed := [indexing.IndexedBlock(*row) for row in db.execute(query)]:
