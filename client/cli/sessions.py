@@ -11,7 +11,8 @@ from ctxkeep.cli.shared import amount, console, duration, owner, print_json, tab
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.text.clean import clean_document
-from ctxkeep.common.wire.index import MAX_SOURCES, ListSessions
+from ctxkeep.common.wire.conversation import ListSessions
+from ctxkeep.common.wire.index import MAX_SOURCES
 from ctxkeep.common.wire.ledger import EventRow, Session, SessionDetails
 from ctxkeep.monitor.sessions import details, summary
 

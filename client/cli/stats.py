@@ -8,7 +8,8 @@ import click
 from ctxkeep.cli.shared import amount, console, print_json, table, with_client
 from ctxkeep.client import Client
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.wire.index import FollowUps, GetFigures
+from ctxkeep.common.wire.conversation import GetFigures
+from ctxkeep.common.wire.index import FollowUps
 from ctxkeep.common.wire.ledger import Figures
 from ctxkeep.monitor.sessions import summary
 

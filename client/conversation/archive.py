@@ -16,7 +16,7 @@ from ctxkeep.common.masking.masker import mask
 from ctxkeep.common.output.upload import Destination, Label, Upload, presentable
 from ctxkeep.common.text.clean import clean
 from ctxkeep.common.text.decode import scrub
-from ctxkeep.common.wire.index import ItemText, StoredItems
+from ctxkeep.common.wire.conversation import ItemText, StoredItems
 from ctxkeep.common.wire.ledger import Account
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.items import Item

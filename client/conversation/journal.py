@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.wire.index import StoredItems
+from ctxkeep.common.wire.conversation import StoredItems
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.store import ConversationStore, Saving
 

@@ -104,7 +104,7 @@ class Log:
             number = 0 if is_ours(item.tool, (RELEASE_TOOL,)) else self._number(identity, shown)
             self._append(msgspec.structs.replace(item, number=number, identity=identity))
 
-    def adopt(self, numbers: Mapping[int, int], spent: int = 0) -> int:
+    def adopt(self, numbers: Mapping[int, int], spent: int) -> int:
         """Take the numbers that are on record, and give out none up to `spent`.
 
         Returns how many of the first items keep theirs.

@@ -13,20 +13,17 @@ from ctxkeep.common.output.capture import SHORT, capture_whole
 from ctxkeep.common.output.upload import Destination, Label
 from ctxkeep.common.text.decode import scrub
 from ctxkeep.common.transport.caller import Caller
-from ctxkeep.common.wire.exec import OutputOptions
-from ctxkeep.common.wire.index import (
-    FOR_A_CONVERSATION,
-    MAX_DIGESTS,
+from ctxkeep.common.wire.conversation import (
     MAX_ITEM_CHARS,
-    GetDigests,
     GetItems,
     ItemCopy,
     JournalAppend,
     JournalLoad,
     JournalPage,
     StoredItems,
-    conversation_name,
 )
+from ctxkeep.common.wire.exec import OutputOptions
+from ctxkeep.common.wire.index import FOR_A_CONVERSATION, MAX_DIGESTS, GetDigests, conversation_name
 from ctxkeep.conversation import decisions
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.items import Item
@@ -71,8 +68,9 @@ class ConversationStore:
                     request, JournalPage, deadline.unless_idle(STORE_TIMEOUT)
                 )
                 records += page.records
-                self.was_erased |= page.was_erased
-                self.highest_erased = max(self.highest_erased, page.highest)
+                if page.highest_erased is not None:
+                    self.was_erased = True
+                    self.highest_erased = max(self.highest_erased, page.highest_erased)
             found, self.failure = decisions.decode(records), None
         except (Error, msgspec.DecodeError) as error:
             self.failure = str(error)

@@ -2,7 +2,7 @@
 
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.transport.caller import Caller
-from ctxkeep.common.wire.index import GetSession
+from ctxkeep.common.wire.conversation import GetSession
 from ctxkeep.common.wire.ledger import Figures, SessionDetails
 
 

@@ -14,7 +14,8 @@ from ctxkeep.common.transport.caller import Caller
 from ctxkeep.common.transport.folder import ClusterFolder
 from ctxkeep.common.transport.surroundings import Surroundings
 from ctxkeep.common.wire.control import GetStatus
-from ctxkeep.common.wire.index import GetFigures, Inspect, StoreState
+from ctxkeep.common.wire.conversation import GetFigures
+from ctxkeep.common.wire.index import Inspect, StoreState
 from ctxkeep.common.wire.ledger import Figures
 from ctxkeep.common.wire.status import ProcessStatus, Status
 

@@ -3,11 +3,10 @@
 from hashlib import sha256
 from typing import Annotated, ClassVar, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct
 
 from ctxkeep.common.settings import Language
 from ctxkeep.common.wire.envelope import Body, Name, Pid, Service
-from ctxkeep.common.wire.ledger import Account
 
 Natural = Annotated[int, Meta(ge=0, lt=1 << 48)]
 Ref = Annotated[str, Meta(max_length=64)]
@@ -21,7 +20,7 @@ TO_THE_END = (1 << 48) - 1
 # A first and a last line. A negative first one counts from the end.
 LineRange = tuple[Annotated[int, Meta(ge=-TO_THE_END, le=TO_THE_END)], Natural]
 # The most in one reply, which must fit in a frame.
-MAX_SOURCES, MAX_DIGESTS, MAX_ITEM_CHARS = 2000, 64, 500_000
+MAX_SOURCES, MAX_DIGESTS = 2000, 64
 
 
 FOR_A_CONVERSATION = "conversation"  # the origin of output that a host's plugin had digested
@@ -148,40 +147,10 @@ class Withdraw(Write):
     refs: list[Ref]
 
 
-class ItemText(Struct, frozen=True, array_like=True):
-    """Where one text of a conversation's item is stored. A call has two, arguments and result."""
-
-    number: Natural
-    is_arguments: bool
-    title: str  # its number, and who said it
-    ref: Ref
-
-
-class StoredItems(Struct):
-    """The items that go into the store together with a record of the journal."""
-
-    uploads: list[tuple[Append, Commit]] = []  # small texts; large ones have gone ahead
-    texts: list[ItemText] = []
-    left: list[Natural] = []  # the numbers of items that have left the requests, for search
-    highest: Natural = 0  # of the numbers that the record gives out
-    account: Account | None = None
-
-
-class JournalAppend(Write):
-    """Add a record to a conversation's journal, unless one follows `after`. Says whether it did."""
-
-    project: str
-    conversation: str
-    key: str
-    data: bytes
-    after: str  # the key of the last record that the sender knows
-    items: StoredItems = field(default_factory=StoredItems)
-
-
 class Forget(Write):
     """Erase one ref."""
 
-    project: str | None  # None, here and below: every project. Figures and Prune add namespaces
+    project: str | None  # None, here and below: every project. Prune and figures add namespaces
     ref: Ref
 
 
@@ -192,9 +161,7 @@ class Prune(Write):
     before: float | None
     max_size: Natural | None
     dry_run: bool
-    unasked: bool = (
-        False  # spare what conversations in use need, and come as near the size as can be
-    )
+    unasked: bool = False  # spare what conversations in use need, even if the size is missed
 
 
 class KeepWithin(Write):
@@ -253,9 +220,7 @@ class Search(Lookup):
     full: bool
     ref: Ref | None = None  # only in this text
     counted: bool = True  # in `stats`, as a follow-up of what it finds
-    conversation: str | bool = (
-        False  # also what has left its requests; True: all that any has stored
-    )
+    conversation: str | bool = False  # also what has left its requests; True: all that any stored
 
 
 class Hit(Struct, frozen=True):
@@ -352,27 +317,6 @@ class FollowUps(Struct, frozen=True):
     followed: int
 
 
-class ListSessions(Lookup):
-    """Ask for the conversations that were used last."""
-
-    project: str | None
-    limit: Annotated[int, Meta(ge=1, le=MAX_SOURCES)]
-
-
-class GetSession(Lookup):
-    """Ask for the conversation that has this id, or whose name starts with it."""
-
-    project: str | None
-    id: str
-
-
-class GetFigures(Lookup):
-    """Ask for the sums of all conversations' requests since a time."""
-
-    project: str | None
-    since: float
-
-
 class GetLastRun(Lookup):
     """Ask about the latest stored run of the command with this key."""
 
@@ -383,41 +327,6 @@ class GetLastRun(Lookup):
 class LastRun(Struct, frozen=True):
     is_stored: bool
     summary: bytes = b""  # what its digest left for the next run to compare with
-
-
-class JournalLoad(Lookup):
-    """Ask for a page of a conversation's records, oldest first."""
-
-    project: str
-    conversation: str
-    after: str  # a record's key; from the start, if there is none with it
-
-
-class JournalPage(Struct, frozen=True):
-    records: list[bytes]
-    last: str  # the key of the last of them, or else `after`
-    more: bool
-    was_erased: bool = False  # the conversation had records, and they were erased
-    highest: int = 0  # and then, the highest number that any of its items has had
-
-
-class GetItems(Lookup):
-    """Ask for the start of each text of these items, until so many characters are in the reply."""
-
-    project: str
-    conversation: str
-    numbers: list[Natural]
-    chars_each: Natural
-    chars_in_all: Annotated[int, Meta(ge=0, le=MAX_ITEM_CHARS)]
-
-
-class ItemCopy(Struct, frozen=True):
-    """The stored copy of one text of an item."""
-
-    place: ItemText
-    start: str | None  # None if it was erased
-    lines: int = 0
-    is_whole: bool = True
 
 
 class GetDigests(Lookup):

@@ -6,6 +6,7 @@ from typing import assert_never
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Error, StoreError
 from ctxkeep.common.output.spool import BLOCK
+from ctxkeep.common.wire import conversation as c
 from ctxkeep.common.wire import index as r
 from ctxkeep.workers.index.search import freshness, reading
 from ctxkeep.workers.index.search.hits import search
@@ -24,21 +25,21 @@ Change = (
     | r.Abandon
     | r.Supersede
     | r.Withdraw
-    | r.JournalAppend
+    | c.JournalAppend
 )
 Stats = r.GetSavings | r.GetFollowUps
 Question = (
     r.Search
     | r.Read
     | r.ListSources
-    | r.JournalLoad
-    | r.GetItems
+    | c.JournalLoad
+    | c.GetItems
     | r.GetDigests
     | r.GetLastRun
     | Stats
-    | r.ListSessions
-    | r.GetSession
-    | r.GetFigures
+    | c.ListSessions
+    | c.GetSession
+    | c.GetFigures
 )
 Maintenance = (
     r.Forget | r.ForgetNamespace | r.Prune | r.KeepWithin | r.FinishErasing | r.Probe | r.Repair
@@ -97,7 +98,7 @@ class IndexService:
                     records.supersede(db, request)
                 case r.Withdraw():
                     records.withdraw(db, request)
-                case r.JournalAppend():
+                case c.JournalAppend():
                     return conversations.append(db, request)
         return None
 
@@ -145,17 +146,17 @@ class IndexService:
                     return figures.savings(db, request)
                 case r.GetFollowUps():
                     return figures.follow_ups(db, request)
-                case r.ListSessions():
+                case c.ListSessions():
                     return sessions.newest(db, request)
-                case r.GetSession():
+                case c.GetSession():
                     return sessions.details(db, request)
-                case r.GetFigures():
+                case c.GetFigures():
                     return sessions.figures(db, request)
                 case r.GetLastRun():
                     return lookups.last_run(db, request)
-                case r.JournalLoad():
+                case c.JournalLoad():
                     return conversations.journal(db, request)
-                case r.GetItems():
+                case c.GetItems():
                     return conversations.copies(db, request)
                 case r.GetDigests():
                     return lookups.digests(db, request)

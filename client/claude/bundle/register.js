@@ -44,8 +44,10 @@ export const register = (on) => {
 
   on("prompt.submit", async ($, event, next) => {
     if (!event.turnId) notePrompt();
-    if (contract && !event.turnId && !event.command) await keepProject($);
-    if (contract && !event.turnId && !event.command) await foldAtInput($, event.text);
+    if (contract && !event.turnId && !event.command) {
+      await keepProject($);
+      await foldAtInput($, event.text);
+    }
     const submitted = await next(event);
     if (submitted.drop !== undefined) await restoreThreshold($);
     return submitted;

@@ -8,7 +8,7 @@ from ctxkeep.common.commands.description import CallDescription
 from ctxkeep.common.masking.marker import MARKER, MASKED
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.text.size import head
-from ctxkeep.common.wire.index import ItemCopy
+from ctxkeep.common.wire.conversation import ItemCopy
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.render import catalogue, quoting
 

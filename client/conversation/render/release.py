@@ -8,7 +8,8 @@ from ctxkeep.common.errors import BadInput
 from ctxkeep.common.settings import Settings
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.text.size import BYTES_PER_TOKEN, size
-from ctxkeep.common.wire.index import TO_THE_END, ItemCopy
+from ctxkeep.common.wire.conversation import ItemCopy
+from ctxkeep.common.wire.index import TO_THE_END
 from ctxkeep.conversation.items import Item
 from ctxkeep.conversation.log import Log
 from ctxkeep.conversation.render import catalogue, copies, notes, quoting

@@ -17,7 +17,8 @@ import ctxkeep
 from ctxkeep import Client, tools
 from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.wire import envelope
-from ctxkeep.common.wire.index import MAX_SOURCES, StoredItems
+from ctxkeep.common.wire.conversation import StoredItems
+from ctxkeep.common.wire.index import MAX_SOURCES
 from ctxkeep.conversation.decisions import Decision
 from ctxkeep.conversation.store import ConversationStore
 

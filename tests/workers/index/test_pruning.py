@@ -8,7 +8,8 @@ import pytest
 import ctxkeep
 from ctxkeep.common import zstd
 from ctxkeep.common.deadline import Deadline
-from ctxkeep.common.wire.index import Append, Block, JournalAppend
+from ctxkeep.common.wire.conversation import JournalAppend
+from ctxkeep.common.wire.index import Append, Block
 
 
 def fill_with_journals(ctx, project):

@@ -8,7 +8,7 @@ from itertools import accumulate
 from apsw import Connection
 
 from ctxkeep.common.errors import NotFound
-from ctxkeep.common.wire.index import (
+from ctxkeep.common.wire.conversation import (
     GetItems,
     ItemCopy,
     ItemText,
@@ -57,7 +57,7 @@ def journal(db: Connection, request: JournalLoad) -> JournalPage:
     names = {"project": request.project, "name": request.conversation}
     erased = None if request.after else db.execute(query, names).get
     last = rows[count - 1][1] if rows else request.after
-    return JournalPage(page, last, bool(rows[count:]), erased is not None, erased or 0)
+    return JournalPage(page, last, bool(rows[count:]), erased)
 
 
 def copies(db: Connection, request: GetItems) -> list[ItemCopy]:

@@ -6,7 +6,8 @@ from apsw import Connection
 
 from ctxkeep.common.errors import BadInput, NotFound
 from ctxkeep.common.text.size import BYTES_PER_TOKEN
-from ctxkeep.common.wire.index import GetFigures, GetSession, ListSessions, conversation_name
+from ctxkeep.common.wire.conversation import GetFigures, GetSession, ListSessions
+from ctxkeep.common.wire.index import conversation_name
 from ctxkeep.common.wire.ledger import EventRow, Figures, RequestSize, Session, SessionDetails
 from ctxkeep.workers.index.store.lookups import IN_PROJECT, IN_STORE
 
