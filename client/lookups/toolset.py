@@ -11,6 +11,11 @@ from ctxkeep.lookups.context import Finder, LookupContext
 from ctxkeep.lookups.definition import Answer, Tool
 from ctxkeep.lookups.render import render_hits, render_page
 
+SWITCHED_OFF = Phrase(
+    "[ctxkeep is switched off, and has stored nothing of this conversation since]",
+    "[ctxkeep 已关闭，此后未保存本对话的任何内容]",
+)
+
 
 class SearchTool(Tool):
     description = Phrase(
@@ -33,7 +38,10 @@ class SearchTool(Tool):
             conversation=context.conversation,
             **context.options,
         )
-        return Answer(render_hits(hits, context.language))
+        lines = [render_hits(hits, context.language)]
+        if context.conversation and not context.client.settings.enabled:
+            lines.append(SWITCHED_OFF(context.language))
+        return Answer("\n".join(lines))
 
 
 class ReadTool(Tool):

@@ -61,3 +61,10 @@ def test_what_is_in_force_stays_and_can_be_fetched(ctx):
     assert extends(after, before)
     assert after[len(before) :] == new
     assert "fact0x" in off.release([4])
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_search_says_that_it_cannot_find_what_a_summary_has_replaced_since(project, enabled):
+    with Client(project, enabled=enabled) as ctx:
+        answer = ctx.conversation("c").call("ctx_search", {"query": "ZEBRA7"})
+    assert ("switched off" in answer.text) != enabled
