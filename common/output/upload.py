@@ -125,7 +125,7 @@ class Upload:
     def begin_growing(self, deadline: Deadline) -> None:
         """Store an empty text under the ref, to which `Extend` requests can add."""
         self._append("output", [], deadline)
-        digest = DigestRecord(0, "job", HOSTS_SHOW)
+        digest = DigestRecord(0, "job", 0)
         self._commit(self._commit_request(None, Position(), digest), deadline)
 
     def store(self, text: str, kind: TextKind, deadline: Deadline) -> Stored:

@@ -116,6 +116,7 @@ class Extend(Write):
     chars: Natural
     lines: Natural
     shown: Natural
+    unaided: Natural  # these two, as in DigestRecord
     ended: bool = False  # it will grow no more
 
 

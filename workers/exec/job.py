@@ -204,7 +204,9 @@ class RunningJob:
             self._unfinished = unfinished or self._unfinished
             text += unfinished
         text = join_lines(text or NOTHING_NEW(language), end)
-        self._log.shown += len(text)
+        self._log.count_reply(new, text)
+        if state != "running" and not error:  # nothing else will store that count
+            self.store(deadline)
         running = self.ref if state == "running" else None
         return Result(text, failed, truncated, self.ref, code, ending, running)
 

@@ -9,7 +9,7 @@ from ctxkeep.common.deadline import Deadline
 from ctxkeep.common.errors import Cancelled, NotFound, Unavailable
 from ctxkeep.common.output.reply import Unmasked
 from ctxkeep.common.output.spool import Position
-from ctxkeep.common.output.upload import Destination, Label, Upload
+from ctxkeep.common.output.upload import HOSTS_SHOW, Destination, Label, Upload
 from ctxkeep.common.text.clean import Cleaner
 from ctxkeep.common.text.phrase import Phrase
 from ctxkeep.common.text.size import size
@@ -36,6 +36,7 @@ class _Progress(NamedTuple):
 
     position: Position
     shown: int
+    unaided: int
     ended: bool
 
 
@@ -55,7 +56,8 @@ class JobLog:
     def __init__(self, destination: Destination, label: Label, cap: int) -> None:
         self.destination, self._upload = destination, Upload(destination, label)
         self.ref, self.spool = self._upload.ref, self._upload.spool
-        self.shown = 0  # characters that looks have put before the model
+        self._shown = 0  # characters that looks have put before the model
+        self._unaided = 0  # and those that a host's own looks would have
         self._cleaner = Cleaner()
         self._lock, self._storing = threading.Lock(), threading.Lock()
         self._room = cap
@@ -119,6 +121,12 @@ class JobLog:
             self._unmasked, self._seen = Unmasked(self.destination.options.whole_chars), new.end
         return new
 
+    def count_reply(self, new: NewOutput, reply: str) -> None:
+        """Note for `stats` what a look gave in the place of this output."""
+        with self._lock:
+            self._shown += len(reply)
+            self._unaided += min(new.end.chars - new.start.chars, HOSTS_SHOW)
+
     def put_back(self, looks: tuple[int, ...]) -> None:
         """Make new again what these looks took, and let them take nothing more."""
         with self._lock:
@@ -143,10 +151,10 @@ class JobLog:
         try:
             if self._stored is None:
                 self._upload.begin_growing(deadline)
-                self._stored = _Progress(Position(), 0, False)
+                self._stored = _Progress(Position(), 0, 0, False)
             with self._lock:
                 self.spool.write("", seal=True)
-                now = _Progress(self.spool.position, self.shown, self._ended)
+                now = _Progress(self.spool.position, self._shown, self._unaided, self._ended)
             if verify or now != self._stored:
                 self._extend(self._stored.position, now, deadline)
                 self._stored = now
@@ -163,8 +171,8 @@ class JobLog:
         for batch in self.spool.batches(start.blocks, now.position.blocks):
             sent += len(batch)
             end = now.position if sent == now.position.blocks else start
-            request = Extend(project, self.ref, batch, end.chars, end.lines, now.shown, now.ended)
-            caller.call(request, type(None), deadline)
+            sizes = end.chars, end.lines, now.shown, now.unaided
+            caller.call(Extend(project, self.ref, batch, *sizes, now.ended), type(None), deadline)
 
     def _keep_tail(self, text: str) -> None:
         self._tail += text

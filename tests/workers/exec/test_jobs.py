@@ -298,3 +298,11 @@ def test_a_first_write_in_latin_1_does_not_spoil_later_ones(ctx):
     assert "output_encoding" in job.wait(until=r"caf\\xe9").text
     Path("go").touch()
     assert job.wait().text == "完成\n[exit code: 0]"
+
+
+def test_only_output_that_was_looked_at_counts_as_kept_out(ctx):
+    job = ctx.start(python("for n in range(9000): print('Compiling crate', n)"))
+    until(lambda: ctx.search("crate 8999"))
+    assert sum(saving.kept_out for saving in ctx.savings()) == 0
+    reply = job.wait()
+    assert sum(saving.kept_out for saving in ctx.savings()) == 30_000 - len(reply.text)

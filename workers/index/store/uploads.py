@@ -76,8 +76,9 @@ def extend(db: Connection, request: Extend) -> None:
     project = owners.number(db, request.project)
     db.execute("INSERT INTO backlog SELECT id, ?, 0 FROM blocks WHERE id > ?", (project, newest))
     db.execute(
-        "UPDATE sources SET chars = ?2, lines = ?3, shown = ?4 WHERE ref = ?1 AND chars <= ?2",
-        (request.ref, request.chars, request.lines, request.shown),
+        "UPDATE sources SET chars = ?2, lines = ?3, shown = ?4, unaided = ?5"
+        " WHERE ref = ?1 AND chars <= ?2",
+        (request.ref, request.chars, request.lines, request.shown, request.unaided),
     )
     if request.blocks:  # its age counts from its last line
         db.execute("UPDATE sources SET created = ? WHERE ref = ?", (time.time(), request.ref))
