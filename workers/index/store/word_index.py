@@ -64,7 +64,7 @@ def erase(db: Connection, rows: Iterable[WordRow]) -> None:
 def merge(db: Connection, *, begin: bool) -> bool:
     """Do one step of rewriting the index as a single segment. Returns whether it is done."""
     db.execute("INSERT INTO words (words, rank) VALUES ('usermerge', ?)", (_MERGED_SEGMENTS,))
-    while begin and segments.gather(db) < _MERGED_SEGMENTS:
+    while begin and segments.gather(db) < _MERGED_SEGMENTS:  # make up the number with empty ones
         add(db, [filler := WordRow(0, "", "0")])
         drop(db, [filler])
     db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (_MERGED_PAGES,))
