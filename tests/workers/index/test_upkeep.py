@@ -125,3 +125,20 @@ def test_erasing_ends_though_small_texts_come_and_go_all_the_while(db):
         if not chores.is_due(db, "begin merge", "merge"):
             break
     assert not chores.is_due(db, "begin merge", "merge")
+
+
+def test_an_unfinished_merge_keeps_no_erased_word_as_the_key_of_a_page(db):
+    Store(db, random.Random(0))
+    rows = [word_index.WordRow(n, "", f"quokka{n:03}") for n in range(1, 801)]
+    for segment in range(8):
+        with db:
+            word_index.add(db, rows[segment::8])
+    with db:
+        assert not word_index.merge(db, begin=True)
+    for row in rows[:400]:
+        with db:
+            word_index.erase(db, [row])
+        keys = [key for (key,) in db.execute("SELECT substr(term, 2) FROM words_idx")]
+        assert row.body.encode() not in keys
+    db.execute("INSERT INTO words (words) VALUES ('integrity-check')")
+    assert db.execute("SELECT count(*) FROM words('quokka*')").get == 400
