@@ -1,6 +1,7 @@
 """The store's format. RECORDS is what users stored; INDEX can be rebuilt from it."""
 
 APPLICATION_ID = int.from_bytes(b"ctxk")
+AUTOMERGE = 8  # segments of the word index that SQLite merges unasked. Each store keeps this value
 
 RECORDS = {
     "projects": "CREATE TABLE projects (id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);",
@@ -190,11 +191,11 @@ INDEX = {
     "lanes": "CREATE TABLE lanes (id INTEGER PRIMARY KEY, chars INTEGER NOT NULL, bits BLOB);",
     "sieve": "CREATE TABLE sieve (id INTEGER PRIMARY KEY, bits BLOB NOT NULL);",
     # See store/word_index.py.
-    "words": """
+    "words": f"""
         CREATE VIRTUAL TABLE words USING fts5(
             title, body, content='', tokenize='porter unicode61 remove_diacritics 2'
         );
         INSERT INTO words (words, rank) VALUES ('hashsize', 8388608);
-        INSERT INTO words (words, rank) VALUES ('automerge', 8);
+        INSERT INTO words (words, rank) VALUES ('automerge', {AUTOMERGE});
     """,
 }

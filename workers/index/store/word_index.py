@@ -11,14 +11,13 @@ from typing import NamedTuple
 from apsw import Connection
 
 from ctxkeep.workers.index.store import segments
+from ctxkeep.workers.index.store.schema import AUTOMERGE
 
 # A row id is a project, then two flags, then a chunk or, with ALIAS, a source.
 PROJECT_ROWS, LAST_PROJECT = (1 << 40) - 1, (1 << 23) - 1
 ALIAS, DOCUMENT = 1 << 39, 1 << 38
 ID_MASK = DOCUMENT - 1
 _MERGED_PAGES = 500
-# The schema's 'automerge'. SQLite would stop a merge of fewer once a few writes had followed it.
-_MERGED_SEGMENTS = 8
 
 
 class WordRow(NamedTuple):
@@ -62,9 +61,12 @@ def erase(db: Connection, rows: Iterable[WordRow]) -> None:
 
 
 def merge(db: Connection, *, begin: bool) -> bool:
-    """Do one step of rewriting the index as a single segment. Returns whether it is done."""
-    db.execute("INSERT INTO words (words, rank) VALUES ('usermerge', ?)", (_MERGED_SEGMENTS,))
-    while begin and segments.gather(db) < _MERGED_SEGMENTS:  # make up the number with empty ones
+    """Do one step of rewriting the index as a single segment. Returns whether it is done.
+
+    SQLite would stop a merge of fewer than AUTOMERGE segments once a few writes had followed it.
+    """
+    db.execute("INSERT INTO words (words, rank) VALUES ('usermerge', ?)", (AUTOMERGE,))
+    while begin and segments.gather(db) < AUTOMERGE:  # make up the number with empty ones
         add(db, [filler := WordRow(0, "", "0")])
         drop(db, [filler])
     db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (_MERGED_PAGES,))
